@@ -1,0 +1,1 @@
+"""See why a TensorFlow graph recompiles under XLA, and fix it."""

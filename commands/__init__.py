@@ -1,0 +1,1 @@
+"""The commands of `jitscope`, one a module, and what they print."""

@@ -1,0 +1,1 @@
+"""The page: one Dash panel a module."""

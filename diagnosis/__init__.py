@@ -1,0 +1,1 @@
+"""What recompiles and why, with advice, and the plan that fixes it."""

@@ -1,0 +1,31 @@
+"""What a file or folder holds, whatever its format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..graph import Graph, NDArray, TensorRef
+
+
+@dataclass(frozen=True)
+class Signature:
+    """One way to call a SavedModel: its own names for the tensors that go in and come out."""
+
+    inputs: Mapping[str, TensorRef]
+    outputs: Mapping[str, TensorRef]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    """For people: the file's name, or `demo:NAME`."""
+    format: str
+    graph: Graph
+    """As loaded, with nothing pruned."""
+    signatures: Mapping[str, Signature] = field(default_factory=dict)
+    variables: Mapping[str, NDArray] = field(default_factory=dict)
+    """Saved values, by the name of the variable's node."""
+    recorded: tuple[tuple[str, Graph], ...] = ()
+    """For a dump of TensorFlow's own passes: each pass's name and the graph after it."""
+    feeds: Mapping[str, NDArray] = field(default_factory=dict)
+    """A workload that came with the graph, as a demo's does, keyed `<step>/<input>`."""
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,124 @@
+"""What TensorFlow 2.22's registries say about each op."""
+
+import functools
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+from .attributes import AttrValue, FunctionRef, Scalar, ShapeAttr
+from .dtypes import DType
+
+ENTER_OPS = frozenset({"Enter", "RefEnter"})
+EXIT_OPS = frozenset({"Exit", "RefExit"})
+MERGE_OPS = frozenset({"Merge", "RefMerge", "_XlaMerge"})
+SWITCH_OPS = frozenset({"Switch", "RefSwitch", "_SwitchN"})
+NEXT_ITERATION_OPS = frozenset({"NextIteration", "RefNextIteration"})
+WHILE_OPS = frozenset({"While", "StatelessWhile"})
+IF_OPS = frozenset({"If", "StatelessIf"})
+CASE_OPS = frozenset({"Case", "StatelessCase"})
+CALL_OPS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
+PLACEHOLDER_OPS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
+
+
+@dataclass(frozen=True, slots=True)
+class ArgFacts:
+    """One named input or output of an op. It stands for a list of tensors if `is_list`."""
+
+    name: str
+    dtype: DType | None = None
+    type_attr: str = ""
+    number_attr: str = ""
+    type_list_attr: str = ""
+    is_ref: bool = False
+
+    @property
+    def is_list(self) -> bool:
+        return bool(self.number_attr or self.type_list_attr)
+
+
+@dataclass(frozen=True, eq=False)
+class OpFacts:
+    name: str
+    inputs: tuple[ArgFacts, ...]
+    outputs: tuple[ArgFacts, ...]
+    attrs: Mapping[str, str]
+    """Each attribute's type as TensorFlow spells it, such as `list(int)`."""
+    defaults: Mapping[str, AttrValue]
+    is_stateful: bool
+    is_metadata: bool
+    """It looks only at its inputs' shapes."""
+    const_inputs: frozenset[str]
+    """The input args that XLA needs at compile time."""
+    resource: tuple[str, ...]
+    """Empty, or (`variable`, `stack` or `tensor_array`; `read`, `write` or `read_write`)."""
+    cpu_kernel: bool
+    cpu_host_memory: frozenset[str]
+    xla_cpu: bool
+    auto_cluster_cpu: bool
+    xla_cpu_types: tuple[Mapping[str, frozenset[DType]], ...]
+    """For each XLA kernel, the types that each type attribute may take."""
+
+
+@functools.cache
+def op_facts(op: str) -> OpFacts | None:
+    """None for an op that TensorFlow does not register."""
+    row = _table().get(op)
+    if row is None:
+        return None
+    attrs = row.get("attrs", {})
+    return OpFacts(
+        name=op,
+        inputs=tuple(map(_arg, row.get("inputs", ()))),
+        outputs=tuple(map(_arg, row.get("outputs", ()))),
+        attrs=attrs,
+        defaults={
+            name: _default(attrs[name], value)
+            for name, value in row.get("defaults", {}).items()
+            if attrs[name] != "tensor"
+        },
+        is_stateful=row.get("is_stateful", False),
+        is_metadata=row.get("is_metadata", False),
+        const_inputs=frozenset(row.get("const_inputs", ())),
+        resource=tuple(row.get("resource", ())),
+        cpu_kernel=row.get("cpu_kernel", False),
+        cpu_host_memory=frozenset(row.get("cpu_host_memory", ())),
+        xla_cpu=row.get("xla_cpu", False),
+        auto_cluster_cpu=row.get("auto_cluster_cpu", False),
+        xla_cpu_types=tuple(
+            {attr: frozenset(map(DType.parse, names)) for attr, names in kernel.items()}
+            for kernel in row.get("xla_cpu_types", ())
+        ),
+    )
+
+
+@functools.cache
+def _table() -> dict[str, Any]:
+    return dict(json.loads(resources.files(__package__).joinpath("op_facts.json").read_bytes()))
+
+
+def _arg(row: dict[str, Any]) -> ArgFacts:
+    fields = {key: value for key, value in row.items() if key != "type"}
+    return ArgFacts(dtype=DType.parse(row["type"]) if "type" in row else None, **fields)
+
+
+def _default(kind: str, value: Any) -> AttrValue:
+    if kind.startswith("list("):
+        return tuple(_scalar(kind[len("list(") : -1], item) for item in value)
+    return _scalar(kind, value)
+
+
+def _scalar(kind: str, value: Any) -> Scalar:
+    match kind:
+        case "type":
+            return DType.parse(value)
+        case "shape":
+            sizes = None if value is None else tuple(None if n < 0 else n for n in value)
+            return ShapeAttr(sizes)
+        case "func":
+            return FunctionRef(value)
+        case "float":
+            return float(value)
+    plain: Scalar = value
+    return plain

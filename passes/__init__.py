@@ -1,0 +1,18 @@
+"""The passes, their pipelines and the analyses that they rest on."""
+
+from .base import Decision, Fold, Kind, Pass, PassResult, Stage
+from .plan import PassChoice, Plan, make_plan, run_graph_passes, run_pass
+
+__all__ = [
+    "Decision",
+    "Fold",
+    "Kind",
+    "Pass",
+    "PassChoice",
+    "PassResult",
+    "Plan",
+    "Stage",
+    "make_plan",
+    "run_graph_passes",
+    "run_pass",
+]

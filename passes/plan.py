@@ -1,0 +1,79 @@
+"""Which passes run, with which options, and the driver that runs them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..graph import Graph, JitscopeError
+from .base import Kind, Pass, Stage
+from .checks import require_no_new_problems
+from .options import read_options
+from .registry import COMPILE_TIME, PIPELINES, find_pass
+
+
+@dataclass(frozen=True)
+class PassChoice:
+    """The passes as a user asks for them."""
+
+    pipeline: str = "tensorflow"
+    passes: Sequence[str] | None = None
+    """If given, just these run in place of the pipeline's graph passes."""
+    also: Sequence[str] = ()
+    settings: Mapping[str, object] = field(default_factory=dict)
+    """Keyed `pass.option`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    pipeline: str
+    graph_passes: tuple[Pass, ...]
+    """Analysis steps included."""
+    compile_time_passes: tuple[Pass, ...]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """By pass, where they are not the defaults."""
+
+    def options_of(self, step: Pass) -> Any:
+        return self.options.get(step.name) or step.options()
+
+    def with_options(self, name: str, options: object) -> Plan:
+        return dataclasses.replace(self, options={**self.options, name: options})
+
+
+def make_plan(choice: PassChoice) -> Plan:
+    """For `fix`, use `diagnosis.plan_passes`, which adds the bounds that the workload calls for."""
+    if choice.pipeline not in PIPELINES:
+        offer = ", ".join(PIPELINES)
+        raise JitscopeError(f"There is no pipeline '{choice.pipeline}'. Choose from {offer}.")
+    names = PIPELINES[choice.pipeline] if choice.passes is None else choice.passes
+    steps = [find_pass(name) for name in (*names, *choice.also)]
+    extra = [step.name for step in steps if step.kind is Kind.COMPILE_TIME]
+    settings: dict[str, dict[str, object]] = {}
+    for key, value in choice.settings.items():
+        name, dot, option = key.partition(".")
+        if not dot:
+            raise JitscopeError(f"'{key}' does not name an option. Write pass.option=value.")
+        settings.setdefault(name, {})[option] = value
+    return Plan(
+        choice.pipeline,
+        graph_passes=tuple(step for step in steps if step.kind is not Kind.COMPILE_TIME),
+        compile_time_passes=tuple(map(find_pass, dict.fromkeys((*COMPILE_TIME, *extra)))),
+        options={name: read_options(find_pass(name), values) for name, values in settings.items()},
+    )
+
+
+def run_pass(step: Pass, graph: Graph, options: object, cluster: str | None = None) -> Stage:
+    result = step.run(graph, options)
+    if result.graph is not graph:
+        require_no_new_problems(step.name, graph, result.graph)
+    return Stage(step.name, step.kind, step.summary, graph, result, cluster)
+
+
+def run_graph_passes(graph: Graph, plan: Plan) -> Iterator[Stage]:
+    """Yields each stage as it ends, so a caller keeps those before a pass that fails."""
+    for step in plan.graph_passes:
+        stage = run_pass(step, graph, plan.options_of(step))
+        graph = stage.after
+        yield stage

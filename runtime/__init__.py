@@ -1,0 +1,1 @@
+"""The host executor, cluster compilation, the compile cache and the worker process."""

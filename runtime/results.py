@@ -1,0 +1,123 @@
+"""What a run is asked to do, and what it reports. Plain data, so it can leave a worker."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from ..graph import NDArray
+
+Policy: TypeAlias = Literal["strict", "lazy"]
+Action: TypeAlias = Literal["compile", "hit", "fallback", "megamorphic"]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    policy: Policy = "strict"
+    device: str | None = None
+    """`cpu`, `gpu`, `tpu` or one of them with a number, such as `gpu:1`. None picks the best."""
+    inspect: bool = False
+    """Also keep each compilation's HLO text, FLOPs and memory, which takes time."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """One entry of a signature that differs from the previous call's."""
+
+    tensor: str
+    """The tensor that enters the cluster."""
+    kind: Literal["shape", "value", "dtype"]
+    before: str
+    after: str
+    inputs: tuple[str, ...]
+    """The placeholders behind it whose feeds vary."""
+    path: tuple[str, ...]
+    """From the first of those, or else from the loop counter or random op, to `consumer`."""
+    consumer: str
+    """The node that needs the value, or that first reads the tensor."""
+    operand: str
+    data_dependent: bool = False
+    """Its size comes from an op such as `Where` or `Unique`, and not from a feed's shape."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why a call missed the cache."""
+
+    cluster: str
+    kind: Literal["first", "shape", "value", "dtype"]
+    inputs: tuple[str, ...] = ()
+    path: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """In a prediction, only the cause and the signature are filled in."""
+
+    cause: Cause
+    signature: tuple[str, ...]
+    """One line an argument, such as `begin: i32[2] = [3, 0]`."""
+    seconds: float = 0.0
+    flops: float | None = None
+    memory_bytes: int | None = None
+    hlo: str | None = None
+
+
+@dataclass(frozen=True)
+class ClusterStep:
+    """One cluster's calls during one step. In a loop there are many."""
+
+    actions: Mapping[Action, int]
+    compile_s: float = 0.0
+    run_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class StepResult:
+    clusters: Mapping[str, ClusterStep]
+    compiled: tuple[Compilation, ...]
+    missed: tuple[Cause, ...] = ()
+    """Why each call that fell back missed the cache."""
+    compile_s: float = 0.0
+    run_s: float = 0.0
+    padding_share: float | None = None
+    """The part of the compiled work that went on padding, if anything was bounded."""
+
+    @property
+    def compilations(self) -> int:
+        return len(self.compiled)
+
+    @property
+    def fallbacks(self) -> int:
+        """The calls that ran without XLA."""
+        counts = (cluster.actions for cluster in self.clusters.values())
+        return sum(n.get("fallback", 0) + n.get("megamorphic", 0) for n in counts)
+
+
+@dataclass(frozen=True, eq=False)
+class RunResult:
+    device: str
+    steps: tuple[StepResult, ...]
+    outputs: Mapping[str, NDArray] = field(default_factory=dict)
+    """Keyed `<step>/<output name>`. Empty in a prediction."""
+    other_compilations: int = 0
+    total_s: float = 0.0
+    """The passes and all steps."""
+    compiled_ops: Mapping[str, int] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def compilations(self) -> int:
+        return sum(step.compilations for step in self.steps)
+
+    @property
+    def fallbacks(self) -> int:
+        return sum(step.fallbacks for step in self.steps)
+
+    @property
+    def compile_s(self) -> float:
+        return sum(step.compile_s for step in self.steps)
+
+    @property
+    def run_s(self) -> float:
+        return sum(step.run_s for step in self.steps)

@@ -1,0 +1,1 @@
+"""From a graph to a picture: grouping, diff, layout, SVG and charts."""
