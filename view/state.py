@@ -1,0 +1,80 @@
+"""What the canvas shows. The browser holds it, and `assets/canvas/state.js` mirrors its fields."""
+
+from __future__ import annotations
+
+import dataclasses
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from ..graph import JitscopeError
+
+Mode: TypeAlias = Literal["before", "after", "diff", "split"]
+Overlay: TypeAlias = Literal["", "must-be-const", "compilations", "compile-time", "run-time"]
+Grouping: TypeAlias = Literal["auto", "scope", "frame", "cluster", "none"]
+Focus: TypeAlias = Literal["", "neighbours", "ancestors", "descendants", "path"]
+Direction: TypeAlias = Literal["down", "right"]
+
+
+@dataclass(frozen=True)
+class ViewState:
+    document: str = ""
+    """The key of an open document; empty for the one that the server started with."""
+    stage: str = ""
+    """The key of one of its stages; empty for the graph as loaded."""
+    step: int = 0
+    """The step of the workload."""
+    mode: Mode = "diff"
+    against: str | None = None
+    """The stage whose result stands in for this stage's "before"."""
+    against_document: str | None = None
+    """The document that `against` is a stage of, if it is another."""
+    functions: tuple[str, ...] = ()
+    """The bodies that were entered, outermost first. The last is shown."""
+    overlay: Overlay = ""
+    selected: str | None = None
+    """A node of the graph or body that is shown."""
+    cluster: str | None = None
+    """The selected cluster."""
+    highlight: tuple[str, ...] = ()
+    """Nodes to light, with the edges between them."""
+    focus: Focus = ""
+    focus_on: tuple[str, ...] = ()
+    """The node whose surroundings alone are shown, or the two ends of the path."""
+    opened: tuple[str, ...] = ()
+    closed: tuple[str, ...] = ()
+    """Groups that the user opened or closed. The others open while there is room."""
+    hidden: tuple[str, ...] = ()
+    """Op types and kinds of op that are left out."""
+    grouping: Grouping = "auto"
+    direction: Direction = "down"
+
+    @property
+    def function(self) -> str | None:
+        return self.functions[-1] if self.functions else None
+
+    def replace(self, **fields: Any) -> ViewState:
+        return dataclasses.replace(self, **fields)
+
+    @staticmethod
+    def from_json(data: Mapping[str, Any] | None) -> ViewState:
+        """Reads the browser's copy, which a person may have typed into the address bar."""
+        fields = {name: value for name, value in (data or {}).items() if name in _FIELD_TYPES}
+        for name, value in fields.items():
+            if not _fits(value, _FIELD_TYPES[name]):
+                raise JitscopeError(f"The address gives {value!r} for '{name}'. Remove that part.")
+            if isinstance(value, list):
+                fields[name] = tuple(value)
+        return ViewState(**fields)
+
+
+_FIELD_TYPES = typing.get_type_hints(ViewState)
+
+
+def _fits(value: object, declared: Any) -> bool:
+    if typing.get_origin(declared) is Literal:
+        return value in typing.get_args(declared)
+    if typing.get_origin(declared) is tuple:
+        return isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+    return isinstance(value, declared)
