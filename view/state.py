@@ -21,12 +21,12 @@ Direction: TypeAlias = Literal["down", "right"]
 class ViewState:
     document: str = ""
     """The key of an open document; empty for the one that the server started with."""
-    stage: str = ""
-    """The key of one of its stages; empty for the graph as loaded."""
+    stage: int = 0
+    """The index of one of its stages; 0 is the graph as loaded."""
     step: int = 0
     """The step of the workload."""
     mode: Mode = "diff"
-    against: str | None = None
+    against: int | None = None
     """The stage whose result stands in for this stage's "before"."""
     against_document: str | None = None
     """The document that `against` is a stage of, if it is another."""
@@ -36,7 +36,9 @@ class ViewState:
     selected: str | None = None
     """A node of the graph or body that is shown."""
     cluster: str | None = None
-    """The selected cluster."""
+    """The selected cluster, which is also the one whose compile-time stages are shown."""
+    run: str | None = None
+    """The key of the run whose measurements colour the clusters."""
     highlight: tuple[str, ...] = ()
     """Nodes to light, with the edges between them."""
     focus: Focus = ""
