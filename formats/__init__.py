@@ -1,9 +1,10 @@
 """Readers and writers."""
 
+from .feeds import read_feeds
 from .graphdef import from_graphdef, to_graphdef
 from .loading import load
 from .model import Model, Signature
-from .programs import Selection, make_program, read_feeds
+from .programs import Selection, make_program, needed_inputs, require_workload
 
 __all__ = [
     "Model",
@@ -12,6 +13,8 @@ __all__ = [
     "from_graphdef",
     "load",
     "make_program",
+    "needed_inputs",
     "read_feeds",
+    "require_workload",
     "to_graphdef",
 ]

@@ -7,12 +7,15 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from ..graph import JitscopeError
 from ..graph.text import parse
+from .demos import PREFIX, find_demo
 from .graphdef import from_graphdef
 from .model import Model
 
 
 def load(source: str | Path) -> Model:
     """Opens a file, a folder or `demo:NAME`."""
+    if str(source).startswith(PREFIX):
+        return find_demo(str(source).removeprefix(PREFIX)).load()
     path = Path(source)
     if not path.is_file():
         raise JitscopeError(f"{path}: there is no such file. Check the path.")

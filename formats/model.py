@@ -26,6 +26,7 @@ class Model:
     """Saved values, by the name of the variable's node."""
     recorded: tuple[tuple[str, Graph], ...] = ()
     """For a dump of TensorFlow's own passes: each pass's name and the graph after it."""
-    feeds: Mapping[str, NDArray] = field(default_factory=dict)
-    """A workload that came with the graph, as a demo's does, keyed `<step>/<input>`."""
+    inputs: tuple[str, ...] = ()
+    """The specs of a workload that came with the graph, as a demo's does."""
+    steps: int | None = None
     notes: tuple[str, ...] = ()

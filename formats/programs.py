@@ -1,13 +1,27 @@
 """Chooses a model's fetches and checks a workload against it."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
-
-from ..graph import NDArray, Program, TensorRef, Workload
+from ..graph import (
+    DType,
+    Graph,
+    JitscopeError,
+    NDArray,
+    Node,
+    Program,
+    ShapeAttr,
+    TensorRef,
+    Workload,
+)
+from .feeds import conform, split_steps
 from .model import Model
+from .specs import InputSpec, default_spec, make_steps, parse_spec
+from .tensors_by_name import default_outputs, find_tensor, needed_placeholders, with_placeholders
+
+DEFAULT_STEPS = 10
+_DEFAULT_SIGNATURE = "serving_default"
 
 
 @dataclass(frozen=True)
@@ -24,18 +38,134 @@ class Selection:
     seed: int = 0
 
 
-def read_feeds(path: Path) -> dict[str, NDArray]:
-    with np.load(path, allow_pickle=False) as archive:
-        return dict(archive)
+@dataclass(frozen=True)
+class _Target:
+    """A graph with its outputs chosen, and the names by which its inputs may be fed."""
+
+    graph: Graph
+    output_names: tuple[str, ...]
+    aliases: Mapping[str, TensorRef]
+
+    def find_input(self, name: str) -> TensorRef:
+        alias = self.aliases.get(name) or self.aliases.get(name.removesuffix(":0"))
+        return alias or find_tensor(self.graph, name, "feed")
+
+    def fed(self, dtypes: Mapping[str, DType]) -> tuple[Graph, dict[str, str]]:
+        """The graph cut at the named tensors, and the placeholder that each name stands for."""
+        refs = {name: self.find_input(name) for name in dtypes}
+        graph, placeholders = with_placeholders(self.graph, {refs[n]: dtypes[n] for n in refs})
+        return graph, {name: placeholders[ref] for name, ref in refs.items()}
 
 
 def make_program(model: Model, selection: Selection) -> Program:
-    graph = model.graph
-    fetches = [TensorRef.parse(name) for name in selection.fetches] or list(graph.outputs)
-    fetches = fetches or [node.output() for node in graph if not graph.consumers(node.name)]
-    steps: dict[int, dict[str, NDArray]] = {}
-    for key, value in (selection.feeds or model.feeds).items():
-        step, name = key.split("/", 1)
-        steps.setdefault(int(step), {})[name] = value
-    workload = Workload(tuple(steps[index] for index in sorted(steps)))
-    return Program(graph.replace(outputs=tuple(fetches)), tuple(map(str, fetches)), workload)
+    """The program's workload is empty if it needs feeds and none were asked for."""
+    target = _choose_outputs(model, selection)
+    notes = list(model.notes)
+    if selection.feeds is not None:
+        if selection.inputs or selection.steps is not None:
+            raise JitscopeError("Give either a workload file, or inputs and steps, but not both.")
+        graph, steps = _from_feeds(target, selection.feeds)
+    elif selection.inputs or selection.steps is not None or model.inputs:
+        graph, steps = _made_up(target, model, selection, notes)
+    else:
+        graph = target.graph
+        steps = [] if needed_placeholders(graph) else [{}]
+    checked = tuple(
+        {name: conform(value, graph[name], number) for name, value in step.items()}
+        for number, step in enumerate(steps)
+    )
+    return Program(graph, target.output_names, Workload(checked), model.variables, tuple(notes))
+
+
+def needed_inputs(model: Model, selection: Selection) -> list[Node]:
+    """The placeholders that a workload for this selection must feed."""
+    return needed_placeholders(_choose_outputs(model, selection).graph)
+
+
+def require_workload(program: Program) -> None:
+    if not program.workload.steps:
+        needed = needed_placeholders(program.graph)
+        example = f"--input '{default_spec(needed[0])}'" if needed else "--steps 1"
+        raise JitscopeError(
+            f"Nothing feeds {_listed(node.name for node in needed)}. Give a workload: "
+            f"a file (--feeds FILE.npz), or one made up, such as {example}.",
+            [node.name for node in needed],
+        )
+
+
+def _choose_outputs(model: Model, selection: Selection) -> _Target:
+    graph, name = model.graph, selection.signature
+    if name is not None and name not in model.signatures:
+        offer = f"Choose from {_listed(model.signatures)}." if model.signatures else "It has none."
+        raise JitscopeError(f"{model.name} has no signature '{name}'. {offer}")
+    if name is None and model.signatures:
+        has_default = _DEFAULT_SIGNATURE in model.signatures
+        name = _DEFAULT_SIGNATURE if has_default else min(model.signatures)
+    aliases = model.signatures[name].inputs if name else {}
+    if selection.fetches:
+        outputs = tuple(find_tensor(graph, fetch, "fetch") for fetch in selection.fetches)
+        names = tuple(fetch.strip() for fetch in selection.fetches)
+    elif name:
+        outputs = tuple(model.signatures[name].outputs.values())
+        names = tuple(f"{name}/{output}" for output in model.signatures[name].outputs)
+    else:
+        outputs = graph.outputs or default_outputs(graph)
+        names = tuple(map(str, outputs))
+    return _Target(graph.replace(outputs=outputs), names, aliases)
+
+
+def _from_feeds(
+    target: _Target, feeds: Mapping[str, NDArray]
+) -> tuple[Graph, list[dict[str, NDArray]]]:
+    steps = split_steps(feeds)
+    dtypes = {name: DType.of(value.dtype) for step in steps for name, value in step.items()}
+    graph, placeholders = target.fed(dtypes)
+    needed = [node.name for node in needed_placeholders(graph)]
+    renamed = [{placeholders[name]: value for name, value in step.items()} for step in steps]
+    for number, step in enumerate(renamed):
+        if len(step) < len(steps[number]):
+            raise JitscopeError(f"Step {number} feeds one tensor under two names. Keep one.")
+        if missing := [name for name in needed if name not in step]:
+            raise JitscopeError(
+                f"Step {number} does not feed {_listed(missing)}. "
+                f"Add the key '{number}/{missing[0]}' to the workload.",
+                missing,
+            )
+    return graph, renamed
+
+
+def _made_up(
+    target: _Target, model: Model, selection: Selection, notes: list[str]
+) -> tuple[Graph, list[dict[str, NDArray]]]:
+    asked = [parse_spec(text) for text in selection.inputs]
+    if len({target.find_input(spec.name) for spec in asked}) < len(asked):
+        raise JitscopeError("One tensor is described by two inputs. Keep one.")
+    given = [*map(parse_spec, model.inputs), *asked]
+    graph, placeholders = target.fed({spec.name: spec.dtype or DType.FLOAT for spec in given})
+    specs = {placeholders[s.name]: _completed(s, graph[placeholders[s.name]]) for s in given}
+    peers = list(specs.values())
+    for node in needed_placeholders(graph):
+        if node.name not in specs:
+            text = default_spec(node, peers)
+            specs[node.name] = parse_spec(text)
+            rank = "" if _has_rank(node) else " Its rank is not declared, so a scalar was tried."
+            notes.append(f"'{node.name}' was not described, so it is fed as {text}.{rank}")
+    steps = (model.steps or DEFAULT_STEPS) if selection.steps is None else selection.steps
+    return graph, make_steps(list(specs.values()), steps, selection.seed)
+
+
+def _completed(spec: InputSpec, placeholder: Node) -> InputSpec:
+    """What a spec leaves out comes from the placeholder."""
+    default = parse_spec(default_spec(placeholder))
+    dims = default.dims if spec.dims is None else spec.dims
+    return dataclasses.replace(
+        default, dtype=spec.dtype or default.dtype, dims=dims, values=spec.values
+    )
+
+
+def _has_rank(placeholder: Node) -> bool:
+    return placeholder.get("shape", ShapeAttr(None)).shape is not None
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names)

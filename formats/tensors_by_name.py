@@ -1,0 +1,81 @@
+"""Finds the tensors that a user names, and makes fed ones into placeholders."""
+
+import difflib
+from collections.abc import Mapping
+
+from ..graph import Builder, DType, Graph, JitscopeError, Node, ShapeAttr, TensorRef
+from ..graph.facts import PLACEHOLDER_OPS, SWITCH_OPS
+from ..graph.ports import dtype_of, output_ports
+
+_NOT_RESULTS = frozenset({"Const", "Placeholder", "PlaceholderV2", "_Arg", *SWITCH_OPS})
+
+
+def find_tensor(graph: Graph, name: str, role: str) -> TensorRef:
+    """`role` ends the sentence "Cannot …", as in "fetch"."""
+    ref = TensorRef.parse(name.strip())
+    node = graph.nodes.get(ref.node)
+    if node is None:
+        close = difflib.get_close_matches(ref.node, list(graph.nodes)[:20_000], n=3)
+        hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else "Check the name."
+        raise JitscopeError(f"Cannot {role} '{name}': the graph has no such node. {hint}")
+    count = len(output_ports(node, graph.functions))
+    if ref.port >= count and (node.facts or node.op in graph.functions):
+        message = (
+            f"Cannot {role} '{name}': that {node.op} has {count} outputs. Name another tensor."
+        )
+        raise JitscopeError(message, [node.name])
+    return ref
+
+
+def default_outputs(graph: Graph) -> tuple[TensorRef, ...]:
+    """What nothing reads, apart from leftovers such as a conditional's unused pivots."""
+
+    def is_leftover(node: Node) -> bool:
+        source = graph.nodes.get(node.inputs[0].node) if node.inputs else None
+        is_pivot = node.op == "Identity" and source is not None and source.op in SWITCH_OPS
+        return is_pivot or node.op in _NOT_RESULTS
+
+    ends = [
+        node
+        for node in graph
+        if not graph.consumers(node.name) and (not node.facts or output_ports(node))
+    ]
+    return tuple(node.output() for node in [n for n in ends if not is_leftover(n)] or ends)
+
+
+def with_placeholders(
+    graph: Graph, fed: Mapping[TensorRef, DType]
+) -> tuple[Graph, dict[TensorRef, str]]:
+    """Cuts each fed tensor from its producer, and names the placeholder that now gives it.
+
+    The type in `fed` is used only where the producer declares none.
+    """
+    build = Builder(graph)
+    names, reroute = {}, {}
+    for ref, fed_dtype in fed.items():
+        node = graph[ref.node]
+        names[ref] = node.name
+        if node.op == "Placeholder":
+            continue
+        shape = (
+            node.get("shape", ShapeAttr(None)) if node.op in PLACEHOLDER_OPS else ShapeAttr(None)
+        )
+        attrs = {"dtype": dtype_of(graph, ref) or fed_dtype, "shape": shape}
+        if ref.port or any(edge.port > 0 for edge in graph.consumers(node.name)):
+            names[ref] = build.fresh_name(f"{node.name}/fed_{ref.port}")
+            reroute[ref] = TensorRef(names[ref])
+        build.add(Node(names[ref], "Placeholder", attrs=attrs))
+    return (graph.edited(build.nodes.values(), reroute=reroute) if build.nodes else graph), names
+
+
+def needed_placeholders(graph: Graph) -> list[Node]:
+    """Those that the outputs depend on and that have no default, in file order."""
+    # A plain walk, because importing networkx would hold up the first picture.
+    todo = [*(ref.node for ref in graph.outputs), *graph.targets]
+    seen = set(todo)
+    while todo:
+        node = graph.nodes.get(todo.pop())
+        fresh = [name for name in node.sources if name not in seen] if node else []
+        seen.update(fresh)
+        todo += fresh
+    return [n for n in graph.nodes_with_op("Placeholder", "PlaceholderV2") if n.name in seen]
