@@ -1,0 +1,60 @@
+"""Which functions a node runs, and how its inputs become their arguments."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...graph import FunctionRef, Graph, Node
+from ...graph.facts import CALL_OPS, CASE_OPS, IF_OPS, WHILE_OPS
+
+
+class Callee(NamedTuple):
+    function: str
+    offset: int
+    """Argument i is the node's input i + offset."""
+
+
+_FUNCTION_ATTRS = {
+    **dict.fromkeys(WHILE_OPS, (("cond", "body"), 0)),
+    **dict.fromkeys(IF_OPS, (("then_branch", "else_branch"), 1)),
+    **dict.fromkeys(CASE_OPS, (("branches",), 1)),
+    **dict.fromkeys(CALL_OPS, (("f",), 0)),
+}
+FUNCTIONAL_OPS = frozenset(_FUNCTION_ATTRS)
+
+
+def callees(node: Node) -> list[Callee]:
+    """A While's cond and body, an If's or a Case's branches, or a call's function."""
+    attrs, offset = _FUNCTION_ATTRS.get(node.op, ((), 0))
+    values = (node.attrs.get(attr) for attr in attrs)
+    refs = (ref for value in values for ref in (value if isinstance(value, tuple) else (value,)))
+    return [Callee(ref.name, offset) for ref in refs if isinstance(ref, FunctionRef)]
+
+
+def is_direct_call(graph: Graph, node: Node) -> bool:
+    """Whether the node's op is itself the name of a library function."""
+    return node.op in graph.functions and node.facts is None
+
+
+def functions_used(graph: Graph, nodes: Iterable[Node]) -> list[str]:
+    """The library functions that these nodes name, in an attribute or as their op."""
+    if not graph.functions:
+        return []
+    names = (name for node in nodes for name in (node.op, *node.function_names))
+    return [name for name in dict.fromkeys(names) if name in graph.functions]
+
+
+def reachable_functions(graph: Graph, nodes: Iterable[Node]) -> list[str]:
+    """All functions that these nodes lead to, each after those that it calls, recursion aside."""
+    ordered: list[str] = []
+    seen: set[str] = set()
+    stack = [(name, False) for name in reversed(functions_used(graph, nodes))]
+    while stack:
+        name, leaving = stack.pop()
+        if leaving:
+            ordered.append(name)
+        elif name not in seen:
+            seen.add(name)
+            stack.append((name, True))
+            inner = functions_used(graph, graph.functions[name].body)
+            stack += ((callee, False) for callee in reversed(inner))
+    return ordered
