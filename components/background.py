@@ -1,0 +1,62 @@
+"""Work that goes on in a thread while the page keeps answering."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+from ..graph import JitscopeError
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+
+def as_user_error(error: BaseException) -> JitscopeError:
+    """Bad input keeps its message. Anything else is a bug, whose traceback goes to the log."""
+    if isinstance(error, JitscopeError):
+        return error
+    _log.error("Unexpected failure", exc_info=error)
+    return JitscopeError(
+        f"jitscope failed unexpectedly ({type(error).__name__}: {error}). "
+        "The server's log has the details; please report it."
+    )
+
+
+class Task(Generic[T]):
+    """Computes one value, once, when it is first asked for."""
+
+    def __init__(self, compute: Callable[[], T]) -> None:
+        self._compute = compute
+        self._future: Future[T] = Future()
+        self._started = threading.Lock()
+
+    def start(self) -> None:
+        if self._started.acquire(blocking=False):
+            # An executor would hold the process open until a long pass had ended.
+            threading.Thread(target=self._run, daemon=True).start()
+
+    def wait(self) -> T:
+        self.start()
+        return self._future.result()
+
+    @property
+    def done(self) -> bool:
+        return self._future.done()
+
+    @property
+    def value(self) -> T | None:
+        """None while it is at work, and if it failed."""
+        return self._future.result() if self.done and not self.error else None
+
+    @property
+    def error(self) -> JitscopeError | None:
+        error = self._future.exception() if self.done else None
+        return error if isinstance(error, JitscopeError) else None
+
+    def _run(self) -> None:
+        try:
+            self._future.set_result(self._compute())
+        except Exception as error:
+            self._future.set_exception(as_user_error(error))

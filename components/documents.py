@@ -1,0 +1,227 @@
+"""The open documents: a model, what to compute from it, and what the passes make of it.
+
+A document never changes. Another workload, pipeline or option makes a new one under a new key, so
+two browser tabs may start on one document and never affect each other.
+
+The first picture needs this module, so the layers that it does not need are imported on use.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ..formats import Model, Selection, load, make_program
+from ..graph import Constant, Graph, JitscopeError, NDArray, Program
+from ..passes import Kind, PassChoice, PassResult, Plan, Stage, run_graph_passes
+from .background import Task
+from .store import Store, new_key
+
+if TYPE_CHECKING:
+    from ..diagnosis import Verdict
+    from ..passes.analysis.shapes import Shapes
+    from ..runtime.results import Policy
+
+MEMORY_BUDGET = 2 << 30
+_BYTES_A_DOCUMENT = 4 << 20
+_BYTES_A_NODE = 4 << 10
+"""An estimate that covers the node, its copies in the stages and their analyses."""
+
+_DEFAULT_SELECTION = Selection()
+_DEFAULT_CHOICE = PassChoice()
+
+
+class Document:
+    def __init__(
+        self,
+        key: str,
+        model: Model,
+        selection: Selection,
+        choice: PassChoice,
+        policy: Policy,
+        source: str | None,
+    ) -> None:
+        self.key = key
+        self.model = model
+        self.selection = selection
+        self.choice = choice
+        self.policy = policy
+        self.source = source
+        """The path or `demo:NAME` that it came from; None for an upload."""
+
+        self.program: Task[Program] = Task(lambda: make_program(model, selection))
+        self.plan: Task[Plan] = Task(self._make_plan)
+        self.passes: Task[Graph] = Task(self._run_passes)
+        """Its value is the graph after the last graph pass."""
+        self.verdict: Task[Verdict] = Task(self._explain)
+
+        summary = f"{model.name}, as it was read."
+        self._stages = [
+            Stage("loaded", Kind.ANALYSIS, summary, model.graph, PassResult(model.graph))
+        ]
+        self._stage_ended = threading.Condition()
+        self._passes_over = False
+        self.compile_time = functools.lru_cache(8)(self._compile_time)
+        """By step: the task that gives the compile-time stages of every cluster."""
+        self.shapes = functools.lru_cache(8)(self._infer_shapes)
+        """By top-level graph and step: the types that the step's feeds give."""
+
+    def start(self) -> None:
+        """Starts the passes, and the verdict after them."""
+        self.verdict.start()
+
+    def stages(self, step: int = 0, cluster: str | None = None) -> Sequence[Stage]:
+        """Those that have ended: the graph as loaded, the graph passes, then one cluster's."""
+        if self.passes.value is None:
+            return tuple(self._stages)
+        task = self.compile_time(step)
+        task.start()
+        return (*self._stages, *_of_cluster(task.value or (), cluster))
+
+    def stage(self, index: int, step: int = 0, cluster: str | None = None) -> Stage:
+        """Waits for the stage; gives the last one if there are not so many."""
+        if index >= len(self._stages):
+            self.passes.start()
+            with self._stage_ended:
+                self._stage_ended.wait_for(lambda: index < len(self._stages) or self._passes_over)
+        if index < len(self._stages):
+            return self._stages[max(index, 0)]
+        with contextlib.suppress(JitscopeError):  # The stepper reports it.
+            self.compile_time(step).wait()
+        stages = self.stages(step, cluster)
+        return stages[min(index, len(stages) - 1)]
+
+    def feeds(self, step: int) -> Mapping[str, NDArray]:
+        """Empty if there is no workload, or if it does not fit the graph."""
+        with contextlib.suppress(JitscopeError):
+            if steps := self.program.wait().workload.steps:
+                return steps[min(max(step, 0), len(steps) - 1)]
+        return {}
+
+    @functools.cached_property
+    def size_in_bytes(self) -> int:
+        model = self.model
+        graphs = [model.graph, *(graph for _, graph in model.recorded)]
+        bodies = graphs + [function.body for function in model.graph.functions.values()]
+        values = [node.attrs.get("value") for body in bodies for node in body]
+        arrays = [value.stored for value in values if isinstance(value, Constant)]
+        arrays += [*model.variables.values(), *(self.selection.feeds or {}).values()]
+        return _BYTES_A_DOCUMENT + _BYTES_A_NODE * len(values) + sum(a.nbytes for a in arrays)
+
+    def _make_plan(self) -> Plan:
+        from ..diagnosis import plan_passes
+
+        return plan_passes(self.program.wait(), self.choice)
+
+    def _run_passes(self) -> Graph:
+        try:
+            for stage in self._graph_stages():
+                with self._stage_ended:
+                    self._stages.append(stage)
+                    self._stage_ended.notify_all()
+        finally:
+            with self._stage_ended:
+                self._passes_over = True
+                self._stage_ended.notify_all()
+        return self._stages[-1].after if len(self._stages) > 1 else self.program.wait().graph
+
+    def _graph_stages(self) -> Iterator[Stage]:
+        if self.model.recorded:
+            return _recorded_stages(self.model)
+        return run_graph_passes(self.program.wait().graph, self.plan.wait())
+
+    def _compile_time(self, step: int) -> Task[Sequence[Stage]]:
+        def compute() -> Sequence[Stage]:
+            from ..runtime import compile_time_stages
+
+            graph, program = self.passes.wait(), self.program.wait()
+            if self.model.recorded or not 0 <= step < len(program.workload):
+                return ()
+            return compile_time_stages(program, self.plan.wait(), graph, step)
+
+        return Task(compute)
+
+    def _explain(self) -> Verdict:
+        from ..diagnosis import explain
+
+        with contextlib.suppress(JitscopeError):  # The verdict can explain what stops a pass.
+            self.passes.wait()
+        return explain(self.program.wait(), self.plan.wait(), self.policy)
+
+    def _infer_shapes(self, graph: Graph, step: int) -> Shapes:
+        from ..ops import Known
+        from ..passes.analysis.shapes import infer_shapes
+
+        feeds = self.feeds(step)
+        return infer_shapes(graph, {name: Known.of(value) for name, value in feeds.items()})
+
+
+def _recorded_stages(model: Model) -> Iterator[Stage]:
+    before = model.graph
+    for name, after in model.recorded:
+        yield Stage(name, Kind.GRAPH, "As TensorFlow dumped it.", before, PassResult(after))
+        before = after
+
+
+def _of_cluster(stages: Sequence[Stage], cluster: str | None) -> list[Stage]:
+    """The first cluster stands in for one that is not compiled in this step."""
+    clusters = [stage.cluster for stage in stages]
+    chosen = cluster if cluster in clusters else next(iter(clusters), None)
+    return [stage for stage in stages if stage.cluster == chosen]
+
+
+class Documents:
+    """Forgets the documents used longest ago when they outgrow the budget."""
+
+    def __init__(self, budget: int = MEMORY_BUDGET) -> None:
+        self._open: Store[Document] = Store(budget, lambda document: document.size_in_bytes)
+        self._pinned: dict[str, Document] = {}
+
+    def open(
+        self,
+        model: Model,
+        selection: Selection = _DEFAULT_SELECTION,
+        choice: PassChoice = _DEFAULT_CHOICE,
+        policy: Policy = "strict",
+        source: str | None = None,
+        pinned: bool = False,
+    ) -> Document:
+        """Returns at once. A pinned document, such as the command line's, is never forgotten."""
+        document = Document(new_key(), model, selection, choice, policy, source)
+        if pinned:
+            self._pinned[document.key] = document
+        else:
+            self._open.put(document.key, document)
+        return document
+
+    def revise(
+        self,
+        document: Document,
+        selection: Selection | None = None,
+        choice: PassChoice | None = None,
+        policy: Policy | None = None,
+    ) -> Document:
+        """A new document on the same model."""
+        return self.open(
+            document.model,
+            selection or document.selection,
+            choice or document.choice,
+            policy or document.policy,
+            document.source,
+        )
+
+    def get(self, key: str) -> Document:
+        """`demo:NAME` is a key too, so that a link to a demo outlives the server."""
+        if document := self._pinned.get(key) or self._open.find(key):
+            return document
+        if not key.startswith("demo:"):
+            raise JitscopeError("This graph is no longer open on the server. Open it again.")
+        document = Document(key, load(key), _DEFAULT_SELECTION, _DEFAULT_CHOICE, "strict", key)
+        self._open.put(key, document)
+        return document
+
+
+documents = Documents()

@@ -1,0 +1,32 @@
+"""Keeps things on the server under unguessable keys, so the browser holds only the key."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from cachetools import LRUCache
+
+T = TypeVar("T")
+
+
+def new_key() -> str:
+    return secrets.token_urlsafe(16)
+
+
+class Store(Generic[T]):
+    """Past its capacity, it forgets what was used longest ago. Two items always fit."""
+
+    def __init__(self, capacity: int, size_of: Callable[[T], int] = lambda _: 1) -> None:
+        self._lock = threading.Lock()
+        self._items: LRUCache[str, T] = LRUCache(
+            capacity, lambda item: min(size_of(item), capacity // 2)
+        )
+
+    def put(self, key: str, item: T) -> None:
+        with self._lock:
+            self._items[key] = item
+
+    def find(self, key: str) -> T | None:
+        with self._lock:
+            return self._items.get(key)
