@@ -1,7 +1,7 @@
 """Chooses a model's fetches and checks a workload against it."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..graph import (
@@ -15,6 +15,7 @@ from ..graph import (
     TensorRef,
     Workload,
 )
+from ..graph.wording import listed
 from .feeds import conform, split_steps
 from .model import Model
 from .specs import InputSpec, default_spec, make_steps, parse_spec
@@ -87,7 +88,7 @@ def require_workload(program: Program) -> None:
         needed = needed_placeholders(program.graph)
         example = f"--input '{default_spec(needed[0])}'" if needed else "--steps 1"
         raise JitscopeError(
-            f"Nothing feeds {_listed(node.name for node in needed)}. Give a workload: "
+            f"Nothing feeds {listed(node.name for node in needed)}. Give a workload: "
             f"a file (--feeds FILE.npz), or one made up, such as {example}.",
             [node.name for node in needed],
         )
@@ -96,7 +97,7 @@ def require_workload(program: Program) -> None:
 def _choose_outputs(model: Model, selection: Selection) -> _Target:
     graph, name = model.graph, selection.signature
     if name is not None and name not in model.signatures:
-        offer = f"Choose from {_listed(model.signatures)}." if model.signatures else "It has none."
+        offer = f"Choose from {listed(model.signatures)}." if model.signatures else "It has none."
         raise JitscopeError(f"{model.name} has no signature '{name}'. {offer}")
     if name is None and model.signatures:
         has_default = _DEFAULT_SIGNATURE in model.signatures
@@ -127,7 +128,7 @@ def _from_feeds(
             raise JitscopeError(f"Step {number} feeds one tensor under two names. Keep one.")
         if missing := [name for name in needed if name not in step]:
             raise JitscopeError(
-                f"Step {number} does not feed {_listed(missing)}. "
+                f"Step {number} does not feed {listed(missing)}. "
                 f"Add the key '{number}/{missing[0]}' to the workload.",
                 missing,
             )
@@ -165,7 +166,3 @@ def _completed(spec: InputSpec, placeholder: Node) -> InputSpec:
 
 def _has_rank(placeholder: Node) -> bool:
     return placeholder.get("shape", ShapeAttr(None)).shape is not None
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(f"'{name}'" for name in names)

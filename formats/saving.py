@@ -61,7 +61,7 @@ def check_destination(path: Path, sources: Iterable[Path]) -> None:
     """Refuses, before any work, a path that cannot be written or would overwrite an input."""
     if path.is_dir() or not path.parent.is_dir():
         raise JitscopeError(f"Cannot write {path}: name a file in a folder that exists.")
-    for source in sources:
-        if path.exists() and source.exists():
-            if path.samefile(source) or path.resolve().is_relative_to(source.resolve()):
-                raise JitscopeError(f"{path} is an input. Write to another file.")
+    existing = [source for source in sources if source.exists()] if path.exists() else []
+    for source in existing:
+        if path.samefile(source) or path.resolve().is_relative_to(source.resolve()):
+            raise JitscopeError(f"{path} is an input. Write to another file.")

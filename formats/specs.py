@@ -1,4 +1,4 @@
-"""Short descriptions of inputs, such as `tokens=int32[4,8..64]:0..31`, and workloads made of them."""
+"""Workloads made up from short specs, such as `tokens=int32[4,8..64]:0..31`."""
 
 import math
 import re

@@ -1,0 +1,49 @@
+"""The `jitscope` command."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+import click
+
+_COMMANDS = ("serve", "explain", "analyze", "passes", "run", "compare")
+_BAD_INPUT = 2
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is asked for, and takes `serve` when none is named."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = importlib.import_module(f".commands.{cmd_name}", __package__)
+        command: click.Command = module.command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*_COMMANDS, "--help", "-h", "--version"):
+            args = ["serve", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="jitscope")
+def _jitscope() -> None:
+    """See why a TensorFlow graph recompiles under XLA, and fix it.
+
+    `jitscope GRAPH` opens the page. GRAPH is a file, a folder or demo:NAME.
+    """
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    from .graph import JitscopeError
+
+    try:
+        _jitscope.main(args, prog_name="jitscope")
+    except (JitscopeError, MemoryError) as error:
+        from .commands.terminal import printable
+
+        message = str(error) or "Out of memory. Use a smaller graph or workload."
+        click.echo(f"error: {printable(message)}", err=True)
+        sys.exit(_BAD_INPUT)

@@ -1,0 +1,63 @@
+"""`jitscope analyze`."""
+
+from collections import Counter
+
+import click
+
+from ..formats import load
+from ..graph import Graph
+from ..graph.wording import counted
+from ..passes.analysis.frames import infer_frames
+from ..passes.analysis.must_be_const import must_be_const
+from ..passes.analysis.report import analyze
+from . import flags
+from .terminal import print_json, say, say_remarks, say_some
+
+
+@click.command()
+@flags.request
+@flags.as_json
+def command(request: flags.Request, as_json: bool) -> None:
+    """List a graph's problems, frames and must-be-const nodes."""
+    model = load(request.source)
+    graph, analysis = model.graph, analyze(model.graph)
+    if as_json:
+        print_json(analysis.as_json() | {"signatures": list(model.signatures)})
+        return
+    sizes = f"{counted(len(graph), 'node')}, {counted(len(graph.functions), 'function')}"
+    say(f"{model.name} ({model.format}): {sizes}", bold=True)
+    say_remarks(model.notes)
+    _section("Signatures", list(model.signatures), always=False)
+    _section("Problems", [str(problem.as_error()) for problem in analysis.problems])
+    members = Counter(infer_frames(graph).stacks.values())
+    _section("Frames", [f"{' › '.join(s)}: {counted(n, 'node')}" for s, n in members.items()])
+    _section("Must be constant", _demands(graph))
+    _section("Arguments that must be constant", _constant_arguments(graph), always=False)
+
+
+def _section(title: str, lines: list[str], always: bool = True) -> None:
+    if lines or always:
+        say()
+        say(f"{title}: {len(lines) or 'none'}", bold=True)
+        say_some(lines)
+
+
+def _demands(graph: Graph) -> list[str]:
+    """Placeholders first and `Const` nodes last, since the first are what recompiles."""
+    marked = must_be_const(graph)
+    rank = {"Placeholder": 0, "Const": 2}
+    lines = []
+    for name in sorted(marked.nodes, key=lambda name: (rank.get(graph[name].op, 1), name)):
+        operand = marked.operand(name)
+        lines.append(f"{name} ({graph[name].op}), for '{operand.label}' of {operand.node}")
+    return lines
+
+
+def _constant_arguments(graph: Graph) -> list[str]:
+    bodies = {name: graph.body(name) for name in graph.functions}
+    marked = {name: must_be_const(body) for name, body in bodies.items()}
+    return [
+        f"{name}: {', '.join(arg.name for arg in body.arguments if arg.name in marked[name])}"
+        for name, body in bodies.items()
+        if marked[name].arguments
+    ]

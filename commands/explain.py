@@ -1,0 +1,33 @@
+"""`jitscope explain`."""
+
+import click
+
+from ..diagnosis import explain, plan_fix
+from ..runtime.results import Policy
+from . import flags
+from .terminal import MAX_LINES, print_json, route, say, say_remarks
+
+
+@click.command()
+@flags.request
+@flags.policy
+@flags.as_json
+def command(request: flags.Request, policy: Policy, as_json: bool) -> None:
+    """Say what recompiles, why, and what to change. Compiles nothing."""
+    program = request.program()
+    plan, choices = plan_fix(program, request.choice)
+    verdict = explain(program, plan, policy)
+    notes = [*program.notes, *choices]
+    if as_json:
+        print_json(verdict.as_json() | {"notes": notes})
+        return
+    say(verdict.headline, bold=True)
+    for number, finding in enumerate(verdict.findings[:MAX_LINES], start=1):
+        say()
+        say(f"{number}. {finding.message}")
+        say(route(finding.path), indent=3, dim=True)
+        say(finding.advice.text, indent=3)
+        say(finding.advice.code, indent=7, fg="cyan")
+    if len(verdict.findings) > MAX_LINES:
+        say(f"\n… and {len(verdict.findings) - MAX_LINES:,} more; --json lists them all", dim=True)
+    say_remarks(notes, verdict.warnings)

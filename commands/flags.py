@@ -1,0 +1,105 @@
+"""The flags that the commands share, gathered into one `Request`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..formats import Selection, load, make_program, read_feeds
+from ..graph import JitscopeError, Program
+from ..passes import PassChoice
+from ..passes.registry import PIPELINES
+
+FILE = click.Path(path_type=Path)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+policy = click.option(
+    "--policy",
+    type=click.Choice(["strict", "lazy"]),
+    default="strict",
+    show_default=True,
+    help="strict compiles every new signature; lazy waits for its second call.",
+)
+device = click.option(
+    "--device", help="cpu, gpu or tpu, or one such as gpu:1.  [default: the best]"
+)
+
+_SHARED = (
+    click.option("--fetch", multiple=True, metavar="TENSOR", help="An output; repeat for more."),
+    click.option("--signature", metavar="NAME", help="A SavedModel's signature."),
+    click.option("--feeds", type=FILE, metavar="FILE.npz", help="A workload, keyed STEP/INPUT."),
+    click.option(
+        "--input",
+        "inputs",
+        multiple=True,
+        metavar="SPEC",
+        help="Make up an input, such as 'tokens=int32[4,8..64]:0..31'; repeat for more.",
+    ),
+    click.option("--steps", type=int, metavar="N", help="The length of a made-up workload."),
+    click.option(
+        "--seed", type=int, default=0, metavar="N", help="The seed of a made-up workload."
+    ),
+    click.option(
+        "--pipeline", type=click.Choice(list(PIPELINES)), default="tensorflow", show_default=True
+    ),
+    click.option("--passes", metavar="A,B", help="Run just these passes, in this order."),
+    click.option("--also", multiple=True, metavar="PASS", help="Run this pass too."),
+    click.option("--set", "settings", multiple=True, metavar="PASS.OPTION=VALUE"),
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    source: str
+    selection: Selection
+    choice: PassChoice
+    files: tuple[Path, ...]
+    """What is read, and so must not be overwritten."""
+
+    def program(self) -> Program:
+        return make_program(load(self.source), self.selection)
+
+
+def request(command: Callable[..., None], required: bool = True) -> Callable[..., None]:
+    """Adds GRAPH and the shared flags to a command, which gets them as its first argument."""
+
+    @functools.wraps(command)
+    def gathered(
+        graph: str | None,
+        fetch: Sequence[str],
+        signature: str | None,
+        feeds: Path | None,
+        inputs: Sequence[str],
+        steps: int | None,
+        seed: int,
+        pipeline: str,
+        passes: str | None,
+        also: Sequence[str],
+        settings: Sequence[str],
+        **others: Any,
+    ) -> None:
+        arrays = read_feeds(feeds) if feeds else None
+        selection = Selection(fetch, signature, arrays, inputs, steps, seed)
+        named = None if passes is None else _names(passes)
+        choice = PassChoice(pipeline, named, _names(*also), dict(map(_setting, settings)))
+        files = tuple(Path(name) for name in (graph, feeds) if name)
+        command(Request(graph or "", selection, choice, files), **others)
+
+    decorated: Callable[..., None] = gathered
+    for flag in reversed((click.argument("graph", required=required), *_SHARED)):
+        decorated = flag(decorated)
+    return decorated
+
+
+def _names(*lists: str) -> list[str]:
+    return [name.strip() for names in lists for name in names.split(",") if name.strip()]
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise JitscopeError(f"--set {text} has no value. Write --set pass.option=value.")
+    return key.strip(), value

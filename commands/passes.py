@@ -1,0 +1,86 @@
+"""`jitscope passes`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import runtime
+from ..diagnosis import exported, plan_fix
+from ..formats import load, make_program
+from ..formats.saving import check_destination, write_graph
+from ..graph import JitscopeError
+from ..graph.wording import counted
+from ..passes import Kind, Stage, run_graph_passes
+from . import flags
+from .terminal import print_json, say, say_remarks, say_some
+
+
+@click.command()
+@flags.request
+@click.option(
+    "--step", type=int, default=0, help="The step that compile-time passes are shown for."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=flags.FILE,
+    help="Write the graph after the last graph pass: .pb, .pbtxt or .graph.",
+)
+@flags.as_json
+def command(request: flags.Request, step: int, output: Path | None, as_json: bool) -> None:
+    """Run the passes, and show what each decided."""
+    if output:
+        check_destination(output, request.files)
+    program = make_program(load(request.source), request.selection)
+    steps = len(program.workload)
+    if not 0 <= step < max(steps, 1):
+        raise JitscopeError(f"There is no step {step}: the workload has {counted(steps, 'step')}.")
+    plan, choices = plan_fix(program, request.choice)
+    stages = list(run_graph_passes(program.graph, plan))
+    graph = stages[-1].after if stages else program.graph
+    if steps:
+        stages += runtime.compile_time_stages(program, plan, graph, step)
+    if output:
+        write_graph(exported(program, graph), output)
+    notes = [*program.notes, *choices]
+    warnings = list(dict.fromkeys(text for stage in stages for text in stage.result.warnings))
+    if as_json:
+        print_json({"stages": list(map(_as_json, stages)), "notes": notes, "warnings": warnings})
+        return
+    for stage in stages:
+        _show(stage)
+    if not steps:
+        notes.append("Compile-time passes need a workload: give --feeds or --input.")
+    say_remarks(notes, warnings)
+    if output:
+        say(f"Wrote {output}.", bold=True)
+
+
+def _as_json(stage: Stage) -> dict[str, Any]:
+    return {
+        "pass": stage.name,
+        "kind": stage.kind.value,
+        "cluster": stage.cluster,
+        "changed": stage.changed,
+        "added": stage.added,
+        "removed": stage.removed,
+        "clusters": stage.after.clusters,
+        "decisions": list(map(dataclasses.asdict, stage.decisions)),
+    }
+
+
+def _show(stage: Stage) -> None:
+    title = stage.name + (f" on {stage.cluster}" if stage.cluster else "")
+    if stage.kind is Kind.ANALYSIS:
+        outcome = counted(len(stage.decisions), "finding")
+    elif stage.changed:
+        outcome = f"{len(stage.added):,} added, {len(stage.removed):,} removed"
+        if stage.kind is Kind.GRAPH:
+            outcome += f", {counted(len(stage.after.clusters), 'cluster')}"
+    else:
+        outcome = "no change"
+    say(f"{title}: {outcome}", bold=stage.changed)
+    decisions = sorted(stage.decisions, key=lambda decision: not decision.applied)
+    say_some([f"{'✓' if d.applied else '·'} {d.subject}: {d.reason}" for d in decisions])

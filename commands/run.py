@@ -1,0 +1,94 @@
+"""`jitscope run`."""
+
+import dataclasses
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from .. import runtime
+from ..diagnosis import plan_fix
+from ..formats import require_workload
+from ..formats.saving import check_destination, write_arrays
+from ..graph.wording import counted
+from ..runtime.results import Policy, RunOptions, RunResult
+from . import flags
+from .runs import describe_cause, run_as_json
+from .terminal import milliseconds, print_json, print_table, progress, say, say_remarks
+
+_OVER_BUDGET = 1
+
+
+@click.command()
+@flags.request
+@flags.policy
+@flags.device
+@click.option("--outputs", type=flags.FILE, metavar="OUT.npz", help="Save every step's outputs.")
+@click.option(
+    "--max-compilations",
+    "budget",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Exit with 1, and print the causes, if there are more.",
+)
+@flags.as_json
+def command(
+    request: flags.Request,
+    policy: Policy,
+    device: str | None,
+    outputs: Path | None,
+    budget: int | None,
+    as_json: bool,
+) -> None:
+    """Run a workload through JAX, and count its compilations."""
+    if outputs:
+        check_destination(outputs, request.files)
+    program = request.program()
+    require_workload(program)
+    start = time.perf_counter()
+    plan, choices = plan_fix(program, request.choice)
+    planning = time.perf_counter() - start
+    with progress(len(program.workload)) as advance:
+        options = RunOptions(policy, device)
+        result = runtime.run(program, plan, options, lambda step, _: advance("running", step + 1))
+    result = dataclasses.replace(result, total_s=result.total_s + planning)
+    if outputs:
+        write_arrays(result.outputs, outputs)
+    notes = [*program.notes, *choices]
+    if as_json:
+        print_json(run_as_json(result) | {"notes": notes})
+    else:
+        _show(result)
+        say_remarks(notes, result.warnings)
+    if budget is not None and result.compilations > budget:
+        _show_broken_budget(result, budget)
+        sys.exit(_OVER_BUDGET)
+
+
+def _show(result: RunResult) -> None:
+    rows = [
+        (
+            number,
+            step.compilations,
+            step.fallbacks,
+            milliseconds(step.compile_s),
+            milliseconds(step.run_s),
+            "\n".join(dict.fromkeys(describe_cause(item.cause) for item in step.compiled[:3])),
+        )
+        for number, step in enumerate(result.steps)
+    ]
+    print_table((">step", ">compiled", ">fell back", ">compile", ">run", "why"), rows)
+    counts = f"{counted(result.compilations, 'compilation')} in {counted(len(rows), 'step')}"
+    times = f"{milliseconds(result.compile_s)} compiling, {milliseconds(result.run_s)} running"
+    say()
+    say(f"{counts} on {result.device}: {times}.", bold=True)
+    if result.fallbacks:
+        say(f"{counted(result.fallbacks, 'call')} ran without XLA.")
+
+
+def _show_broken_budget(result: RunResult, budget: int) -> None:
+    say(f"{counted(result.compilations, 'compilation')}, over the budget of {budget}:", err=True)
+    for number, step in enumerate(result.steps):
+        for item in step.compiled:
+            say(f"step {number}, {describe_cause(item.cause)}", indent=2, err=True)
