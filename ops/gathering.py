@@ -1,0 +1,102 @@
+"""Ops that read a tensor at computed indices. An index out of range is an error, as on a CPU."""
+
+import math
+
+import numpy as np
+
+from ..graph import NDArray, Shape
+from ..graph.tensors import format_shape
+from . import dims
+from .arrays import guard_size, require_indices, take
+from .context import Array, Known, NodeContext, OpContext
+from .dims import Dims
+from .registry import evaluates, infers
+
+
+@evaluates("Gather", ignores=["validate_indices"])
+@evaluates("GatherV2")
+def gather(op: OpContext, params: Array, indices: Array, axis: NDArray | None = None) -> Array:
+    along, batch = _gather_axes(op, params.ndim, indices.ndim, 0 if axis is None else axis.item())
+    shape = _gathered(op, params.shape, indices.shape, along, batch)
+    guard_size(op, shape)
+    length = params.shape[along]
+    if 0 not in shape:
+        require_indices(op, indices, length)
+    if not batch:
+        return take(op, params, indices, along)
+    rows, outer = math.prod(params.shape[:batch]), math.prod(params.shape[batch:along])
+    starts = length * op.xp.arange(rows * outer, dtype=np.int64).reshape(rows, outer, 1)
+    offsets = starts + indices.reshape(rows, 1, math.prod(indices.shape[batch:]))
+    flat = params.reshape(rows * outer * length, *params.shape[along + 1 :])
+    return take(op, flat, offsets).reshape(shape)
+
+
+@infers("Gather", "GatherV2")
+def gather_shape(
+    op: NodeContext, params: Known, indices: Known, axis: Known | None = None
+) -> Shape:
+    if params.shape is None or indices.shape is None:
+        return None
+    given = 0 if axis is None else dims.scalar(axis)
+    along, batch = _gather_axes(op, len(params.shape), len(indices.shape), given or 0)
+    shape = _gathered(op, params.shape, indices.shape, along, batch)
+    return dims.rank_only(shape) if given is None else shape
+
+
+def _gather_axes(op: NodeContext, rank: int, index_rank: int, axis: int) -> tuple[int, int]:
+    """The gathered axis and the number of batch axes."""
+    batch: int = op.node.get("batch_dims", 0)
+    if batch < 0:
+        batch += index_rank
+    # An axis of 0 stands for the first one after the batch.
+    along = dims.normalize_axis(op, axis or batch, rank)
+    if not 0 <= batch <= min(along, index_rank):
+        raise op.error(f"batch_dims={op.attr('batch_dims')} does not suit axis {axis} and indices")
+    return along, batch
+
+
+def _gathered(op: NodeContext, params: Dims, indices: Dims, axis: int, batch: int) -> Dims:
+    shared = dims.merge(op, params[:batch], indices[:batch]) or ()
+    return (*shared, *params[batch:axis], *indices[batch:], *params[axis + 1 :])
+
+
+@evaluates("GatherNd")
+def gather_nd(op: OpContext, params: Array, indices: Array) -> Array:
+    rows, offsets = indexed_rows(op, params, indices)
+    guard_size(op, (*offsets.shape, *rows.shape[1:]))
+    return take(op, rows, offsets)
+
+
+@infers("GatherNd")
+def gather_nd_shape(op: NodeContext, params: Known, indices: Known) -> Shape:
+    if not indices.shape:
+        return None
+    *leading, depth = indices.shape
+    return dims.concatenate(tuple(leading), dims.without_leading(params.shape, depth))
+
+
+def indexed_rows(op: OpContext, x: Array, indices: Array) -> tuple[Array, Array]:
+    """`x` with the axes that index vectors address made into one, and each vector's place in it."""
+    op.choice("bad_indices_policy", "", "DEFAULT", "ERROR")
+    if not indices.ndim or indices.shape[-1] > x.ndim:
+        shapes = format_shape(indices.shape), format_shape(x.shape)
+        raise op.error("indices of shape {} cannot index a tensor of shape {}".format(*shapes))
+    depth = indices.shape[-1]
+    offsets = op.xp.zeros(indices.shape[:-1], np.int64)
+    for axis, length in enumerate(x.shape[:depth]):
+        require_indices(op, indices[..., axis], length)
+        offsets = offsets * length + indices[..., axis].astype(np.int64)
+    return x.reshape(math.prod(x.shape[:depth]), *x.shape[depth:]), offsets
+
+
+@evaluates("UnravelIndex")
+def unravel_index(op: OpContext, indices: Array, shape: NDArray) -> Array:
+    sizes = shape.tolist()
+    require_indices(op, indices, math.prod(sizes))
+    coordinates = [indices // math.prod(sizes[axis + 1 :]) % n for axis, n in enumerate(sizes)]
+    return op.xp.stack(coordinates)
+
+
+@infers("UnravelIndex")
+def unravel_index_shape(op: NodeContext, indices: Known, shape: Known) -> Shape:
+    return dims.concatenate(shape.shape, indices.shape)

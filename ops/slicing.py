@@ -1,0 +1,91 @@
+"""Contiguous windows of a tensor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..graph import Dim, NDArray, Shape
+from ..graph.tensors import format_shape
+from . import dims
+from .arrays import scatter, vector, zeros
+from .context import Array, Known, NodeContext, OpContext, is_static
+from .registry import evaluates, infers
+
+
+@evaluates("Slice", run_time=["begin"])
+def slice_(op: OpContext, x: Array, begin: Array, size: NDArray) -> Array:
+    sizes = vector(op, size, "size", x.ndim)
+    fault = f"a window at begin {{}} of size {sizes} is out of range for shape {list(x.shape)}"
+    if is_static(begin) or -1 in sizes:
+        # A size of -1 makes the output's shape depend on `begin`.
+        starts = vector(op, op.constant(begin, "begin"), "begin", x.ndim)
+        stops = [d if n == -1 else b + n for b, n, d in zip(starts, sizes, x.shape, strict=True)]
+        if not all(0 <= b <= e <= d for b, e, d in zip(starts, stops, x.shape, strict=True)):
+            raise op.error(fault.format(starts))
+        return x[(*map(slice, starts, stops), ...)]
+    if min(sizes, default=0) < 0:
+        raise op.error(f"size {sizes} may hold no negative number but -1")
+    # A dynamic slice would move the window back inside, where plain TensorFlow fails.
+    room = np.array(x.shape, np.int64) - np.array(sizes, np.int64)
+    begin = begin.astype(np.int64)
+    op.require((begin >= 0) & (begin <= room), fault, begin)
+    return _window(op, x, begin, sizes) if np.all(room >= 0) else zeros(op, sizes, x.dtype)
+
+
+@infers("Slice")
+def slice_shape(op: NodeContext, x: Known, begin: Known, size: Known) -> Shape:
+    unknown = dims.merge(op, *map(dims.rank_only, (x.shape, begin.ints, size.ints)))
+    if unknown is None:
+        return None
+    axes = zip(x.shape or unknown, begin.ints or unknown, size.ints or unknown, strict=True)
+    return tuple(_extent(*axis) for axis in axes)
+
+
+def _extent(length: Dim, begin: Dim, size: Dim) -> Dim:
+    if size == -1 and length is not None and begin is not None:
+        size = length - begin
+    return None if size is None or size < 0 else size
+
+
+@evaluates("XlaDynamicSlice")
+def xla_dynamic_slice(op: OpContext, x: Array, start: Array, size: NDArray) -> Array:
+    """Unlike `Slice`, this op is defined to move a window that sticks out."""
+    sizes = vector(op, size, "size_indices", x.ndim)
+    return _window(op, x, _clamped(op, start, x.shape, sizes), sizes)
+
+
+@infers("XlaDynamicSlice")
+def xla_dynamic_slice_shape(op: NodeContext, x: Known, start: Known, size: Known) -> Shape:
+    return dims.merge(op, dims.as_shape(size), dims.rank_only(x.shape))
+
+
+@evaluates("XlaDynamicUpdateSlice")
+def xla_dynamic_update_slice(op: OpContext, x: Array, update: Array, start: Array) -> Array:
+    begin = _clamped(op, start, x.shape, update.shape)
+    if op.compiled:
+        from jax import lax
+
+        return lax.dynamic_update_slice(x, update, list(begin))
+    return scatter(op, x, (*map(slice, begin, begin + update.shape), ...), update, "set")
+
+
+@infers("XlaDynamicUpdateSlice")
+def xla_dynamic_update_slice_shape(op: NodeContext, x: Known, update: Known, start: Known) -> Shape:
+    return x.shape
+
+
+def _clamped(op: OpContext, start: Array, shape: tuple[int, ...], sizes: Sequence[int]) -> Array:
+    if start.shape != (len(shape),) or len(sizes) != len(shape):
+        raise op.error(f"it needs one start and one size for each axis of {format_shape(shape)}")
+    if not all(0 <= size <= length for size, length in zip(sizes, shape, strict=True)):
+        raise op.error(f"a window of size {list(sizes)} does not fit in {format_shape(shape)}")
+    room = np.array(shape, np.int64) - np.array(sizes, np.int64)
+    return op.xp.clip(start.astype(np.int64), 0, room)
+
+
+def _window(op: OpContext, x: Array, begin: Array, sizes: Sequence[int]) -> Array:
+    if op.compiled:
+        from jax import lax
+
+        return lax.dynamic_slice(x, list(begin), sizes)
+    return x[(*map(slice, begin, begin + sizes), ...)]

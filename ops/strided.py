@@ -1,0 +1,159 @@
+"""`StridedSlice`, which is Python's indexing with its syntax held in five bit masks."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ..graph import Dim, NDArray, Node, Shape
+from ..graph.tensors import format_shape
+from . import dims
+from .arrays import guard_size, require_indices, scatter, take, vector, zeros
+from .context import Array, Known, NodeContext, OpContext, is_static
+from .dims import Dims
+from .registry import evaluates, infers
+
+
+class Index(NamedTuple):
+    """What a strided slice does to one input axis, or a `new` axis that it inserts."""
+
+    kind: Literal["range", "shrink", "new"]
+    position: int | None = None
+    """Its place in `begin`, `end` and `strides`; None for a whole axis under the ellipsis."""
+    has_begin: bool = False
+    has_end: bool = False
+
+
+def expand_masks(node: Node, rank: int, count: int) -> list[Index]:
+    """One entry for each input axis and each new axis, for a `begin` of length `count`."""
+    op = NodeContext(node)
+    ellipsis, new, shrink, no_begin, no_end = (
+        op.attr(f"{name}_mask") for name in ("ellipsis", "new_axis", "shrink_axis", "begin", "end")
+    )
+    if ellipsis & (ellipsis - 1):
+        raise op.error("it has more than one ellipsis")
+    entries: list[Index] = []
+    gap = count
+    for position in range(count):
+        bit = 1 << position
+        if ellipsis & bit:
+            gap = position
+        elif new & bit:
+            entries.append(Index("new", position))
+        elif shrink & bit:
+            entries.append(Index("shrink", position, has_begin=True))
+        else:
+            entries.append(Index("range", position, not no_begin & bit, not no_end & bit))
+    indexed = sum(entry.kind != "new" for entry in entries)
+    if indexed > rank:
+        raise op.error(f"it indexes {indexed} axes of a tensor that has {rank}")
+    entries[gap:gap] = [Index("range")] * (rank - indexed)
+    return entries
+
+
+@evaluates("StridedSlice", run_time=["begin", "end"])
+def strided_slice(op: OpContext, x: Array, begin: Array, end: Array, strides: NDArray) -> Array:
+    key = _key(op, x.shape, begin, end, strides)
+    # An index that is known only at run time is taken first, so that the rest is static.
+    axes = [place for place, item in enumerate(key) if item is not None]
+    for axis, place in enumerate(axes):
+        if not isinstance(key[place], int | slice):
+            x = take(op, x, key[place].reshape(1), axis)
+            key[place] = 0
+    return x[(*key, ...)]
+
+
+@infers("StridedSlice")
+def strided_slice_shape(
+    op: NodeContext, x: Known, begin: Known, end: Known, strides: Known
+) -> Shape:
+    unknown = dims.merge(op, *(dims.rank_only(item.ints) for item in (begin, end, strides)))
+    if x.shape is None or unknown is None:
+        return None
+    operands = [item.ints or unknown for item in (begin, end, strides)]
+    return tuple(
+        1 if entry.kind == "new" else _extent(entry, length, *operands)
+        for entry, length in _with_lengths(op, x.shape, len(unknown))
+        if entry.kind != "shrink"
+    )
+
+
+@evaluates("StridedSliceGrad", run_time=["begin", "end"])
+def strided_slice_grad(
+    op: OpContext, shape: NDArray, begin: Array, end: Array, strides: NDArray, dy: Array
+) -> Array:
+    sizes = vector(op, shape, "shape")
+    guard_size(op, sizes)
+    return strided_slice_update(op, zeros(op, sizes, dy.dtype), begin, end, strides, dy)
+
+
+@infers("StridedSliceGrad")
+def strided_slice_grad_shape(op: NodeContext, shape: Known, *others: Known) -> Shape:
+    return dims.as_shape(shape)
+
+
+@evaluates("TensorStridedSliceUpdate", run_time=["begin", "end"])
+def strided_slice_update(
+    op: OpContext, x: Array, begin: Array, end: Array, strides: NDArray, value: Array
+) -> Array:
+    return scatter(op, x, (*_key(op, x.shape, begin, end, strides), ...), value, "set")
+
+
+@infers("TensorStridedSliceUpdate")
+def strided_slice_update_shape(op: NodeContext, x: Known, *others: Known) -> Shape:
+    return x.shape
+
+
+def _with_lengths(op: NodeContext, shape: Sequence[Any], count: int) -> Iterator[tuple[Index, Any]]:
+    lengths = iter(shape)
+    for entry in expand_masks(op.node, len(shape), count):
+        yield entry, None if entry.kind == "new" else next(lengths)
+
+
+def _extent(entry: Index, length: Dim, begin: Dims, end: Dims, strides: Dims) -> Dim:
+    at = entry.position
+    if at is None or length is None:
+        return length
+    if None in (strides[at], entry.has_begin and begin[at], entry.has_end and end[at]):
+        return None
+    start, stop = begin[at] if entry.has_begin else None, end[at] if entry.has_end else None
+    return len(range(length)[start : stop : strides[at]])
+
+
+def _key(
+    op: OpContext, shape: tuple[int, ...], begin: Array, end: Array, strides: NDArray
+) -> list[Any]:
+    """What Python would have between the brackets. Only a shrunk axis's index may be a tracer."""
+    steps = vector(op, strides, "strides")
+    if not begin.shape == end.shape == strides.shape:
+        shapes = ", ".join(format_shape(item.shape) for item in (begin, end, strides))
+        raise op.error(f"begin, end and strides must have one shape, but have {shapes}")
+    key: list[Any] = []
+    for entry, length in _with_lengths(op, shape, len(steps)):
+        at = entry.position
+        if entry.kind == "new":
+            key.append(None)
+        elif at is None:
+            key.append(slice(None))
+        elif steps[at] == 0 or (entry.kind == "shrink" and steps[at] < 0):
+            raise op.error(f"strides[{at}] cannot be {steps[at]}")
+        elif entry.kind == "shrink":
+            key.append(_single_index(op, begin[at], length))
+        else:
+            start = int(op.constant(begin, "begin")[at]) if entry.has_begin else None
+            stop = int(op.constant(end, "end")[at]) if entry.has_end else None
+            key.append(_as_slice(range(length)[start : stop : steps[at]]))
+    return key
+
+
+def _single_index(op: OpContext, index: Array, length: int) -> Array:
+    """A negative index wraps once, and none is clipped."""
+    require_indices(op, index, length, least=-length)
+    return (int(index) if is_static(index) else index.astype(np.int64)) % max(length, 1)
+
+
+def _as_slice(indices: range) -> slice:
+    """The same indices with every number inside the axis, however large those given were."""
+    if len(indices) <= 1:
+        return slice(indices[0], indices[0] + 1) if indices else slice(0, 0)
+    return slice(indices.start, indices.stop if indices.stop >= 0 else None, indices.step)
