@@ -1,0 +1,63 @@
+"""Puts the outcome of auto-clustering into words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from ...graph import Graph, Node
+from ..base import Decision
+from ..wording import count
+from .contraction import Group, Obstacle
+
+_OBSTACLES = {
+    Obstacle.LIVENESS: "they do not always run together ({first} against {second})",
+    Obstacle.SCOPE: "they have different values of _XlaInternalScope",
+    Obstacle.VARIABLES: "a cluster could not read a variable after writing one",
+    Obstacle.CYCLE: "another path between them leaves both, so one cluster would feed itself",
+}
+
+
+def describe_cluster(name: str, members: Sequence[Node], kept_because: str) -> Decision:
+    ops = Counter(node.op for node in members if node.op != "Const").most_common()
+    summary = ", ".join(f"{number} {op}" for op, number in ops[:4]) + (", …" * (len(ops) > 4))
+    reason = (
+        f"{count(len(members), 'node')} ({summary or 'constants'}) compile as one: {kept_because}"
+    )
+    return Decision(name, reason, applied=True, read=tuple(node.name for node in members))
+
+
+def describe_small_group(members: Sequence[Node], size: int, minimum: int) -> Decision:
+    subject = next((node for node in members if node.op != "Const"), members[0])
+    reason = (
+        f"stays on the host: its group has {count(size, 'op')} besides Const and Identity, "
+        f"and a cluster needs {minimum}"
+    )
+    return Decision(subject.name, reason, read=tuple(node.name for node in members))
+
+
+def describe_refusals(graph: Graph, refusals: Mapping[str, str]) -> Iterator[Decision]:
+    """One decision for all nodes of one op that are left out for one reason."""
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, why in refusals.items():
+        alike[graph[name].op, why].append(name)
+    for (op, why), names in alike.items():
+        others = f", like {count(len(names) - 1, f'other {op} node')}" if names[1:] else ""
+        yield Decision(names[0], f"stays on the host{others}: {why}", read=tuple(names))
+
+
+def describe_boundaries(
+    graph: Graph, groups: Mapping[str, Group], names: Mapping[Group, str]
+) -> Iterator[Decision]:
+    """For each two neighbouring groups of which one is a cluster: why they were not joined."""
+    seen = set()
+    for name, target in groups.items():
+        for producer in graph[name].sources:
+            source = groups.get(producer, target)
+            if source is target or (source, target) in seen:
+                continue
+            seen.add((source, target))
+            if source in names or target in names:
+                obstacle = _OBSTACLES[source.obstacle_to(target) or Obstacle.CYCLE]
+                why = obstacle.format(first=source.liveness, second=target.liveness)
+                other = names.get(source, f"'{producer}'")
+                reason = f"is not joined to {other}, which feeds it: {why}"
+                yield Decision(names.get(target, name), reason, read=(producer, name))
