@@ -3,9 +3,9 @@
 from ..graph import Graph, Node, UnsupportedError
 from ..graph.attributes import ALREADY_CLUSTERED, CLUSTER, PROPAGATE_CONSTANTS
 from ..graph.facts import CASE_OPS, IF_OPS, PLACEHOLDER_OPS, WHILE_OPS
+from ..graph.wording import counted
 from .analysis.compilability import V1_CONTROL_FLOW_OPS, Refusal, xla_refusal
 from .base import Decision, Kind, Pass, PassResult
-from .wording import count
 
 _CLUSTER = "cluster_0"
 _CONTROL_FLOW_OPS = WHILE_OPS | IF_OPS | CASE_OPS
@@ -27,7 +27,7 @@ def cluster_all(graph: Graph) -> PassResult:
         raise _refused(refusals)
 
     names = tuple(node.name for node in members)
-    reason = f"holds all {count(len(names), 'op')}, whatever their number or kind"
+    reason = f"holds all {counted(len(names), 'op')}, whatever their number or kind"
     decisions = [Decision(_CLUSTER, reason, applied=True, read=names)]
     decisions += _describe_marks(graph, None)
     functions = []
@@ -63,7 +63,7 @@ def _describe_marks(body: Graph, function: str | None) -> list[Decision]:
 
 def _refused(refusals: list[tuple[Node, Refusal]]) -> UnsupportedError:
     node, refusal = refusals[0]
-    others = f" It would refuse {count(len(refusals) - 1, 'more node')}." if refusals[1:] else ""
+    others = f" It would refuse {counted(len(refusals) - 1, 'more node')}." if refusals[1:] else ""
     remedy = (
         "Export the graph with While and If ops (tf.compat.v1.enable_control_flow_v2())"
         if refusal.op in V1_CONTROL_FLOW_OPS
@@ -71,7 +71,7 @@ def _refused(refusals: list[tuple[Node, Refusal]]) -> UnsupportedError:
     )
     return UnsupportedError(
         f"Under jit_compile=True, XLA would refuse the node '{node.name}' ({node.op}): {refusal}."
-        f"{others} {remedy}, or use the pipeline 'tensorflow', which leaves such nodes on the host.",
+        f"{others} {remedy}, or use the pipeline 'tensorflow', which runs such nodes on the host.",
         [node.name for node, _ in refusals],
     )
 

@@ -6,12 +6,12 @@ from collections.abc import Container, Mapping
 from ..graph import Builder, DType, Graph, Node, TensorRef
 from ..graph.facts import CALL_OPS, WHILE_OPS
 from ..graph.ports import Port, input_ports, output_ports
+from ..graph.wording import counted
 from .analysis.must_be_const import inside_clusters, must_be_const
 from .analysis.orders import post_order
 from .base import Decision, Kind, Pass, PassResult
 from .cluster.candidates import MUST_COMPILE
 from .cluster.contraction import SHAPE_OPS
-from .wording import count
 
 
 def decluster(graph: Graph) -> PassResult:
@@ -127,7 +127,7 @@ def _release_constant_inputs(graph: Graph, released: set[str]) -> list[Decision]
             decisions.append(Decision(node.name, reason, read=(node.name,)))
     for cluster, names in pinned.items():
         reason = (
-            f"keeps {count(len(names), 'must-be-const node')}, such as '{names[0]}': each has an "
+            f"keeps {counted(len(names), 'must-be-const node')}, such as '{names[0]}': each has an "
             "input inside the cluster, and even a Const there holds it back"
         )
         decisions.append(Decision(cluster, reason, read=tuple(names)))

@@ -1,9 +1,9 @@
 """Keeps what the fetches need, as a session does before it runs a graph."""
 
 from ..graph import Graph
+from ..graph.wording import counted
 from .analysis.calls import reachable_functions
 from .base import Decision, Kind, Pass, PassResult
-from .wording import count
 
 
 def prune(graph: Graph) -> PassResult:
@@ -17,10 +17,10 @@ def prune(graph: Graph) -> PassResult:
 
     decisions = []
     if removed := tuple(name for name in graph.nodes if name not in needed):
-        reason = f"loses {count(len(removed), 'node')} that no fetch depends on"
+        reason = f"loses {counted(len(removed), 'node')} that no fetch depends on"
         decisions.append(Decision("the graph", reason, applied=True, removed=removed))
     if unused := len(graph.functions) - len(functions):
-        reason = f"loses {count(unused, 'function')} that nothing calls"
+        reason = f"loses {counted(unused, 'function')} that nothing calls"
         decisions.append(Decision("the library", reason, applied=True))
     if not decisions:
         return PassResult(graph, (Decision("the graph", "has no node that the fetches can spare"),))

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from ..graph import Graph
+from ..graph.wording import counted
 from .analysis.frames import Frames, infer_frames
 from .base import Decision, Kind, Pass, PassResult
-from .wording import count
 
 
 def show_frames(graph: Graph) -> PassResult:
@@ -19,7 +19,7 @@ def show_frames(graph: Graph) -> PassResult:
         members[frames].append(name)
     for (*outer, frame), names in members.items():
         where = f" inside '{outer[-1]}'" if outer else ""
-        reason = f"is a loop{where} with {count(len(names), 'node')} of its own"
+        reason = f"is a loop{where} with {counted(len(names), 'node')} of its own"
         findings.append(Decision(frame, reason, applied=True, read=tuple(names)))
     if not findings:
         findings.append(Decision("the graph", "has no Enter node, so it has no frames"))

@@ -1,10 +1,10 @@
 """The must-be-const analysis as a step of the pipeline."""
 
 from ..graph import Graph
+from ..graph.wording import counted
 from .analysis.calls import reachable_functions
 from .analysis.must_be_const import must_be_const
 from .base import Decision, Kind, Pass, PassResult
-from .wording import count
 
 _MAX_PATHS = 500
 """For each body. Any other node's path is in the analysis."""
@@ -46,10 +46,10 @@ def _findings(graph: Graph, function: str | None) -> list[Decision]:
     if rest := tuple(name for name, _ in origins[_MAX_PATHS:]):
         reason = "must be constant too"
         findings.append(
-            Decision(count(len(rest), "more node"), reason, True, rest, function=function)
+            Decision(counted(len(rest), "more node"), reason, True, rest, function=function)
         )
     if constants:
-        subject = count(len(constants), "Const node")
+        subject = counted(len(constants), "Const node")
         reason = "must be constant as well, which costs nothing"
         findings.append(Decision(subject, reason, read=tuple(constants), function=function))
     return findings

@@ -22,11 +22,15 @@ _FUNCTION_ATTRS = {
 FUNCTIONAL_OPS = frozenset(_FUNCTION_ATTRS)
 
 
+def as_tuple(value: object) -> tuple[object, ...]:
+    """The items of a list attribute, or the one value of any other."""
+    return value if isinstance(value, tuple) else (value,)
+
+
 def callees(node: Node) -> list[Callee]:
     """A While's cond and body, an If's or a Case's branches, or a call's function."""
     attrs, offset = _FUNCTION_ATTRS.get(node.op, ((), 0))
-    values = (node.attrs.get(attr) for attr in attrs)
-    refs = (ref for value in values for ref in (value if isinstance(value, tuple) else (value,)))
+    refs = (ref for attr in attrs for ref in as_tuple(node.attrs.get(attr)))
     return [Callee(ref.name, offset) for ref in refs if isinstance(ref, FunctionRef)]
 
 

@@ -17,7 +17,7 @@ from ...graph.facts import (
 )
 from ...graph.ports import input_ports, output_ports
 from .caching import per_graph
-from .calls import FUNCTIONAL_OPS, callees, is_direct_call, reachable_functions
+from .calls import FUNCTIONAL_OPS, as_tuple, callees, is_direct_call, reachable_functions
 
 V1_CONTROL_FLOW_OPS = (
     ENTER_OPS | EXIT_OPS | MERGE_OPS | SWITCH_OPS | NEXT_ITERATION_OPS | {"LoopCond"}
@@ -152,7 +152,7 @@ def _type_fault(node: Node, facts: OpFacts) -> str | None:
         misfits = [
             f"{attr}={dtype}"
             for attr, allowed in kernel.items()
-            for dtype in (value if isinstance(value := node.get(attr), tuple) else (value,))
+            for dtype in as_tuple(node.get(attr))
             if dtype not in allowed
         ]
         if not misfits:
@@ -206,7 +206,7 @@ def _touches_variant(graph: Graph, node: Node) -> bool:
         ports = (*input_ports(node, graph.functions), *output_ports(node, graph.functions))
         return any(port.dtype is DType.VARIANT for port in ports)
     return any(
-        value is DType.VARIANT or (isinstance(value, tuple) and DType.VARIANT in value)
+        DType.VARIANT in as_tuple(value)
         for name, value in node.attrs.items()
         if name in node.facts.attrs
     )

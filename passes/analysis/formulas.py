@@ -16,7 +16,7 @@ class Connective(enum.Enum):
     AND = "and"
     OR = "or"
     RECURRENCE = "recurrence"
-    """Its operands are a start and a step: true at first if the start is, then while the step is."""
+    """Of a start and a step: true at first if the start is, and then while the step is."""
 
 
 _DUAL = {Connective.AND: Connective.OR, Connective.OR: Connective.AND}

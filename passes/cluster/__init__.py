@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from ...graph import Graph, Node
 from ...graph.attributes import ALREADY_CLUSTERED, CLUSTER
 from ...graph.facts import IF_OPS, WHILE_OPS
+from ...graph.wording import counted
 from ..analysis.frames import infer_frames
 from ..base import Decision, Kind, Pass, PassResult
 from ..options import option
-from ..wording import count
 from . import reasons
 from .candidates import asks_to_compile, why_not_candidate
 from .contraction import Group, contract_edges
@@ -86,7 +86,7 @@ def _choose_clusters(
 
 def _why_kept(graph: Graph, group: Group, size: int, minimum: int) -> str | None:
     if size >= minimum:
-        return f"it has {count(size, 'op')} besides Const and Identity, and needs {minimum}"
+        return f"it has {counted(size, 'op')} besides Const and Identity, and needs {minimum}"
     for node in group.members:
         if node.op in WHILE_OPS or node.op in IF_OPS:
             return f"it is small, but holds the {node.op} '{node.name}'"

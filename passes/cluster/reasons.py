@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...graph import Graph, Node
+from ...graph.wording import counted
 from ..base import Decision
-from ..wording import count
 from .contraction import Group, Obstacle
 
 _OBSTACLES = {
@@ -20,7 +20,7 @@ def describe_cluster(name: str, members: Sequence[Node], kept_because: str) -> D
     ops = Counter(node.op for node in members if node.op != "Const").most_common()
     summary = ", ".join(f"{number} {op}" for op, number in ops[:4]) + (", …" * (len(ops) > 4))
     reason = (
-        f"{count(len(members), 'node')} ({summary or 'constants'}) compile as one: {kept_because}"
+        f"{counted(len(members), 'node')} ({summary or 'constants'}) compile as one: {kept_because}"
     )
     return Decision(name, reason, applied=True, read=tuple(node.name for node in members))
 
@@ -28,7 +28,7 @@ def describe_cluster(name: str, members: Sequence[Node], kept_because: str) -> D
 def describe_small_group(members: Sequence[Node], size: int, minimum: int) -> Decision:
     subject = next((node for node in members if node.op != "Const"), members[0])
     reason = (
-        f"stays on the host: its group has {count(size, 'op')} besides Const and Identity, "
+        f"stays on the host: its group has {counted(size, 'op')} besides Const and Identity, "
         f"and a cluster needs {minimum}"
     )
     return Decision(subject.name, reason, read=tuple(node.name for node in members))
@@ -40,7 +40,7 @@ def describe_refusals(graph: Graph, refusals: Mapping[str, str]) -> Iterator[Dec
     for name, why in refusals.items():
         alike[graph[name].op, why].append(name)
     for (op, why), names in alike.items():
-        others = f", like {count(len(names) - 1, f'other {op} node')}" if names[1:] else ""
+        others = f", like {counted(len(names) - 1, f'other {op} node')}" if names[1:] else ""
         yield Decision(names[0], f"stays on the host{others}: {why}", read=tuple(names))
 
 
