@@ -1,0 +1,139 @@
+"""Cuts each cluster out of a graph, as TensorFlow's `EncapsulateSubgraphsPass` does."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..graph import DType, Graph, JitscopeError, Node, TensorRef, TensorType
+from ..graph.ports import dtype_of
+from ..ops import Array, Known
+from .analysis.caching import per_graph
+from .analysis.calls import reachable_functions
+from .analysis.must_be_const import must_be_const
+
+
+@dataclass(frozen=True, slots=True)
+class ConstantArgument:
+    """Why XLA needs the value of an argument, and not just its shape."""
+
+    consumer: str
+    operand: str
+    path: tuple[str, ...]
+    """From the member that reads the argument to `consumer`, across calls."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    name: str
+    members: tuple[str, ...]
+    body: Graph
+    """The members under their own names, and an `_Arg` for each tensor that enters."""
+    inputs: tuple[TensorRef, ...]
+    """The outer tensor behind each argument."""
+    outputs: tuple[TensorRef, ...]
+    """The members' tensors that are fetched or read outside."""
+    controls: tuple[str, ...]
+    """The outer nodes that it waits for. Whoever waits for a member waits for all of them."""
+
+    @functools.cached_property
+    def constants(self) -> Mapping[int, ConstantArgument]:
+        """The arguments whose values are part of the signature, by index."""
+        needs = must_be_const(self.body)
+        found = {}
+        for node in self.body.arguments:
+            if node.name in needs:
+                operand = needs.operand(node.name)
+                path = tuple(step.node for step in needs.path(node.name)[1:])
+                found[node.attr("index")] = ConstantArgument(operand.node, operand.label, path)
+        return found
+
+    def signature(self, values: Sequence[Array | Known]) -> tuple[Known, ...]:
+        """What a compilation may know of each argument."""
+        return tuple(_entry(value, index in self.constants) for index, value in enumerate(values))
+
+    def replace(self, **fields: Any) -> Cluster:
+        return dataclasses.replace(self, **fields)
+
+
+@per_graph
+def cut_clusters(graph: Graph) -> Mapping[str, Cluster]:
+    return {name: _cut_cluster(graph, name) for name in graph.clusters}
+
+
+def _cut_cluster(graph: Graph, name: str) -> Cluster:
+    members = {member: graph[member] for member in graph.clusters[name]}
+    entering = (ref for node in members.values() for ref in node.inputs if ref.node not in members)
+    arguments = {
+        ref: _argument(graph, ref, index) for index, ref in enumerate(dict.fromkeys(entering))
+    }
+    waits = (source for node in members.values() for source in node.controls)
+    outputs = _leaving(graph, members)
+    body = Graph.of(
+        (*arguments.values(), *(_inside(node, members, arguments) for node in members.values())),
+        outputs=outputs,
+        targets=_targets(graph, members),
+        functions={
+            function: graph.functions[function]
+            for function in reachable_functions(graph, members.values())
+            if function in graph.functions
+        },
+        producer=graph.producer,
+    )
+    controls = tuple(dict.fromkeys(source for source in waits if source not in members))
+    return Cluster(name, tuple(members), body, tuple(arguments), outputs, controls)
+
+
+def _argument(graph: Graph, ref: TensorRef, index: int) -> Node:
+    """Named after the outer tensor, so that a reader recognises it."""
+    dtype = dtype_of(graph, ref)
+    if dtype is None:
+        raise JitscopeError(
+            f"'{ref}' enters a cluster, but its element type is unknown. Feed that tensor.",
+            [ref.node],
+        )
+    name = f"{ref.node}_{ref.port}_arg" if ref.port else ref.node
+    while ref.port and name in graph:
+        name += "_"
+    return Node(name, "_Arg", attrs={"T": dtype, "index": index})
+
+
+def _inside(node: Node, members: Mapping[str, Node], arguments: Mapping[TensorRef, Node]) -> Node:
+    inputs = tuple(arguments[ref].output() if ref in arguments else ref for ref in node.inputs)
+    controls = tuple(source for source in node.controls if source in members)
+    return node.replace(inputs=inputs, controls=controls).with_cluster(None)
+
+
+def _leaving(graph: Graph, members: Mapping[str, Node]) -> tuple[TensorRef, ...]:
+    read = (
+        TensorRef(edge.source, edge.port)
+        for member in members
+        for edge in graph.consumers(member)
+        if not edge.is_control and edge.target not in members
+    )
+    fetched = (ref for ref in graph.outputs if ref.node in members)
+    return tuple(dict.fromkeys((*fetched, *read)))
+
+
+def _targets(graph: Graph, members: Mapping[str, Node]) -> tuple[str, ...]:
+    """The members that are run for their effect: targets, and those that an outer node awaits."""
+    awaited = (
+        member
+        for member in members
+        for edge in graph.consumers(member)
+        if edge.is_control and edge.target not in members
+    )
+    return tuple(dict.fromkeys((*(name for name in graph.targets if name in members), *awaited)))
+
+
+def _entry(value: Array | Known, is_constant: bool) -> Known:
+    if isinstance(value, Known):
+        return value if is_constant else Known(value.type)
+    if is_constant:
+        return Known.of(np.asarray(value))
+    return Known(TensorType(DType.of(value.dtype), value.shape))

@@ -1,0 +1,150 @@
+"""Which arguments of an If, Case or While become constants, and why the others do not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from ...graph import Constant, DType, Graph, Node, TensorRef
+from ...graph.attributes import PROPAGATE_CONSTANTS
+from ...graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
+from ...graph.ports import dtype_of
+from ..analysis.calls import callees
+from ..analysis.invariance import is_loop_invariant
+from ..analysis.must_be_const import Operand, must_be_const
+from .values import infer_values
+from ..specialize import FROM_SIGNATURE, describe_value
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What becomes of one argument. With neither a value nor a bound, it is unchanged."""
+
+    reason: str
+    value: Constant | None = None
+    bound: Constant | None = None
+    dynamism: Constant | None = None
+    """Beside a bound: which elements are known only at run time."""
+
+
+@dataclass(frozen=True, slots=True)
+class Conversion:
+    """Everything here counts arguments, not the op's inputs."""
+
+    outcomes: Mapping[int, Outcome]
+    withheld: tuple[int, ...] = ()
+    """Needed at compile time, but kept out for want of the attribute."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def constants(self) -> tuple[int, ...]:
+        return tuple(sorted(i for i, outcome in self.outcomes.items() if outcome.value is not None))
+
+
+def convert_arguments(
+    graph: Graph, node: Node, offset: int, should_try: Callable[[int], bool]
+) -> Conversion:
+    """TensorFlow's `ConvertCompileTimeConstArgumentsToConst`. Argument i is input i + offset."""
+    arguments = enumerate(node.inputs[offset:])
+    return Conversion({i: _resolve(graph, ref) for i, ref in arguments if should_try(i)})
+
+
+def plan_conversion(graph: Graph, node: Node, assume_attribute: bool) -> Conversion:
+    """An outcome for every argument, by the rules of the node's op."""
+    offset = callees(node)[0].offset
+    refs = node.inputs[offset:]
+    needs = _needs(graph, node)
+    declined = {
+        index: Outcome(f"is unchanged: {reason}")
+        for index, ref in enumerate(refs)
+        if (reason := _why_not_tried(graph, node, index, ref, needs.get(index)))
+    }
+    # TensorFlow folds a value into a While's body beforehand, unless it comes from the signature.
+    reliant = [
+        index
+        for index in sorted(needs.keys() - declined.keys())
+        if node.op in CASE_OPS or comes_from_signature(graph, refs[index])
+    ]
+    attribute = True if node.op in IF_OPS else node.get(PROPAGATE_CONSTANTS)
+    if not (assume_attribute if attribute is None else attribute):
+        state = "missing" if attribute is None else "false"
+        refusal = Outcome(f"is unchanged: the attribute {PROPAGATE_CONSTANTS} is {state}")
+        return Conversion(dict.fromkeys(range(len(refs)), refusal) | declined, tuple(reliant))
+
+    tried = convert_arguments(graph, node, offset, lambda index: index not in declined)
+    outcomes = {
+        index: _explained(outcome, needs.get(index), is_assumed=attribute is None)
+        for index, outcome in tried.outcomes.items()
+    }
+    warnings = tuple(
+        f"TensorFlow would fail on '{node.name}' ({node.op}): it lacks {PROPAGATE_CONSTANTS}, so "
+        f"'{refs[index].short}' never reaches {needs[index]}, which must be a compile-time "
+        "constant. jitscope took the attribute as true, as tracing with jit_compile=True sets it."
+        for index in reliant
+        if attribute is None and index in tried.constants
+    )
+    return Conversion(dict(sorted((declined | outcomes).items())), (), warnings)
+
+
+def comes_from_signature(graph: Graph, ref: TensorRef) -> bool:
+    """Whether the value of one of the cluster's arguments goes into the tensor."""
+    pending, seen = [ref.node], {ref.node}
+    while pending:
+        node = graph[pending.pop()]
+        if node.get(FROM_SIGNATURE):
+            return True
+        if not (node.facts and node.facts.is_metadata):
+            sources = {source.node for source in node.inputs} - seen
+            pending += sources
+            seen |= sources
+    return False
+
+
+def _needs(graph: Graph, node: Node) -> dict[int, Operand]:
+    """The arguments that any of the node's functions needs constant, and for what."""
+    needs: dict[int, Operand] = {}
+    for function, _ in callees(node):
+        analysis = must_be_const(graph.body(function))
+        for index, name in analysis.argument_names.items():
+            operand = analysis.operand(name)
+            needs.setdefault(index, operand._replace(function=operand.function or function))
+    return needs
+
+
+def _why_not_tried(
+    graph: Graph, node: Node, index: int, ref: TensorRef, need: Operand | None
+) -> str | None:
+    if dtype_of(graph, ref) is DType.RESOURCE:
+        return "a resource is never a constant"
+    if node.op in CASE_OPS:
+        return None
+    if need is None:
+        return "nothing inside needs its value at compile time"
+    if node.op in WHILE_OPS and not is_loop_invariant(graph, node.attr("body").name, index):
+        return f"it leads to {need}, but changes from one iteration to the next"
+    return None
+
+
+def _resolve(graph: Graph, ref: TensorRef) -> Outcome:
+    """Only an answer that is static in every element converts. A failed query says nothing."""
+    constant = graph.constant(ref)
+    if constant is None:
+        dtype, found = dtype_of(graph, ref), infer_values(graph).of(ref)
+        if found.constant is not None:
+            constant = Constant.of(found.constant, dtype)
+        elif found.bound is not None:
+            bound = Constant.of(found.bound, dtype)
+            reason = f"stays a run-time value, and gains the upper bound {describe_value(bound)}"
+            return Outcome(reason, bound=bound, dynamism=Constant.of(found.dynamic))
+        else:
+            return Outcome("is unchanged: neither its value nor a bound is known at compile time")
+    return Outcome(f"becomes the constant {describe_value(constant)}", constant)
+
+
+def _explained(outcome: Outcome, need: Operand | None, is_assumed: bool) -> Outcome:
+    if outcome.value is None and outcome.bound is None:
+        return outcome
+    reason = outcome.reason + (f", for {need}" if need else "")
+    if is_assumed:
+        reason += f" (the missing {PROPAGATE_CONSTANTS} is taken as true)"
+    return Outcome(reason, outcome.value, outcome.bound, outcome.dynamism)

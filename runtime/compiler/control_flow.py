@@ -1,0 +1,159 @@
+"""While, If and Case as `lax.while_loop` and `lax.switch`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from ...graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
+from ...ops import Array
+from ...ops.context import is_static
+from ...passes.analysis.calls import callees
+from ...passes.analysis.invariance import is_loop_invariant
+from ...passes.constant_arguments import RUN_TIME_INPUTS, chosen_branch
+from .failures import NO_FAILURE, is_sound
+from .layouts import Layout, in_layout, joined, layout_of
+from .scope import Lowering, Scope, TracingContext
+
+T = TypeVar("T")
+
+
+class _Widened(Exception):
+    """A list turned out to need more than the loop or branch that was traced so far gives it."""
+
+
+def _while(op: TracingContext, inputs: list[Any]) -> list[Any]:
+    """Only the variables that change are carried, so the others stay as constant as they are."""
+    scope, cond, body = op.scope, op.attr("cond").name, op.attr("body").name
+    given = _arguments(op, inputs)
+    carried = [i for i in range(len(given)) if not is_loop_invariant(scope.graph, body, i)]
+    layouts = [layout_of(given[index]) for index in carried]
+    has_checks = {}
+
+    def run(function: str, state: Sequence[Any]) -> Scope:
+        inner = scope.call(op.node, function, _overlaid(given, carried, state))
+        has_checks[function] = inner.has_checks
+        return inner
+
+    def goes_on(carry: tuple[list[Any], Array]) -> Array:
+        inner = run(cond, carry[0])
+        return _truth(inner.results[0]) & is_sound(carry[1]) & is_sound(inner.failure())
+
+    def step(carry: tuple[list[Any], Array]) -> tuple[list[Any], Array]:
+        inner = run(body, carry[0])
+        results = inner.results
+        state = [results[index] for index in carried]
+        fault = "loop variable {} enters as {} but becomes {}, and XLA needs one shape for it"
+        if _widen(op, layouts, state, carried, fault):
+            raise _Widened
+        return list(map(in_layout, state, layouts)), inner.failure()
+
+    def loop() -> Any:
+        start = (scope.on_device(given[index]) for index in carried)
+        return lax.while_loop(goes_on, step, (list(map(in_layout, start, layouts)), NO_FAILURE))
+
+    state, failure = _until_settled(loop)
+    if has_checks[body]:
+        scope.add_failure(failure)
+    if has_checks[cond]:
+        # A condition returns only its verdict, so its record comes from asking it once more.
+        scope.add_failure(run(cond, state).failure())
+    return _overlaid(inputs, carried, state)
+
+
+def _conditional(op: TracingContext, inputs: list[Any]) -> list[Any]:
+    scope, branches = op.scope, [callee.function for callee in callees(op.node)]
+    selector, *given = _arguments(op, inputs)
+    if op.node.op in IF_OPS:
+        selector = _truth(selector)
+    if is_static(selector):
+        inner = scope.call(op.node, chosen_branch(op.node, selector), given)
+        if inner.has_checks:
+            scope.add_failure(inner.failure())
+        return [inner[ref] for ref in inner.graph.outputs]
+
+    layouts: list[Layout] = []
+    has_checks = {}
+
+    def branch(function: str) -> tuple[list[Any], Array]:
+        inner = scope.call(op.node, function, given)
+        has_checks[function] = inner.has_checks
+        results = inner.results
+        if not layouts:
+            layouts.extend(map(layout_of, results))
+        fault = "output {} is {} in one branch but {} in another"
+        if _widen(op, layouts, results, range(len(results)), fault):
+            raise _Widened
+        return list(map(in_layout, results, layouts)), inner.failure()
+
+    def switch() -> Any:
+        traced = [functools.partial(branch, function) for function in branches]
+        if op.node.op in IF_OPS:
+            return lax.cond(selector, *traced)
+        # `lax.switch` sends a negative index to the first branch, TensorFlow to the last.
+        index = selector.reshape(())
+        return lax.switch(jnp.where(index < 0, len(traced) - 1, index), traced)
+
+    results, failure = _until_settled(switch)
+    if any(has_checks.values()):
+        scope.add_failure(failure)
+    return list(results)
+
+
+def _arguments(op: TracingContext, inputs: Sequence[Any]) -> list[Any]:
+    """The inputs, with those that TensorFlow would not let in as constants made run-time values."""
+    hidden = op.node.get(RUN_TIME_INPUTS, ())
+    return [
+        lax.optimization_barrier(value) if slot in hidden else value
+        for slot, value in enumerate(inputs)
+    ]
+
+
+def _overlaid(values: Sequence[Any], indices: Sequence[int], news: Sequence[Any]) -> list[Any]:
+    replaced = dict(zip(indices, news, strict=True))
+    return [replaced.get(index, value) for index, value in enumerate(values)]
+
+
+def _truth(value: Array) -> Array:
+    """As in TensorFlow, a scalar is true unless it is zero, any other tensor unless empty."""
+    if value.ndim:
+        return np.bool_(value.size > 0)
+    return value.astype(bool) if isinstance(value, jax.Array) else np.bool_(value.item())
+
+
+def _widen(
+    op: TracingContext,
+    layouts: list[Layout],
+    values: Sequence[Any],
+    numbers: Sequence[int],
+    fault: str,
+) -> bool:
+    """Makes each layout hold its value too. Says whether one had to change."""
+    before = list(layouts)
+    for position, (number, found) in enumerate(zip(numbers, map(layout_of, values), strict=True)):
+        both = joined(layouts[position], found)
+        if both is None:
+            raise op.error(fault.format(number, layouts[position], found))
+        layouts[position] = both
+    return layouts != before
+
+
+def _until_settled(attempt: Callable[[], T]) -> T:
+    """A layout widens at most twice, so this ends."""
+    while True:
+        try:
+            return attempt()
+        except _Widened:
+            continue
+
+
+LOWERINGS: dict[str, Lowering] = {
+    **dict.fromkeys(WHILE_OPS, _while),
+    **dict.fromkeys(IF_OPS | CASE_OPS, _conditional),
+}

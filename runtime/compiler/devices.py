@@ -1,0 +1,59 @@
+"""Which device runs the clusters, and the weights that stay on it."""
+
+from typing import Any, TypeAlias
+
+import jax
+
+from ...graph import JitscopeError, NDArray
+
+Device: TypeAlias = Any
+_BEST_FIRST = ("tpu", "gpu", "cpu")
+
+
+def choose_device(name: str | None) -> Device:
+    """The device that `gpu` or `cpu:1` names; without a name, the best that JAX finds."""
+    present = {
+        f"{platform}:{number}": device
+        for platform in _BEST_FIRST
+        for number, device in enumerate(_devices(platform))
+    }
+    if not present:
+        raise JitscopeError("JAX finds no device. Check JAX_PLATFORMS and JAX's installation.")
+    if name is None:
+        return next(iter(present.values()))
+    wanted = name.strip().lower()
+    found = present.get(wanted if ":" in wanted else f"{wanted}:0")
+    if found is None:
+        raise JitscopeError(
+            f"There is no device '{name}'. Choose from {', '.join(present)}; "
+            "a GPU or TPU also needs its own build of JAX."
+        )
+    return found
+
+
+def describe_device(device: Device) -> str:
+    """As `choose_device` reads it, then the model of an accelerator: `gpu:0 (NVIDIA H100)`."""
+    name = f"{device.platform}:{_devices(device.platform).index(device)}"
+    return name if device.platform == "cpu" else f"{name} ({device.device_kind})"
+
+
+class Resident:
+    """Host arrays that never change, each copied to the device once."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._copies: dict[int, tuple[NDArray, jax.Array]] = {}
+        """By `id`. The host array is held too, so that its `id` is not given to another."""
+
+    def __call__(self, array: NDArray) -> jax.Array:
+        if id(array) not in self._copies:
+            with jax.enable_x64(True):
+                self._copies[id(array)] = array, jax.device_put(array, self._device)
+        return self._copies[id(array)][1]
+
+
+def _devices(platform: str) -> list[Device]:
+    try:
+        return list(jax.local_devices(backend=platform))
+    except RuntimeError:
+        return []

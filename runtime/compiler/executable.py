@@ -1,0 +1,172 @@
+"""Compiles a specialised cluster ahead of time, and calls the result."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import numpy as np
+
+from ...graph import DType, Graph, JitscopeError, NDArray, Node, TensorRef, UnsupportedError
+from ...graph.ports import dtype_of
+from ...graph.tensors import static_shape
+from ...ops import Array, OpContext, evaluate
+from ...ops.context import is_static
+from . import control_flow, lists
+from .devices import Resident, choose_device, describe_device
+from .events import watch_compilations
+from .scope import LARGE, Scope, Trace
+
+ON_HOST = "_jitscope_on_host"
+"""On a node that gives an output its run-time size, which the compiled function cannot do."""
+
+_LOWERINGS = control_flow.LOWERINGS | lists.LOWERINGS
+_NOT_ON_DEVICE = frozenset({DType.STRING, DType.VARIANT, DType.RESOURCE})
+_COMPILER_OPTIONS: Mapping[str, dict[str, Any]] = {"cpu": {}}
+
+
+class Function:
+    """A cluster as a function for JAX. Calling it traces, and notes what the host must supply."""
+
+    def __init__(self, graph: Graph, name: str) -> None:
+        self.__name__ = name
+        self.graph = graph
+        self.weights = _large_constants(graph)
+        self.indices = [node.attr("index") for node in graph.arguments]
+        self.on_host = [
+            node for node in (graph[ref.node] for ref in graph.outputs) if node.get(ON_HOST)
+        ]
+        self.trace = Trace(_LOWERINGS)
+        self.known: dict[TensorRef, NDArray] = {}
+        self.computed: list[TensorRef] = []
+
+    def __call__(self, weights: list[Array], *arguments: Array) -> tuple[list[Array], Array | None]:
+        """The tensors in `computed`, and the record of a failed check."""
+        refs = [ref for ref in self.graph.outputs if self.graph[ref.node] not in self.on_host]
+        refs += (ref for node in self.on_host for ref in node.inputs)
+        self.trace.weights = dict(zip(map(id, self.weights), weights, strict=True))
+        scope = Scope(self.trace, self.graph)
+        scope.run(dict(zip(self.indices, arguments, strict=True)), refs)
+        self.trace.weights = {}
+        self.known = {ref: scope[ref] for ref in refs if is_static(scope[ref])}
+        self.computed = [ref for ref in dict.fromkeys(refs) if ref not in self.known]
+        return [scope[ref] for ref in self.computed], scope.failure() if scope.has_checks else None
+
+    def outputs(self, computed: Sequence[Array], failure: Array | None) -> list[Array]:
+        """The cluster's outputs, from what one call of the compiled function returned."""
+        if failure is not None and (error := self.trace.checks.error(np.asarray(failure))):
+            raise error
+        values = self.known | dict(zip(self.computed, computed, strict=True))
+        for node in self.on_host:
+            inputs = [np.asarray(values[ref]) for ref in node.inputs]
+            values[node.output()] = evaluate(OpContext(node), inputs)[0]
+        return [values[ref] for ref in self.graph.outputs]
+
+
+@dataclass(frozen=True, eq=False)
+class Executable:
+    """One cluster, compiled for one signature."""
+
+    compilations: int
+    """As JAX's events count them."""
+    seconds: float
+    """Tracing, lowering and compiling."""
+    _function: Function = field(repr=False)
+    _compiled: jax.stages.Compiled = field(repr=False)
+    _weights: list[jax.Array] = field(repr=False)
+    flops: float | None = None
+    memory_bytes: int | None = None
+    hlo: str | None = None
+
+    @property
+    def ops(self) -> frozenset[tuple[str, str]]:
+        """The op and name of each node that went into it."""
+        return frozenset(self._function.trace.ops)
+
+    def __call__(self, values: Sequence[Array]) -> list[Array]:
+        """Takes all of the cluster's arguments. The results are ready, but stay on the device."""
+        arguments = [values[index] for index in self._function.indices]
+        with jax.enable_x64(True):
+            computed, failure = self._compiled(self._weights, *arguments)
+        for value in computed:
+            value.block_until_ready()
+        return self._function.outputs(computed, failure)
+
+
+class Compiler:
+    """Compiles for one device. Its executables share their weights."""
+
+    def __init__(self, device: str | None = None, inspect: bool = False) -> None:
+        self._device = choose_device(device)
+        self._inspect = inspect
+        self.device_name = describe_device(self._device)
+        self.resident = Resident(self._device)
+        """Gives the device's copy of a host array that never changes, such as a weight."""
+        self.other_compilations = 0
+        """Those that JAX made on the way, beside the clusters' own."""
+
+    def compile(self, graph: Graph, name: str) -> Executable:
+        """`graph` is a cluster's body after the compile-time passes."""
+        _require_arrays(graph, name)
+        start = time.perf_counter()
+        function = Function(graph, name)
+        weights = [self.resident(array) for array in function.weights]
+        with (
+            jax.enable_x64(True),
+            jax.default_matmul_precision("highest"),
+            jax.default_device(self._device),
+        ):
+            with watch_compilations() as others:
+                lowered = jax.jit(function).lower(weights, *map(self._parameter, graph.arguments))
+            self.other_compilations += len(others)
+            with watch_compilations() as own:
+                compiled = self._compile(lowered, name)
+        seconds = time.perf_counter() - start
+        details = _inspect(compiled) if self._inspect else {}
+        return Executable(len(own), seconds, function, compiled, weights, **details)
+
+    def _parameter(self, argument: Node) -> jax.ShapeDtypeStruct:
+        shape = static_shape(argument.attr("_output_shapes")[0].shape)
+        sharding = jax.sharding.SingleDeviceSharding(self._device)
+        return jax.ShapeDtypeStruct(shape, argument.attr("T").numpy, sharding=sharding)
+
+    def _compile(self, lowered: jax.stages.Lowered, name: str) -> jax.stages.Compiled:
+        try:
+            return lowered.compile(_COMPILER_OPTIONS.get(self._device.platform))
+        except jax.errors.JaxRuntimeError as error:
+            raise JitscopeError(
+                f"XLA cannot compile '{name}' for {self.device_name}: "
+                f"{str(error).splitlines()[0]}. Try another device."
+            ) from error
+
+
+def _require_arrays(graph: Graph, name: str) -> None:
+    """XLA passes only arrays of numbers in and out."""
+    for ref in (*(node.output() for node in graph.arguments), *graph.outputs):
+        if (dtype := dtype_of(graph, ref)) in _NOT_ON_DEVICE:
+            raise UnsupportedError(
+                f"'{ref}' is a {dtype} tensor, which cannot enter or leave the cluster '{name}'. "
+                "Use the tensorflow pipeline, which keeps such tensors on the host.",
+                [ref.node],
+            )
+
+
+def _large_constants(graph: Graph) -> list[NDArray]:
+    """As arguments they cost XLA no time, and every signature shares one copy."""
+    bodies = (graph, *map(graph.body, graph.functions))
+    values = (node.attr("value") for body in bodies for node in body.nodes_with_op("Const"))
+    large = (v.array for v in values if v.size > LARGE and v.dtype not in _NOT_ON_DEVICE)
+    return list({id(array): array for array in large}.values())
+
+
+def _inspect(compiled: jax.stages.Compiled) -> dict[str, Any]:
+    costs, memory = compiled.cost_analysis(), compiled.memory_analysis()
+    return {
+        "hlo": compiled.as_text(),
+        "flops": costs.get("flops", 0.0) if costs is not None else None,
+        "memory_bytes": memory
+        and memory.argument_size_in_bytes + memory.output_size_in_bytes + memory.temp_size_in_bytes,
+    }
