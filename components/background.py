@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent import futures
 from typing import Generic, TypeVar
 
 from ..graph import JitscopeError
@@ -29,7 +29,7 @@ class Task(Generic[T]):
 
     def __init__(self, compute: Callable[[], T]) -> None:
         self._compute = compute
-        self._future: Future[T] = Future()
+        self._future: futures.Future[T] = futures.Future()
         self._started = threading.Lock()
 
     def start(self) -> None:
@@ -40,6 +40,11 @@ class Task(Generic[T]):
     def wait(self) -> T:
         self.start()
         return self._future.result()
+
+    def settle(self, seconds: float | None = None) -> None:
+        """Waits until it has ended, well or badly, or the time is up."""
+        self.start()
+        futures.wait([self._future], seconds)
 
     @property
     def done(self) -> bool:

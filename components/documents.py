@@ -8,7 +8,6 @@ The first picture needs this module, so the layers that it does not need are imp
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,10 +17,12 @@ from ..formats import Model, Selection, load, make_program
 from ..graph import Constant, Graph, JitscopeError, NDArray, Program
 from ..passes import Kind, PassChoice, PassResult, Plan, Stage, run_graph_passes
 from .background import Task
+from .runs import before_rewrites
 from .store import Store, new_key
 
 if TYPE_CHECKING:
     from ..diagnosis import Verdict
+    from ..graph.validation import Problem
     from ..passes.analysis.shapes import Shapes
     from ..runtime.results import Policy
 
@@ -57,6 +58,8 @@ class Document:
         self.passes: Task[Graph] = Task(self._run_passes)
         """Its value is the graph after the last graph pass."""
         self.verdict: Task[Verdict] = Task(self._explain)
+        self.verdict_before_rewrites: Task[Verdict | None] = Task(self._explain_before_rewrites)
+        self.problems: Task[Sequence[Problem]] = Task(self._find_problems)
 
         summary = f"{model.name}, as it was read."
         self._stages = [
@@ -89,17 +92,15 @@ class Document:
                 self._stage_ended.wait_for(lambda: index < len(self._stages) or self._passes_over)
         if index < len(self._stages):
             return self._stages[max(index, 0)]
-        with contextlib.suppress(JitscopeError):  # The stepper reports it.
-            self.compile_time(step).wait()
+        self.compile_time(step).settle()
         stages = self.stages(step, cluster)
         return stages[min(index, len(stages) - 1)]
 
     def feeds(self, step: int) -> Mapping[str, NDArray]:
         """Empty if there is no workload, or if it does not fit the graph."""
-        with contextlib.suppress(JitscopeError):
-            if steps := self.program.wait().workload.steps:
-                return steps[min(max(step, 0), len(steps) - 1)]
-        return {}
+        self.program.settle()
+        steps = self.program.value.workload.steps if self.program.value else ()
+        return steps[min(max(step, 0), len(steps) - 1)] if steps else {}
 
     @functools.cached_property
     def size_in_bytes(self) -> int:
@@ -147,9 +148,21 @@ class Document:
     def _explain(self) -> Verdict:
         from ..diagnosis import explain
 
-        with contextlib.suppress(JitscopeError):  # The verdict can explain what stops a pass.
-            self.passes.wait()
+        self.passes.settle()  # The stepper comes first, and the verdict can explain a failure.
         return explain(self.program.wait(), self.plan.wait(), self.policy)
+
+    def _explain_before_rewrites(self) -> Verdict | None:
+        from ..diagnosis import explain
+
+        predicted = self.verdict.wait().compilations is not None
+        plan = before_rewrites(self.plan.wait())
+        return explain(self.program.wait(), plan, self.policy) if plan and predicted else None
+
+    def _find_problems(self) -> Sequence[Problem]:
+        from ..passes.analysis.report import analyze
+
+        self.passes.settle()
+        return analyze(self.model.graph).problems
 
     def _infer_shapes(self, graph: Graph, step: int) -> Shapes:
         from ..ops import Known

@@ -1,0 +1,75 @@
+"""Puts the panels around the canvas."""
+
+from pathlib import Path
+
+import dash
+import dash_mantine_components as dmc
+from dash import Dash, html
+from dash.development.base_component import Component
+
+from .errors import error_banner, show_error
+from .panel import Place
+from .panels import PANELS
+from .panels.opening import OPENS_PATHS
+from .tabs import tabs
+from .view_state import canvas_slot, connect_view, view_stores
+
+_ASSETS = Path(__file__).resolve().parents[1] / "assets"
+
+_THEME = {
+    "fontFamily": "var(--font)",
+    "fontFamilyMonospace": "var(--mono)",
+    "primaryShade": {"light": 7, "dark": 7},
+    "defaultRadius": "md",
+    "cursorType": "pointer",
+}
+
+
+def create_app(local: bool = True) -> Dash:
+    """`local` is False when others can reach the server; it then opens none of its own files."""
+    # Mantine does not render on the React 18 that Dash would load.
+    dash._dash_renderer._set_react_version("19.2.4")  # type: ignore[no-untyped-call]
+    app = Dash(
+        __name__,
+        title="jitscope",
+        update_title=None,
+        assets_folder=str(_ASSETS),
+        assets_path_ignore=["canvas"],
+        suppress_callback_exceptions=True,  # Charts and pagers come and go with their results.
+        enable_mcp=False,
+        on_error=show_error,
+    )
+    app.server.config[OPENS_PATHS] = local
+    app.layout = page()
+    connect_view(app)
+    for panel in PANELS:
+        panel.register(app)
+    return app
+
+
+def page() -> Component:
+    header = html.Header(
+        [
+            html.H1(["jit", html.Span("scope")]),
+            *_at(Place.HEADER_START),
+            html.Div(className="spacer"),
+            *_at(Place.HEADER_END),
+            html.Div([p.shortcut() for p in PANELS if p.shortcut], className="header-group"),
+        ]
+    )
+    parts = [
+        header,
+        html.Nav(_at(Place.SIDEBAR), className="sidebar"),
+        html.Main([canvas_slot(), *_at(Place.OVER_CANVAS)]),
+        html.Aside(tabs([p for p in PANELS if p.place is Place.TAB]), className="inspector"),
+    ]
+    themed: Component = dmc.MantineProvider(
+        [html.Div(parts, className="page"), error_banner(), *view_stores()],
+        theme=_THEME,
+        defaultColorScheme="auto",
+    )
+    return themed
+
+
+def _at(place: Place) -> list[Component]:
+    return [panel.layout() for panel in PANELS if panel.place is place]

@@ -1,0 +1,17 @@
+"""Draws the records that a pass leaves about a node in `PassResult.details`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .inspection import Inspection
+from .widgets import Child
+
+DRAWINGS: Mapping[type, Callable[[Any, Inspection], Child]] = {}
+"""By the record's type. A record of any other type is not shown."""
+
+
+def draw_records(seen: Inspection) -> list[Child]:
+    """A node's entry is one record, or a tuple of them."""
+    entry = seen.stage.result.details.get(seen.node.name, ()) if seen.has_records else ()
+    records = entry if type(entry) is tuple else (entry,)
+    return [DRAWINGS[type(r)](r, seen) for r in records if type(r) in DRAWINGS]

@@ -1,0 +1,47 @@
+"""A document's passes in order, whether they have ended, failed or are still to come."""
+
+from dataclasses import dataclass
+
+from ..graph import JitscopeError
+from ..passes import Kind, Stage
+from .documents import Document
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    is_compile_time: bool
+    stage: Stage | None = None
+    """None until the pass has ended."""
+    error: JitscopeError | None = None
+
+    @property
+    def is_pending(self) -> bool:
+        return self.stage is None and self.error is None
+
+    @property
+    def is_notable(self) -> bool:
+        """Whether it failed, changed the graph or, being an analysis, found something."""
+        if self.stage is None:
+            return self.error is not None
+        return (
+            bool(self.stage.decisions) if self.stage.kind is Kind.ANALYSIS else self.stage.changed
+        )
+
+
+def outline(document: Document, step: int, cluster: str | None) -> list[Entry]:
+    """An entry's position is its stage's index. The list ends at a pass that failed."""
+    # Read before the stages, which may grow meanwhile.
+    passed, error = document.passes.done, document.passes.error
+    ended = document.stages(step, cluster)
+    entries = [Entry(stage.name, stage.kind is Kind.COMPILE_TIME, stage) for stage in ended]
+    plan = None if document.model.recorded else document.plan.value
+    to_come = [Entry(s.name, False) for s in plan.graph_passes[len(ended) - 1 :]] if plan else []
+    if error:
+        return [*entries, Entry(to_come[0].name if to_come else "passes", False, error=error)]
+    if not passed:
+        return entries + (to_come or [Entry("passes", False)])
+    task = document.compile_time(step)
+    if not task.done or task.error:
+        entries.append(Entry("compile-time passes", True, error=task.error))
+    return entries

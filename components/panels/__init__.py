@@ -1,0 +1,22 @@
+"""Every panel of the page. A new one is a module with a `PANEL`, and its name in this list."""
+
+import importlib
+
+from ..panel import Panel
+
+_MODULES = (
+    "opening",
+    "workload",
+    "pipeline",
+    "appearance",
+    "stepper",
+    "decisions",
+    "verdict",
+    "node",
+    "run",
+    "fix",
+)
+
+PANELS: tuple[Panel, ...] = tuple(
+    importlib.import_module(f".{name}", __name__).PANEL for name in _MODULES
+)

@@ -1,0 +1,186 @@
+"""The chosen pass: what it does, its options, and every decision that it made."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import ALL, Dash, Input, Output, State, ctx, html
+from dash.development.base_component import Component
+
+from ...passes import Decision, Kind, Stage
+from ...view.diff import GraphDiff, diff_graphs
+from ..documents import Document, documents
+from ..option_controls import option_controls, with_option_values
+from ..outline import outline
+from ..panel import Panel, Place
+from ..showing import Showing, ViewData, on_showing, view_on
+from ..view_state import whole_view
+from ..widgets import Child, error_notice, hint, notice, presses, sets_view
+
+PAGE_SIZE = 25
+_FIELDS = ("document", "stage", "step", "cluster", "against", "against_document")
+
+
+def layout() -> Component:
+    search = dmc.TextInput(
+        id="decision-filter",
+        placeholder="Filter the decisions",
+        debounce=250,
+        size="xs",
+        **{"aria-label": "Filter the decisions"},
+    )
+    pager = dmc.Pagination(
+        id="decision-page", total=1, value=1, size="xs", siblings=0, hideWithOnePage=True
+    )
+    return html.Div(
+        [
+            html.Div(id="pass-summary"),
+            html.Div(search, id="decision-search", hidden=True),
+            html.Div(id="decisions"),
+            pager,
+        ],
+        className="decisions",
+    )
+
+
+def pass_summary(showing: Showing) -> list[Child]:
+    document, view = showing.document, showing.view
+    if view.against_document:
+        other = documents.get(view.against_document).model.name
+        stop = sets_view(against=None, against_document=None)
+        return [
+            html.H2("Differences"),
+            hint(f"From {other} to {document.model.name}."),
+            html.Button("Stop comparing", className="button", **stop),
+        ]
+    stage = showing.stage
+    last = outline(document, view.step, view.cluster)[: view.stage + 1][-1]
+    if last.error:
+        return [html.H2(last.name), error_notice(last.error), _options(document, last.name)]
+    if view.stage == 0:
+        begin = html.Button("Step through the passes", className="button", **presses("next-stage"))
+        return [html.H2("The graph as loaded"), hint("The arrow keys step too."), begin]
+    return [
+        html.H2(stage.name),
+        hint(stage.summary),
+        *(notice("warning", html.P(warning)) for warning in stage.result.warnings),
+        _options(document, stage.name),
+    ]
+
+
+def _options(document: Document, name: str) -> Child:
+    plan = document.plan.value
+    if plan is None or document.model.recorded:
+        return None
+    steps = {step.name: step for step in (*plan.graph_passes, *plan.compile_time_passes)}
+    controls = option_controls(steps[name], plan) if name in steps else []
+    is_set = any(key.startswith(f"{name}.") for key in document.choice.settings)
+    return html.Details([html.Summary("Options"), *controls], open=is_set) if controls else None
+
+
+def decisions_of(showing: Showing) -> Sequence[Decision]:
+    """Applied ones first. Where no pass of ours gave reasons, the differences stand in."""
+    document, view, stage = showing.document, showing.view, showing.stage
+    if view.against_document:
+        other = documents.get(view.against_document).stage(view.against or 0)
+        return _as_decisions(diff_graphs(other.after, stage.after))
+    if document.model.recorded and stage.changed:
+        return _as_decisions(diff_graphs(stage.before, stage.after))
+    return sorted(stage.decisions, key=lambda decision: not decision.applied)
+
+
+def _as_decisions(diff: GraphDiff) -> list[Decision]:
+    return [
+        *(Decision(c.name, "; ".join(c.describe()), True, read=(c.name,)) for c in diff.changed),
+        *(Decision(name, "added", True, added=(name,)) for name in diff.added),
+        *(Decision(name, "removed", True, removed=(name,)) for name in diff.removed),
+    ]
+
+
+def matching(decisions: Sequence[Decision], text: str) -> Sequence[Decision]:
+    words = text.casefold().split()
+    if not words:
+        return decisions
+    lines = ((d, f"{d.subject} {d.reason} {_outcome(d)}".casefold()) for d in decisions)
+    return [decision for decision, line in lines if all(word in line for word in words)]
+
+
+def decision_list(stage: Stage, decisions: Sequence[Decision], page: int) -> list[Child]:
+    """One page, with a heading wherever the outcome changes."""
+    shown = decisions[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
+    rows: list[Child] = []
+    for outcome in dict.fromkeys(map(_outcome, shown)):
+        is_finding = stage.kind is Kind.ANALYSIS and bool(stage.decisions)
+        total = sum(_outcome(decision) == outcome for decision in decisions)
+        rows.append(html.H4(f"{total:,} {'found' if is_finding else outcome}"))
+        style = "found" if is_finding else outcome
+        rows += [_row(stage, d, style) for d in shown if _outcome(d) == outcome]
+    return rows
+
+
+def _outcome(decision: Decision) -> str:
+    return "applied" if decision.applied else "declined"
+
+
+def _row(stage: Stage, decision: Decision, style: str) -> Component:
+    nodes = [*decision.read, *decision.removed, *decision.added]
+    if not nodes and decision.function is None:
+        nodes = list(stage.after.clusters.get(decision.subject, ()))
+    view: dict[str, Any] = {
+        "functions": [decision.function] if decision.function else [],
+        "highlight": nodes or [decision.subject],
+        "focus": "",
+    }
+    if decision.removed or decision.added:
+        view["mode"] = "diff"
+    where = html.Span(f"in {decision.function}", className="where") if decision.function else None
+    text = [html.Strong(decision.subject), where, html.Span(decision.reason)]
+    return html.Button(text, className=f"decision {style}", **sets_view(**view))
+
+
+def register(app: Dash) -> None:
+    app.callback(Output("pass-summary", "children"), *view_on(*_FIELDS))(on_showing(pass_summary))
+
+    @app.callback(
+        Output("decisions", "children"),
+        Output("decision-page", "total"),
+        Output("decision-page", "value"),
+        Output("decision-search", "hidden"),
+        Input("decision-page", "value"),
+        Input("decision-filter", "value"),
+        *view_on(*_FIELDS),
+    )
+    def show_decisions(page: int, text: str | None, *view: Any) -> tuple[object, ...]:
+        showing = Showing.of(view[-1])
+        decisions = decisions_of(showing)
+        is_short = len(decisions) <= PAGE_SIZE
+        found = decisions if is_short else matching(decisions, text or "")
+        page = page if ctx.triggered_id == "decision-page" else 1
+        rows = decision_list(showing.stage, found, page) or _nothing(showing, bool(decisions))
+        return rows, max(1, math.ceil(len(found) / PAGE_SIZE)), page, is_short
+
+    controls = {"pass": ALL, "option": ALL}
+
+    @app.callback(
+        Input(controls, "value"), State(controls, "id"), whole_view(), prevent_initial_call=True
+    )
+    def set_options(values: list[object], ids: list[dict[str, str]], view: ViewData) -> None:
+        showing = Showing.of(view)
+        plan = showing.document.plan.value
+        if ids and plan:
+            by_option = {id_["option"]: value for id_, value in zip(ids, values, strict=True)}
+            choice = with_option_values(showing.document.choice, plan, ids[0]["pass"], by_option)
+            if choice:
+                showing.revise(choice=choice)
+
+
+def _nothing(showing: Showing, is_filtered: bool) -> Child:
+    if is_filtered:
+        return hint("No decision matches.")
+    if showing.view.against_document:
+        return hint("The graphs are the same.")
+    return hint("Nothing to do here.") if showing.view.stage and not showing.stage.changed else None
+
+
+PANEL = Panel("Decisions", Place.SIDEBAR, layout, register)

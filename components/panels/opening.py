@@ -1,0 +1,199 @@
+"""Opens a demo, an upload or a path, either to look at or to compare the open graph with."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import dash_mantine_components as dmc
+import flask
+from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, set_props
+from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
+
+from ...formats import Model, Selection, load, read_feeds
+from ...formats.demos import PREFIX, Demo, list_demos
+from ...graph import JitscopeError, NDArray
+from ...graph.wording import counted
+from ...view.state import ViewState
+from ..documents import Document, documents
+from ..errors import dismiss_error
+from ..panel import Panel, Place
+from ..showing import Showing, ViewData, on_showing, view_on
+from ..tabs import show_tab
+from ..uploads import Upload, read_model, read_workload
+from ..view_state import patch_view, whole_view
+from ..widgets import heading, hint, icon, on_key
+
+OPENS_PATHS = "JITSCOPE_OPENS_PATHS"
+"""The key in Flask's config that says whether the server's own files may be opened."""
+
+_BUSY = [(Output("open-busy", "visible"), True, False)]
+
+
+def layout() -> Component:
+    button = dmc.Button(
+        "Open", id="open", leftSection=icon("folder"), variant="default", size="xs",
+        **on_key("o", "Open a graph"),
+    )  # fmt: skip
+    dialog = dmc.Modal(_dialog(), id="open-dialog", title="Open a graph", size=780)
+    return html.Div([html.Div(id="graph-title"), button, dialog], className="header-group")
+
+
+def _dialog() -> list[Component]:
+    purposes = [
+        {"value": "open", "label": "Open"},
+        {"value": "compare", "label": "Compare with the open graph"},
+    ]
+    return [
+        dmc.LoadingOverlay(id="open-busy", visible=False),
+        dmc.SegmentedControl(id="open-purpose", data=purposes, value="open", size="xs", mb="sm"),
+        _drop_zone(),
+        html.Div(_path_form(), id="open-paths", hidden=True),
+        heading("Or start from a demo"),
+        html.Div([_demo_card(demo) for demo in list_demos()], className="demos"),
+    ]
+
+
+def _drop_zone() -> Component:
+    invitation = [
+        icon("upload"),
+        html.Strong("Drop a graph here, or click to choose"),
+        hint(
+            "A GraphDef, MetaGraph, SavedModel, event file or pass dump, as a file, folder or zip. "
+            "Add an .npz to bring its workload."
+        ),
+    ]
+    folder = html.Button("Choose a folder", className="link")
+    return html.Div(
+        [
+            dcc.Upload(invitation, {"upload": "files"}, multiple=True, className="drop-zone"),
+            dcc.Upload(folder, {"upload": "folder"}, multiple=True, enable_folder_selection=True),
+        ],
+        className="uploads",
+    )
+
+
+def _path_form() -> Component:
+    form: Component = dmc.Group(
+        [
+            dmc.TextInput(id="open-path", label="Path on this machine", flex=3, size="xs"),
+            dmc.TextInput(id="open-feeds", label="Workload (.npz), if any", flex=2, size="xs"),
+            dmc.Button("Open path", id="open-submit", size="xs"),
+        ],
+        align="end",
+        gap="xs",
+    )
+    return form
+
+
+def _demo_card(demo: Demo) -> Component:
+    text = [html.Strong(demo.title), html.Span(demo.summary)]
+    return html.Button(text, id={"demo": demo.name}, className="card")
+
+
+def graph_title(document: Document) -> list[Component]:
+    model = document.model
+    size = f"{model.format} · {counted(len(model.graph), 'node')}"
+    return [html.Strong(model.name, title=document.source), html.Span(size)]
+
+
+def read_paths(graph: str, feeds: str) -> tuple[Model | None, dict[str, NDArray] | None]:
+    if not flask.current_app.config[OPENS_PATHS]:
+        raise JitscopeError("This server is shared, so it opens none of its files. Upload yours.")
+    if not graph and not feeds:
+        raise JitscopeError("Type the path of a graph, such as ~/models/frozen.pb.")
+    model = load(Path(graph).expanduser()) if graph else None
+    return model, read_feeds(Path(feeds).expanduser()) if feeds else None
+
+
+def _typed_path(text: str | None) -> str:
+    """File managers copy a path with quotes around it."""
+    return (text or "").strip().strip("\"'")
+
+
+def open_document(
+    view: ViewState, model: Model | None, feeds: dict[str, NDArray] | None, source: str | None
+) -> Document:
+    """A workload that comes alone is for the open graph."""
+    if model:
+        document = documents.open(model, Selection(feeds=feeds), source=source)
+    elif view.document:
+        current = documents.get(view.document)
+        fed = dataclasses.replace(current.selection, feeds=feeds, inputs=(), steps=None)
+        document = documents.revise(current, selection=fed)
+    else:
+        raise JitscopeError("That is only a workload. Choose its graph together with it.")
+    if feeds:
+        document.program.wait()  # Refuses a workload that does not fit, while the old graph stays.
+    return document
+
+
+def _show(document: Document, purpose: str, view: ViewState) -> None:
+    if purpose == "compare" and view.document:
+        patch_view(against=0, against_document=document.key, mode="diff")
+    else:
+        patch_view(document=document.key)
+        show_tab("Verdict")
+    set_props("open-dialog", {"opened": False})
+    dismiss_error()
+
+
+def register(app: Dash) -> None:
+    purpose_and_view = (State("open-purpose", "value"), whole_view())
+
+    @app.callback(Output("graph-title", "children"), *view_on("document"))
+    @on_showing
+    def show_title(showing: Showing) -> list[Component]:
+        return graph_title(showing.document)
+
+    @app.callback(
+        Output("open-dialog", "opened"),
+        Output("open-paths", "hidden"),
+        Output("open-purpose", "value"),
+        Input("open", "n_clicks"),
+        prevent_initial_call=True,
+    )
+    def show_dialog(_: int) -> tuple[bool, bool, str]:
+        return True, not flask.current_app.config[OPENS_PATHS], "open"
+
+    @app.callback(Input({"demo": ALL}, "n_clicks"), *purpose_and_view, prevent_initial_call=True)
+    def open_demo(clicks: list[int | None], purpose: str, view: ViewData) -> None:
+        if any(clicks):
+            document = documents.get(PREFIX + ctx.triggered_id["demo"])
+            _show(document, purpose, ViewState.from_json(view))
+
+    @app.callback(
+        Input("open-submit", "n_clicks"),
+        Input("open-path", "n_submit"),
+        Input("open-feeds", "n_submit"),
+        State("open-path", "value"),
+        State("open-feeds", "value"),
+        *purpose_and_view,
+        running=_BUSY,
+        prevent_initial_call=True,
+    )
+    def open_path(*arguments: Any) -> None:
+        *_, graph, feeds, purpose, data = arguments
+        view, source = ViewState.from_json(data), _typed_path(graph)
+        _show(open_document(view, *read_paths(source, _typed_path(feeds)), source), purpose, view)
+
+    for kind in ("files", "folder"):
+
+        @app.callback(
+            Input({"upload": kind}, "contents"),
+            State({"upload": kind}, "filename"),
+            *purpose_and_view,
+            running=_BUSY,
+            prevent_initial_call=True,
+        )
+        def open_upload(urls: list[str], names: list[str], purpose: str, data: ViewData) -> None:
+            if not urls:
+                raise PreventUpdate
+            # Otherwise the browser holds on to the files, and ignores the same ones next time.
+            set_props(ctx.triggered_id, {"contents": None})
+            uploads, view = list(map(Upload.decode, names, urls)), ViewState.from_json(data)
+            document = open_document(view, read_model(uploads), read_workload(uploads), None)
+            _show(document, purpose, view)
+
+
+PANEL = Panel("Open", Place.HEADER_START, layout, register)

@@ -1,0 +1,201 @@
+"""Steps through the graph passes, then the compile-time passes of one step and cluster."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash.development.base_component import Component
+
+from ...graph.wording import counted
+from ...passes import Kind, Stage
+from ...passes.registry import COMPILE_TIME, PIPELINES, pass_names
+from ..documents import Document
+from ..outline import Entry, outline
+from ..panel import Panel, Place
+from ..polling import Poll
+from ..showing import Showing, ViewData, on_showing, view_on
+from ..view_state import watch, whole_view
+from ..widgets import Child, heading, hint, icon, icon_button, sets_view
+
+_POLL = Poll("stepper-poll")
+_PATIENCE_S = 0.3
+"""Small graphs are through the passes by then, and so never show a half-filled list."""
+
+
+def layout() -> Component:
+    buttons = [
+        icon_button("first", "previous-change", "Previous pass that did something", "["),
+        icon_button("left", "previous-stage", "Previous pass", "ArrowLeft"),
+        icon_button("right", "next-stage", "Next pass", "ArrowRight"),
+        icon_button("last", "next-change", "Next pass that did something", "]"),
+    ]
+    return html.Div(
+        [
+            heading("Passes", _extra_passes(), html.Div(buttons, className="icon-group")),
+            html.Div(
+                [html.Div(id="graph-stages"), _call_controls(), html.Div(id="cluster-stages")],
+                className="stages",
+            ),
+            dcc.Store("notable-stages", data=[]),
+            _POLL.timer(),
+        ],
+        className="stepper",
+    )
+
+
+def _extra_passes() -> Component:
+    choices = dmc.MultiSelect(
+        id="extra-passes",
+        label="Also run",
+        description="They follow the pipeline's own passes.",
+        placeholder="Choose passes",
+        comboboxProps={"withinPortal": False},
+        size="xs",
+    )
+    target = html.Button(icon("plus"), title="Add passes", className="icon-button")
+    popover: Component = dmc.Popover(
+        [dmc.PopoverTarget(target), dmc.PopoverDropdown(choices)],
+        width=280,
+        shadow="md",
+        keepMounted=True,
+    )
+    return popover
+
+
+def _call_controls() -> Component:
+    plain = {"size": "xs", "variant": "filled"}
+    step = dmc.NumberInput(
+        id="step", value=0, min=0, prefix="step ", allowDecimal=False, w=92,
+        **plain, **{"aria-label": "Step"},
+    )  # fmt: skip
+    cluster = dmc.Select(
+        id="cluster", searchable=True, limit=200, flex=1, **plain, **{"aria-label": "Cluster"}
+    )
+    return html.Div(
+        [html.H4("When compiling"), dmc.Group([step, cluster], gap=6, wrap="nowrap")],
+        id="call-controls",
+        hidden=True,
+    )
+
+
+def stage_lists(entries: Sequence[Entry], current: int) -> tuple[list[Child], list[Child]]:
+    """The rows of the graph passes, and those of the compile-time passes."""
+    current = min(current, len(entries) - 1)
+    rows = [_row(index, entry, index == current) for index, entry in enumerate(entries)]
+    split = sum(not entry.is_compile_time for entry in entries)
+    return [*rows[:split]], [*rows[split:]] or [hint("Nothing is compiled in this step.")]
+
+
+def _row(index: int, entry: Entry, is_current: bool) -> Component:
+    if entry.stage:
+        state = "notable" if entry.is_notable or index == 0 else "unchanged"
+        effect = _effect(entry.stage) if index else counted(len(entry.stage.after), "node")
+    else:
+        state, effect = ("failed", "failed") if entry.error else ("pending", "")
+    attributes: dict[str, Any] = {"aria-current": "step" if is_current else "false"}
+    return html.Button(
+        [html.Span(entry.name, className="stage-name"), html.Span(effect, className="effect")],
+        className=f"stage stage-{state}",
+        title=entry.stage.summary if entry.stage else None,
+        disabled=entry.is_pending,
+        **attributes,
+        **sets_view(stage=index),
+    )
+
+
+def _effect(stage: Stage) -> str | list[Child]:
+    if stage.kind is Kind.ANALYSIS:
+        return f"{len(stage.decisions):,} found" if stage.decisions else ""
+    if not stage.changed:
+        return ""
+    if stage.added or stage.removed:
+        changes = (("added", "+", stage.added), ("removed", "−", stage.removed))
+        return [html.Span(f"{sign}{len(n):,}", className=kind) for kind, sign, n in changes if n]
+    if stage.after.clusters and not stage.before.clusters:
+        return counted(len(stage.after.clusters), "cluster")
+    return "changed"
+
+
+def call_choices(document: Document, step: int) -> tuple[int, list[str]]:
+    """The number of steps, and the clusters that this one compiles."""
+    program = document.program.value
+    stages = document.compile_time(step).value or ()
+    clusters = dict.fromkeys(stage.cluster for stage in stages if stage.cluster)
+    return len(program.workload) if program else 0, list(clusters)
+
+
+def offered_passes(document: Document) -> list[str]:
+    choice = document.choice
+    usual = {
+        *(PIPELINES[choice.pipeline] if choice.passes is None else choice.passes),
+        *COMPILE_TIME,
+    }
+    return [name for name in pass_names() if name not in usual or name in choice.also]
+
+
+def register(app: Dash) -> None:
+    @app.callback(
+        Output("graph-stages", "children"),
+        Output("cluster-stages", "children"),
+        Output("notable-stages", "data"),
+        Output("call-controls", "hidden"),
+        Output("step", "max"),
+        Output("cluster", "data"),
+        Output("cluster", "placeholder"),
+        _POLL.ticks,
+        *view_on("document", "stage", "step", "cluster"),
+    )
+    @on_showing
+    def show_stages(showing: Showing) -> tuple[object, ...]:
+        document, view = showing.document, showing.view
+        document.compile_time(view.step).settle(_PATIENCE_S)
+        entries = outline(document, view.step, view.cluster)
+        if any(entry.is_pending for entry in entries):
+            _POLL.again()
+        steps, clusters = call_choices(document, view.step)
+        graph_rows, cluster_rows = stage_lists(entries, view.stage)
+        has_calls = steps > 0 and document.passes.value is not None
+        return (
+            graph_rows,
+            cluster_rows if has_calls else None,
+            [entry.is_notable for entry in entries if not entry.is_pending],
+            not has_calls,
+            max(steps - 1, 0),
+            clusters,
+            next(iter(clusters), "No cluster"),
+        )
+
+    @app.callback(
+        Output("extra-passes", "data"),
+        Output("extra-passes", "value"),
+        Input("extra-passes", "value"),
+        watch("document"),
+        whole_view(),
+    )
+    def choose_extra_passes(also: list[str], _: str, view: ViewData) -> object:
+        showing = Showing.of(view)
+        choice = showing.document.choice
+        if ctx.triggered_id != "extra-passes":
+            return offered_passes(showing.document), list(choice.also)
+        showing.revise(choice=dataclasses.replace(choice, also=tuple(also)))
+        return no_update
+
+    moves = ("previous-change", "previous-stage", "next-stage", "next-change")
+    app.clientside_callback(
+        ClientsideFunction("page", "moveStage"),
+        *(Input(button, "n_clicks") for button in moves),
+        State("notable-stages", "data"),
+        prevent_initial_call=True,
+    )
+    for field in ("step", "cluster"):
+        app.clientside_callback(
+            ClientsideFunction("page", "mirrorField"),
+            Output(field, "value"),
+            Input(field, "value"),
+            watch(field),
+        )
+
+
+PANEL = Panel("Passes", Place.SIDEBAR, layout, register)

@@ -1,0 +1,174 @@
+"""What recompiles and why, in plain words, with advice."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dash import Dash, Output, html
+from dash.development.base_component import Component
+
+from ...graph.validation import Problem
+from ...graph.wording import counted
+from ..documents import Document
+from ..panel import Panel, Place
+from ..polling import Poll
+from ..showing import Showing, on_showing, view_on
+from ..widgets import (
+    LISTED,
+    Child,
+    code_block,
+    empty_state,
+    error_notice,
+    figure_pair,
+    hint,
+    left_out,
+    notice,
+    presses,
+    section,
+    sets_view,
+    waiting,
+)
+
+if TYPE_CHECKING:
+    from ...diagnosis import Finding, Verdict
+
+_POLL = Poll("verdict-poll")
+_PATIENCE_S = 0.3
+
+_KINDS = {
+    "value": "A value changes",
+    "shape": "A shape changes",
+    "data": "A size depends on data",
+    "not-constant": "Not a constant",
+    "frame": "Different frames",
+}
+
+
+def layout() -> Component:
+    nothing_open = empty_state(
+        "Why does it recompile?",
+        "Open a TensorFlow graph to see which input makes XLA compile it again and again.",
+        html.Button("Open a graph", className="button primary", **presses("open")),
+    )
+    return html.Div([html.Div(nothing_open, id="verdict"), _POLL.timer()])
+
+
+def verdict_view(document: Document) -> list[Child]:
+    """As much as is known by now."""
+    task, program = document.verdict, document.program.value
+    if task.value:
+        top = _verdict(document, task.value)
+    elif task.error:
+        top = [error_notice(task.error), _workload_button("Edit the workload")]
+    else:
+        top = [waiting("Working out what recompiles…")]
+    warnings = [w for stage in document.stages() for w in stage.result.warnings]
+    warnings += task.value.warnings if task.value else ()
+    return [
+        *top,
+        _problems(document.problems.value or ()),
+        _sentences("Warnings", "warning", list(dict.fromkeys(warnings))),
+        _sentences("Notes", "note", program.notes if program else document.model.notes),
+    ]
+
+
+def _verdict(document: Document, verdict: Verdict) -> list[Child]:
+    earlier = document.verdict_before_rewrites.value
+    if earlier and (earlier.compilations or 0) <= (verdict.compilations or 0):
+        earlier = None
+    remaining = {(finding.kind, finding.inputs) for finding in verdict.findings}
+    cured = [f for f in earlier.findings if (f.kind, f.inputs) not in remaining] if earlier else []
+    return [
+        _prediction(document, verdict, earlier),
+        html.H2(verdict.headline, className="headline"),
+        _next_steps(document, verdict),
+        *(finding_card(finding) for finding in verdict.findings[:LISTED]),
+        left_out(len(verdict.findings)),
+        section("Cured by the rewrites", *(finding_card(f, cured=True) for f in cured[:LISTED]))
+        if cured
+        else None,
+    ]
+
+
+def _prediction(document: Document, verdict: Verdict, earlier: Verdict | None) -> Child:
+    if verdict.compilations is None:
+        return None
+    count = f"{verdict.compilations:,}"
+    figures = {f"in {counted(len(document.program.wait().workload), 'step')}": count}
+    if earlier:
+        figures = {"before the rewrites": f"{earlier.compilations:,}", "after the rewrites": count}
+    return figure_pair("Compilations, predicted", figures)
+
+
+def _next_steps(document: Document, verdict: Verdict) -> Child:
+    if not document.program.wait().workload:
+        why = hint("With a workload, jitscope can count the compilations and run the graph.")
+        return html.Div([why, _workload_button("Add a workload")])
+    if verdict.compilations is None:
+        return None
+    buttons = [html.Button("Measure it", className="button", **presses("run"))]
+    if verdict.findings:
+        buttons.append(html.Button("Try the fix", className="button", **presses("fix")))
+    return html.Div(buttons, className="actions")
+
+
+def _workload_button(label: str) -> Component:
+    return html.Button(label, className="button", **presses("workload"))
+
+
+def finding_card(finding: Finding, cured: bool = False) -> Component:
+    path = finding.path or (finding.consumer,)
+    shows_path = sets_view(
+        stage=0, functions=[], focus="path", focus_on=[path[0], path[-1]], highlight=path
+    )
+    summary = html.Button(
+        [
+            html.Span(_KINDS[finding.kind], className="kind"),
+            html.P(finding.message),
+            html.Span(_route(path), className="route"),
+        ],
+        title="Show just this path",
+        **shows_path,
+    )
+    advice = html.Div([html.P(finding.advice.text), code_block(finding.advice.code)])
+    kind = "cured" if cured else finding.kind
+    return html.Article([summary] if cured else [summary, advice], className=f"finding {kind}")
+
+
+def _route(path: Sequence[str]) -> str:
+    return " → ".join(path if len(path) <= 5 else [*path[:2], "…", *path[-2:]])
+
+
+def _problems(problems: Sequence[Problem]) -> Child:
+    if not problems:
+        return None
+    rows = map(_problem, problems[:LISTED])
+    return section(counted(len(problems), "problem"), *rows, left_out(len(problems)))
+
+
+def _problem(problem: Problem) -> Component:
+    functions = [problem.function] if problem.function else []
+    shows = sets_view(stage=0, functions=functions, highlight=problem.nodes)
+    return html.Button(str(problem.as_error()), className="notice notice-error", **shows)
+
+
+def _sentences(title: str, tone: str, sentences: Sequence[str]) -> Child:
+    notices = [notice(tone, html.P(sentence)) for sentence in sentences[:LISTED]]
+    return section(title, *notices, left_out(len(sentences))) if sentences else None
+
+
+def register(app: Dash) -> None:
+    @app.callback(Output("verdict", "children"), _POLL.ticks, *view_on("document"))
+    @on_showing
+    def show_verdict(showing: Showing) -> list[Child]:
+        document = showing.document
+        tasks = (document.problems, document.verdict_before_rewrites)
+        for task in tasks:
+            task.settle(_PATIENCE_S)
+        if not all(task.done for task in tasks):
+            _POLL.again()
+        return verdict_view(document)
+
+
+PANEL = Panel("Verdict", Place.TAB, layout, register)

@@ -1,0 +1,201 @@
+"""Chooses what to fetch and what to feed."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import Dash, Input, Output, State, dcc, html, set_props
+from dash.development.base_component import Component
+
+from ...formats import Selection, make_program
+from ...formats.programs import DEFAULT_STEPS, needed_inputs
+from ...formats.specs import MAX_STEPS, default_spec, parse_spec
+from ...graph import JitscopeError
+from ...graph.wording import counted
+from ..documents import Document
+from ..errors import dismiss_error
+from ..panel import Panel, Place
+from ..showing import Showing, ViewData, on_showing, view_on
+from ..uploads import Upload
+from ..view_state import whole_view
+from ..widgets import code, facts, heading, hint, icon, on_key
+
+_EXAMPLES = {
+    "x=float32[4,8]:-1..1": "values drawn from a range",
+    "tokens=int32[4,8..64]:0..31": "a size that varies from step to step",
+    "k=int32[]:1|2|4": "values taken in turn",
+    "Mfcc:0=float32[1,49,10]": "any tensor, cutting off what lies before it",
+}
+
+
+def layout() -> Component:
+    button = dmc.Button(
+        "Workload", id="workload", leftSection=icon("steps"), variant="default", size="xs",
+        **on_key("w", "Edit the workload"),
+    )  # fmt: skip
+    dialog = dmc.Modal(id="workload-dialog", title="Workload", size=640)
+    return html.Div([button, dialog])
+
+
+def editor(document: Document) -> list[Component]:
+    selection = document.selection
+    has_file = selection.feeds is not None
+    sources = dmc.Tabs(
+        [
+            dmc.TabsList(
+                [dmc.TabsTab("Made up", value="specs"), dmc.TabsTab("File", value="file")]
+            ),
+            dmc.TabsPanel(_specs_form(document), value="specs", pt="sm"),
+            dmc.TabsPanel(_file_form(selection), value="file", pt="sm"),
+        ],
+        id="workload-source",
+        value="file" if has_file else "specs",
+    )
+    apply = dmc.Button("Apply", id="workload-apply", size="xs")
+    return [*_outputs_form(document), heading("Feeds"), sources, dmc.Group(apply, justify="end")]
+
+
+def _outputs_form(document: Document) -> list[Component]:
+    signatures, program = sorted(document.model.signatures), document.program.value
+    usual = ", ".join(program.output_names[:3]) if program else "the graph's outputs"
+    return [
+        dmc.Select(
+            id="workload-signature",
+            label="Signature",
+            placeholder="The default",
+            data=signatures,
+            value=document.selection.signature,
+            display="block" if signatures else "none",
+            size="xs",
+            mb="xs",
+        ),
+        dmc.TagsInput(
+            id="workload-fetches",
+            label="Fetches",
+            description="The tensors to compute. Press Enter after each.",
+            placeholder="" if document.selection.fetches else usual,
+            value=list(document.selection.fetches),
+            size="xs",
+        ),
+    ]
+
+
+def _specs_form(document: Document) -> list[Component]:
+    selection = document.selection
+    steps = selection.steps or document.model.steps or DEFAULT_STEPS
+    whole = {"allowDecimal": False, "size": "xs", "w": 110}
+    return [
+        dmc.Textarea(
+            id="workload-inputs",
+            label="Inputs, one a line",
+            value="\n".join(input_specs(document)),
+            autosize=True,
+            minRows=3,
+            maxRows=10,
+            spellCheck=False,
+            className="monospace",
+            size="xs",
+        ),
+        facts((code(spec), hint(meaning)) for spec, meaning in _EXAMPLES.items()),
+        dmc.Group(
+            [
+                dmc.NumberInput(
+                    id="workload-steps", label="Steps", value=steps, min=1, max=MAX_STEPS, **whole
+                ),
+                dmc.NumberInput(id="workload-seed", label="Seed", value=selection.seed, **whole),
+            ]
+        ),
+    ]
+
+
+def _file_form(selection: Selection) -> list[Component]:
+    invitation = [
+        html.Strong("Drop an .npz here, or click to choose"),
+        hint(["Its keys are ", code("<step>/<input>"), ", such as ", code("0/tokens"), "."]),
+    ]
+    held = (
+        f"In use: a file of {counted(len(selection.feeds), 'array')}." if selection.feeds else None
+    )
+    return [dcc.Upload(invitation, "workload-file", className="drop-zone"), hint(held)]
+
+
+def input_specs(document: Document) -> Sequence[str]:
+    """The specs in use, and one from its declared type for each other input that is needed."""
+    model, selection = document.model, document.selection
+    given = {parse_spec(text).name: text for text in (*model.inputs, *selection.inputs)}
+    if selection.inputs:
+        return list(given.values())
+    try:
+        needed = needed_inputs(model, selection)
+    except JitscopeError:  # The editor must open, since it is where a bad fetch is put right.
+        needed = []
+    return [given.get(node.name) or default_spec(node) for node in needed]
+
+
+def edited(selection: Selection, form: dict[str, Any]) -> Selection:
+    """The selection that the form's values describe."""
+    outputs = Selection(tuple(form["fetches"] or ()), form["signature"])
+    if form["source"] == "file":
+        return dataclasses.replace(outputs, feeds=selection.feeds)
+    return dataclasses.replace(
+        outputs,
+        inputs=tuple(filter(None, map(str.strip, form["inputs"].splitlines()))),
+        steps=int(form["steps"] or DEFAULT_STEPS),
+        seed=int(form["seed"] or 0),
+    )
+
+
+def _apply(showing: Showing, selection: Selection) -> None:
+    make_program(showing.document.model, selection)  # A refusal leaves the editor open.
+    Showing(showing.document, showing.view.replace(step=0)).revise(selection=selection)
+    set_props("workload-dialog", {"opened": False})
+    dismiss_error()
+
+
+def register(app: Dash) -> None:
+    fields = ("signature", "fetches", "source", "inputs", "steps", "seed")
+    form = {field: State(f"workload-{field}", "value") for field in fields}
+
+    @app.callback(Output("workload", "children"), *view_on("document"))
+    @on_showing
+    def show_length(showing: Showing) -> str:
+        program = showing.document.program
+        program.settle()
+        steps = len(program.value.workload) if program.value else 0
+        return f"Workload: {counted(steps, 'step')}" if steps else "Workload"
+
+    @app.callback(
+        Output("workload-dialog", "children"),
+        Output("workload-dialog", "opened"),
+        Input("workload", "n_clicks"),
+        whole_view(),
+        prevent_initial_call=True,
+    )
+    def show_editor(_: int, view: ViewData) -> tuple[list[Component], bool]:
+        return editor(Showing.of(view).document), True
+
+    @app.callback(
+        inputs={"clicks": Input("workload-apply", "n_clicks")},
+        state={"form": form, "view": whole_view()},
+        running=[(Output("workload-apply", "loading"), True, False)],
+        prevent_initial_call=True,
+    )
+    def apply_form(clicks: int | None, form: dict[str, Any], view: ViewData) -> None:
+        if clicks:
+            showing = Showing.of(view)
+            _apply(showing, edited(showing.document.selection, form))
+
+    @app.callback(
+        inputs={"url": Input("workload-file", "contents")},
+        state={"name": State("workload-file", "filename"), "form": form, "view": whole_view()},
+        prevent_initial_call=True,
+    )
+    def apply_file(url: str | None, name: str, form: dict[str, Any], view: ViewData) -> None:
+        if url:
+            set_props("workload-file", {"contents": None})
+            feeds = Upload.decode(name, url).feeds()
+            _apply(Showing.of(view), edited(Selection(feeds=feeds), form))
+
+
+PANEL = Panel("Workload", Place.HEADER_START, layout, register)

@@ -1,0 +1,124 @@
+"""Runs in the worker process, each under a key that only the tab that started it holds.
+
+The first picture needs this module, so the runtime is imported on use.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ..graph import JitscopeError, Program
+from ..passes import PassChoice, Plan
+from ..passes.registry import COMPILE_TIME
+from .store import Store, new_key
+
+if TYPE_CHECKING:
+    from ..diagnosis import Proof
+    from ..runtime.results import RunOptions, RunResult, StepResult
+    from ..runtime.worker import Job, Worker
+
+BEFORE, AFTER = "before", "after"
+"""The labels of the run without the rewrites, and of the run with them."""
+
+_KEPT = 32
+_CLUSTERING_PASSES = ("cluster", "cluster-all")
+
+
+@dataclass(frozen=True)
+class StepDone:
+    """A job's progress."""
+
+    label: str
+    compilations: int
+
+
+Report: TypeAlias = Callable[[StepDone], None]
+
+
+def before_rewrites(plan: Plan) -> Plan | None:
+    """The plan cut off once the clusters are formed; None if nothing follows that."""
+    ends = [i + 1 for i, step in enumerate(plan.graph_passes) if step.name in _CLUSTERING_PASSES]
+    if not ends:
+        return None
+    graph_passes = plan.graph_passes[: ends[0]]
+    usual = tuple(step for step in plan.compile_time_passes if step.name in COMPILE_TIME)
+    if (graph_passes, usual) == (plan.graph_passes, plan.compile_time_passes):
+        return None
+    return dataclasses.replace(plan, graph_passes=graph_passes, compile_time_passes=usual)
+
+
+def plans_to_measure(plan: Plan) -> dict[str, Plan]:
+    before = before_rewrites(plan)
+    return {BEFORE: before, AFTER: plan} if before else {AFTER: plan}
+
+
+def measure(
+    program: Program, plans: Mapping[str, Plan], options: RunOptions, report: Report
+) -> dict[str, RunResult]:
+    """The worker's job for the Run button."""
+    from ..runtime import run
+
+    return {
+        label: _without_outputs(
+            run(program, plan, options, functools.partial(_report_step, report, label))
+        )
+        for label, plan in plans.items()
+    }
+
+
+def prove_fix(program: Program, choice: PassChoice, options: RunOptions, report: Report) -> Proof:
+    """The worker's job for the Fix button."""
+    from ..diagnosis import prove
+
+    proof = prove(program, choice, options, functools.partial(_report_step, report))
+    original, fixed = map(_without_outputs, (proof.original, proof.fixed))
+    return dataclasses.replace(proof, original=original, fixed=fixed)
+
+
+def _report_step(report: Report, label: str, _: int, step: StepResult) -> None:
+    report(StepDone(label, step.compilations))
+
+
+def _without_outputs(result: RunResult) -> RunResult:
+    """The page shows none, and they can be far larger than the graph."""
+    return dataclasses.replace(result, outputs={})
+
+
+class Runs:
+    """All tabs share one worker, so their jobs wait for each other and timings stay clean."""
+
+    def __init__(self) -> None:
+        self._jobs: Store[Job] = Store(_KEPT)
+
+    @functools.cached_property
+    def worker(self) -> Worker:
+        from ..runtime.worker import Worker
+
+        return Worker()
+
+    def start(self, function: Callable[..., Any], *arguments: object) -> str:
+        key = new_key()
+        self._jobs.put(key, self.worker.submit(function, *arguments))
+        return key
+
+    def job(self, key: str) -> Job:
+        if job := self._jobs.find(key):
+            return job
+        raise JitscopeError("The server no longer holds this run. Run it again.")
+
+    def cancel(self, key: str | None) -> None:
+        if key and (job := self._jobs.find(key)):
+            job.cancel()
+
+    def result(self, key: str | None) -> RunResult | None:
+        """What the Run button measured with all the passes, once it has ended."""
+        job = self._jobs.find(key) if key else None
+        results = job.poll().result if job else None
+        return results[AFTER] if isinstance(results, dict) else None
+
+
+runs = Runs()

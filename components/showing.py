@@ -1,0 +1,55 @@
+"""What one browser tab is looking at: its view state, joined with its document."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from dash import Input, State
+from dash.exceptions import PreventUpdate
+
+from ..passes import Stage
+from ..view.state import ViewState
+from .documents import Document, documents
+from .view_state import patch_view, watch, whole_view
+
+T = TypeVar("T")
+
+ViewData: TypeAlias = Mapping[str, Any]
+"""The view state, as the browser sends it."""
+
+
+@dataclass(frozen=True)
+class Showing:
+    document: Document
+    view: ViewState = dataclasses.field(default_factory=ViewState)
+
+    @staticmethod
+    def of(data: ViewData) -> Showing:
+        """With no graph open, this ends the callback and the panel keeps its empty state."""
+        view = ViewState.from_json(data)
+        if not view.document:
+            raise PreventUpdate
+        return Showing(documents.get(view.document), view)
+
+    @functools.cached_property
+    def stage(self) -> Stage:
+        return self.document.stage(self.view.stage, self.view.step, self.view.cluster)
+
+    def revise(self, **changes: Any) -> None:
+        """Moves this tab to a revised document, and keeps its place in the graph."""
+        revised = documents.revise(self.document, **changes)
+        patch_view(**dataclasses.asdict(self.view.replace(document=revised.key, run=None)))
+
+
+def view_on(*fields: str) -> list[Input | State]:
+    """The last arguments of a callback that follows these fields of the view state."""
+    return [*map(watch, fields), whole_view()]
+
+
+def on_showing(show: Callable[[Showing], T]) -> Callable[..., T]:
+    """For a callback that ends in `view_on`, and needs to know only what the tab is showing."""
+    return lambda *arguments: show(Showing.of(arguments[-1]))
