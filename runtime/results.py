@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from ..graph import NDArray
+from ..graph import DType, NDArray, TensorRef, TensorType
 
 Policy: TypeAlias = Literal["strict", "lazy"]
 Action: TypeAlias = Literal["compile", "hit", "fallback", "megamorphic"]
+
+MAX_ITERATIONS = 250_000
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,30 @@ class RunOptions:
     """`cpu`, `gpu`, `tpu` or one of them with a number, such as `gpu:1`. None picks the best."""
     inspect: bool = False
     """Also keep each compilation's HLO text, FLOPs and memory, which takes time."""
+    max_iterations: int = MAX_ITERATIONS
+    """How often one loop on the host may go round before it is taken to be endless."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One argument of a signature."""
+
+    tensor: TensorRef
+    """The tensor that enters the cluster."""
+    dtype: DType
+    shape: tuple[int, ...]
+    value: NDArray | None = None
+    """Only for an argument that must be constant."""
+
+    @property
+    def type(self) -> TensorType:
+        return TensorType(self.dtype, self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class SignatureUse:
+    entries: tuple[Entry, ...]
+    calls: int
 
 
 @dataclass(frozen=True)
@@ -105,6 +131,8 @@ class RunResult:
     """The passes and all steps."""
     compiled_ops: Mapping[str, int] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    signatures: Mapping[str, tuple[SignatureUse, ...]] = field(default_factory=dict)
+    """By cluster: the distinct signatures, in the order in which they first came."""
 
     @property
     def compilations(self) -> int:

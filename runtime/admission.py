@@ -1,0 +1,93 @@
+"""Refuses, before anything runs, a graph that could not run to its end."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..graph import Graph, JitscopeError, NDArray, Node, UnsupportedError
+from ..graph.validation import body_problems
+from ..ops import EVALUATIONS
+from ..passes.analysis.calls import reachable_functions
+from ..passes.analysis.frames import infer_frames
+from .executor import EXECUTOR_OPS
+
+_OUTSIDE_WORLD = (
+    "PyFunc",
+    "Save",
+    "Restore",
+    "Checkpoint",
+    "File",
+    "Reader",
+    "Writer",
+    "Rpc",
+    "Send",
+    "Recv",
+    "Remote",
+    "Collective",
+    "Dataset",
+    "ImmutableConst",
+)
+"""Words in the names of the ops that run code, or reach files or other machines."""
+_LISTED = 5
+
+
+def require_runnable(graph: Graph) -> None:
+    """Checks a pruned graph, and the functions that it reaches."""
+    bodies = list(_bodies(graph))
+    refused = [(node, name) for name, body in bodies for node in body if not _has_rule(body, node)]
+    if refused:
+        raise _refusal(refused)
+    for name, body in bodies:
+        for problem in body_problems(body, name) or infer_frames(body).problems:
+            raise problem.as_error()
+        _require_outputs_outside_loops(body)
+
+
+def require_feeds(graph: Graph, steps: Sequence[Mapping[str, NDArray]]) -> None:
+    needed = [node.name for node in graph.nodes_with_op("Placeholder", "PlaceholderV2", "_Arg")]
+    for index, feeds in enumerate(steps):
+        if missing := [name for name in needed if name not in feeds]:
+            raise JitscopeError(
+                f"Step {index} does not feed {', '.join(map(repr, missing[:_LISTED]))}. "
+                f"Add '{index}/{missing[0]}' to the workload, or describe it with --input.",
+                missing,
+            )
+
+
+def _bodies(graph: Graph) -> Iterator[tuple[str | None, Graph]]:
+    yield None, graph
+    for name in reachable_functions(graph, graph):
+        if name in graph.functions:
+            yield name, graph.body(name)
+
+
+def _has_rule(graph: Graph, node: Node) -> bool:
+    return node.op in EVALUATIONS or node.op in EXECUTOR_OPS or node.op in graph.functions
+
+
+def _refusal(refused: Sequence[tuple[Node, str | None]]) -> UnsupportedError:
+    node, function = refused[0]
+    if node.facts is None:
+        fault = "is not an op of TensorFlow 2.22, so it cannot be run"
+    elif any(word in node.op for word in _OUTSIDE_WORLD):
+        fault = "runs code or reaches files or the network, which jitscope never does"
+    else:
+        fault = "is an op that jitscope cannot run"
+    where = f" in function '{function}'" if function else ""
+    others = sorted({other.op for other, _ in refused} - {node.op})
+    listed = ", ".join(others[:_LISTED]) + (", …" if len(others) > _LISTED else "")
+    also = f" Nor can it run {listed}." if others else ""
+    return UnsupportedError(
+        f"Node '{node.name}' ({node.op}){where} {fault}.{also} "
+        "Feed a tensor that comes after it, or fetch tensors that do not need it.",
+        [other.name for other, name in refused if name is None],
+    )
+
+
+def _require_outputs_outside_loops(graph: Graph) -> None:
+    view = infer_frames(graph)
+    for ref in graph.outputs:
+        if frames := view.output_frames(ref.node):
+            raise JitscopeError(
+                f"'{ref}' lives inside the loop '{frames[-1]}', where it has a value for each "
+                "iteration. Fetch what comes out of the loop's Exit nodes.",
+                [ref.node],
+            )

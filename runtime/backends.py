@@ -1,0 +1,96 @@
+"""What a miss in the cache leads to: a real compilation, or only the passes before one."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from ..graph import Graph
+from ..passes.base import Stage
+from ..passes.compile_time import run_compile_time_passes
+from ..passes.plan import Plan
+from .causes import Call
+from .dispatch import Compiled
+from .results import Compilation, RunOptions
+from .signatures import as_known
+
+if TYPE_CHECKING:
+    from .compiler import Compiler
+
+HOST = "cpu"
+"""The device of a run that compiles nothing."""
+
+
+def stages_of(call: Call, plan: Plan) -> list[Stage]:
+    return list(run_compile_time_passes(call.cluster, as_known(call.signature), plan))
+
+
+class DryBackend:
+    """Compiles nothing. A cluster's first signature is put through the compile-time passes, so
+    that a prediction fails and warns where a run would."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._checked: set[str] = set()
+        self._ops: set[tuple[str, str, str]] = set()
+        self.warnings: list[str] = []
+
+    @property
+    def device(self) -> str:
+        return HOST
+
+    @property
+    def other_compilations(self) -> int:
+        return 0
+
+    @property
+    def compiled_ops(self) -> dict[str, int]:
+        return dict(sorted(Counter(op for _, op, _ in self._ops).items()))
+
+    def compile(self, call: Call, report: Compilation) -> Compiled:
+        if call.cluster.name not in self._checked:
+            self._checked.add(call.cluster.name)
+            self._specialized(call)
+        return Compiled(report, None)
+
+    def _specialized(self, call: Call) -> Graph:
+        stages = stages_of(call, self._plan)
+        self.warnings += [warning for stage in stages for warning in stage.result.warnings]
+        return stages[-1].after
+
+
+class JaxBackend(DryBackend):
+    """Loads JAX when it is first needed."""
+
+    def __init__(self, plan: Plan, options: RunOptions) -> None:
+        super().__init__(plan)
+        self._options = options
+        self._compiler: Compiler | None = None
+
+    @property
+    def device(self) -> str:
+        return self._compiler.device_name if self._compiler else HOST
+
+    @property
+    def other_compilations(self) -> int:
+        return self._compiler.other_compilations if self._compiler else 0
+
+    def start(self) -> Compiler:
+        if self._compiler is None:
+            from .compiler import Compiler
+
+            self._compiler = Compiler(self._options.device, self._options.inspect)
+        return self._compiler
+
+    def compile(self, call: Call, report: Compilation) -> Compiled:
+        executable = self.start().compile(self._specialized(call), call.cluster.name)
+        self._ops.update((call.cluster.name, op, name) for op, name in executable.ops)
+        measured = dataclasses.replace(
+            report,
+            seconds=executable.seconds,
+            flops=executable.flops,
+            memory_bytes=executable.memory_bytes,
+            hlo=executable.hlo,
+        )
+        return Compiled(measured, executable)

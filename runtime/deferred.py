@@ -1,0 +1,170 @@
+"""The host of a prediction: it works out shapes, and computes a value only when it is asked for."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..graph import DType, JitscopeError, NDArray, Node, TensorType
+from ..graph.ports import input_ports, output_ports
+from ..graph.tensors import static_shape
+from ..ops import Known, OpContext, evaluate, infer
+from ..ops.state import STATE_OPS, StateContext
+from .host import Host, Value, outline
+
+_SMALL = 64
+"""Up to this many elements, computing a tensor is as quick as putting it off."""
+_LIST_ELEMENTS = frozenset({"item", "tensor"})
+"""The operands whose values a TensorList op only stores."""
+
+
+@dataclass(eq=False, slots=True)
+class _Work:
+    """One node's firing, put off."""
+
+    compute: Callable[[Sequence[Value]], list[Value]]
+    inputs: Sequence[Value]
+    outputs: list[Value] | None = None
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Deferred:
+    """A tensor of known type and shape."""
+
+    work: _Work
+    port: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NDArray:
+        return np.asarray(force(self))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class _DeferredList:
+    work: _Work
+    port: int
+    outline: Value
+    """The same list with zeros for elements."""
+
+
+_PENDING = (Deferred, _DeferredList)
+
+
+def force(value: Value) -> Value:
+    """Computes a value and all that it needs. A loop leaves long chains, hence the stack."""
+    if not isinstance(value, _PENDING):
+        return value
+    stack = [value.work]
+    while stack:
+        work = stack.pop()
+        if work.outputs is not None:
+            continue
+        missing = [x.work for x in work.inputs if isinstance(x, _PENDING) and not x.work.outputs]
+        if missing:
+            stack += [work, *missing]
+        else:
+            work.outputs = work.compute([_settled(x) for x in work.inputs])
+            work.inputs = ()
+    return _settled(value)
+
+
+def _settled(value: Value) -> Value:
+    """The value itself if it has been computed by now."""
+    if isinstance(value, _PENDING) and value.work.outputs:
+        return value.work.outputs[value.port]
+    return value
+
+
+class _DeferringState(StateContext):
+    def derive(
+        self, compute: Callable[..., NDArray], operands: Sequence[Value], result: TensorType
+    ) -> Value:
+        shape = static_shape(result.shape)
+        assert result.dtype is not None and shape is not None
+        work = _Work(lambda values: [np.asarray(compute(*values))], operands)
+        return Deferred(work, 0, result.dtype.numpy, shape)
+
+
+class DeferringHost(Host):
+    def context(self, node: Node) -> OpContext:
+        if node.op in STATE_OPS:
+            return _DeferringState(node, self.variables)
+        return super().context(node)
+
+    def fetch(self, value: Value) -> Value:
+        return force(value)
+
+    def compute(self, op: OpContext, inputs: Sequence[Value]) -> list[Value]:
+        facts = op.node.facts
+        if isinstance(op, StateContext) or facts is None or facts.is_metadata or not inputs:
+            return super().compute(op, inputs)
+        if op.node.op.startswith("TensorList") or op.node.op == "EmptyTensorList":
+            return _list_op(op, inputs)
+        inputs = [_settled(value) for value in inputs]
+        if not all(isinstance(value, np.ndarray | Deferred) for value in inputs):
+            return super().compute(op, inputs)
+        results = _infer(op.node, inputs)
+        if results is None:
+            pairs = zip(inputs, input_ports(op.node), strict=True)
+            inputs = [force(x) if port.arg in facts.const_inputs else x for x, port in pairs]
+            results = _infer(op.node, inputs)
+        # A random op must draw in the same order as in a run, so it is never put off.
+        if results is None or (results and facts.is_stateful) or _is_cheap(inputs, results):
+            return super().compute(op, inputs)
+        work = _Work(functools.partial(evaluate, op), inputs)
+        return [Deferred(work, port, dtype, shape) for port, (dtype, shape) in enumerate(results)]
+
+
+def _infer(node: Node, inputs: Sequence[Value]) -> list[tuple[Any, tuple[int, ...]]] | None:
+    """Each output's NumPy type and shape, or None if the shape rule cannot tell them."""
+    operands = [
+        Known(TensorType(_dtype(x.dtype), x.shape), x if isinstance(x, np.ndarray) else None)
+        for x in inputs
+    ]
+    try:
+        known = infer(node, operands)
+    except (JitscopeError, ValueError, IndexError, TypeError):
+        return None  # Computing the node gives the error that a run would.
+    results = []
+    for port, item in zip(output_ports(node), known, strict=True):
+        shape = static_shape(item.shape)
+        if shape is None or port.dtype in (None, DType.VARIANT, DType.RESOURCE):
+            return None
+        results.append((port.dtype.numpy, shape))
+    return results
+
+
+_dtype = functools.cache(DType.of)
+
+
+def _is_cheap(inputs: Sequence[Value], results: Sequence[tuple[Any, tuple[int, ...]]]) -> bool:
+    return all(isinstance(x, np.ndarray) and x.size <= _SMALL for x in inputs) and all(
+        math.prod(shape) <= _SMALL for _, shape in results
+    )
+
+
+def _list_op(op: OpContext, inputs: Sequence[Value]) -> list[Value]:
+    """Runs the op on zeros, with the real indices and sizes, to learn what it gives."""
+    pairs = zip(inputs, input_ports(op.node), strict=True)
+    outlines = evaluate(op, [_list_operand(value, port.arg) for value, port in pairs])
+    if op.node.op in ("TensorListLength", "TensorListElementShape"):
+        return outlines
+    work = _Work(functools.partial(evaluate, op), inputs)
+    return [
+        Deferred(work, port, item.dtype, item.shape)
+        if isinstance(item, np.ndarray)
+        else _DeferredList(work, port, item)
+        for port, item in enumerate(outlines)
+    ]
+
+
+def _list_operand(value: Value, arg: str) -> Value:
+    if isinstance(value, _DeferredList):
+        return value.outline
+    return outline(value) if arg in _LIST_ELEMENTS else force(value)

@@ -1,0 +1,195 @@
+"""Calls clusters: looks each call up in the cache, compiles or falls back, and keeps the record."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ..graph import Graph, NDArray, Node, Workload, facts
+from ..passes.clusters import Cluster
+from ..passes.plan import Plan, run_graph_passes
+from . import signatures
+from .arguments import Binder
+from .cache import CompileCache
+from .causes import Call, Explainer, Step
+from .collapse import Collapsed, collapse
+from .executor import Activation
+from .host import Host, Value
+from .provenance import Scope
+from .results import (
+    Action,
+    Cause,
+    ClusterStep,
+    Compilation,
+    Entry,
+    Policy,
+    SignatureUse,
+    StepResult,
+)
+
+Runner = Callable[[Sequence[Value]], list[Value]]
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    """What the cache keeps for one signature."""
+
+    report: Compilation
+    run: Runner | None
+    """None in a prediction, which follows the cluster's nodes instead."""
+
+
+class Backend(Protocol):
+    def compile(self, call: Call, report: Compilation) -> Compiled: ...
+
+
+@dataclass(eq=False)
+class Site:
+    """One cluster, and all that is remembered of its calls."""
+
+    cluster: Cluster
+    binder: Binder
+    cache: CompileCache[Compiled]
+    signatures: dict[Hashable, tuple[Entry, ...]] = field(default_factory=dict)
+    first: Call | None = None
+    previous: Call | None = None
+    last_miss: Cause | None = None
+
+    @property
+    def uses(self) -> tuple[SignatureUse, ...]:
+        counts = self.cache.requests
+        return tuple(SignatureUse(entries, counts[key]) for key, entries in self.signatures.items())
+
+
+@dataclass(eq=False)
+class _Tally:
+    """One cluster's calls so far in this step."""
+
+    actions: Counter[Action] = field(default_factory=Counter)
+    compile_s: float = 0.0
+    run_s: float = 0.0
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        graph: Graph,
+        plan: Plan,
+        policy: Policy,
+        workload: Workload,
+        host: Host,
+        backend: Backend,
+    ) -> None:
+        self._plan, self._policy, self._host, self._backend = plan, policy, host, backend
+        self._explainer = Explainer(workload)
+        self._root = Scope(graph)
+        self._collapsed: dict[Graph, Collapsed] = {}
+        self._called: dict[str, Graph] = {}
+        self.sites: dict[tuple[Graph, str], Site] = {}
+        self.warnings: list[str] = []
+        self.graph = self._collapse(graph)
+        """What the executor runs."""
+        self.begin({})
+
+    def begin(self, feeds: Mapping[str, NDArray]) -> None:
+        """Starts the record of a step."""
+        self._step = Step(feeds)
+        self._tallies: dict[str, _Tally] = defaultdict(_Tally)
+        self._compiled: list[Compilation] = []
+        self._missed: list[Cause] = []
+
+    def report(self, seconds: float) -> StepResult:
+        """The step so far, which took `seconds` in all."""
+        clusters = {
+            name: ClusterStep(dict(tally.actions), tally.compile_s, tally.run_s)
+            for name, tally in self._tallies.items()
+        }
+        compile_s = sum(tally.compile_s for tally in self._tallies.values())
+        compiled, missed = tuple(self._compiled), tuple(self._missed)
+        return StepResult(clusters, compiled, missed, compile_s, seconds - compile_s)
+
+    def body(self, scope: Activation, call: Node, function: str) -> Graph:
+        """TensorFlow runs its graph passes again on the body of a `PartitionedCall`.
+
+        It does not on the bodies of `While`, `If` and `Case`, or on a function used as an op.
+        """
+        body = scope.graph.body(function)
+        if call.op not in facts.CALL_OPS or all(
+            p.name != "cluster" for p in self._plan.graph_passes
+        ):
+            return body
+        if function not in self._called:
+            for stage in run_graph_passes(body, self._plan):
+                body = stage.after
+                self.warnings += stage.result.warnings
+            self._called[function] = self._collapse(body)
+        return self._called[function]
+
+    def call(self, scope: Activation, node: Node, inputs: Sequence[Value]) -> list[Value] | Graph:
+        site = self._site(scope, node)
+        binding, tally = site.binder.bind(inputs), self._tallies[site.cluster.name]
+        cluster, arguments = binding.cluster, binding.arguments
+        key = signatures.cache_key(cluster, arguments)
+        if key not in site.signatures:
+            site.signatures[key] = signatures.entries(cluster, arguments)
+        call = Call(cluster, site.signatures[key], self._step)
+        site.first = site.first or call
+
+        started = time.perf_counter()
+        action, compiled = site.cache.request(key, lambda: self._compile(site, scope, call))
+        tally.actions[action] += 1
+        if compiled is None:
+            self._missed.append(self._cause(site, scope, call))
+        elif action == "compile":
+            self._compiled.append(compiled.report)
+            tally.compile_s += time.perf_counter() - started
+        site.previous = call
+        if compiled is None or compiled.run is None:
+            return site.cluster.body
+        started = time.perf_counter()
+        outputs = compiled.run(arguments)
+        tally.run_s += time.perf_counter() - started
+        return binding.finish(outputs)
+
+    def _compile(self, site: Site, scope: Activation, call: Call) -> Compiled:
+        lines = (f"{e.tensor.short}: {signatures.describe_entry(e)}" for e in call.signature)
+        report = Compilation(self._cause(site, scope, call), tuple(lines))
+        return self._backend.compile(call, report)
+
+    def _cause(self, site: Site, scope: Activation, call: Call) -> Cause:
+        """A call that repeats one that missed, as under `lazy`, misses for the same reason."""
+        if site.previous is None or site.last_miss is None:
+            site.last_miss = Cause(site.cluster.name, "first")
+        elif site.previous.signature is not call.signature:
+            site.last_miss = self._explainer.cause(self._scope(scope), site.previous, call)
+        return site.last_miss
+
+    def _scope(self, activation: Activation) -> Scope:
+        chain = []
+        while activation.caller:
+            chain.append(activation)
+            activation = activation.caller
+        scope = self._root
+        for inner in reversed(chain):
+            assert inner.call and inner.function
+            collapsed = self._collapsed.get(inner.graph)
+            body = collapsed.source if collapsed else inner.graph
+            scope = scope.enter(inner.call.name, inner.function, body)
+        return scope
+
+    def _site(self, scope: Activation, node: Node) -> Site:
+        key = scope.graph, node.name
+        if key not in self.sites:
+            cluster = self._collapsed[scope.graph].clusters[node.name]
+            if scope.function:
+                cluster = cluster.replace(name=f"{scope.function}/{cluster.name}")
+            self.sites[key] = Site(cluster, Binder(cluster, self._host), CompileCache(self._policy))
+        return self.sites[key]
+
+    def _collapse(self, graph: Graph) -> Graph:
+        collapsed = collapse(graph)
+        self._collapsed[collapsed.graph] = collapsed
+        return collapsed.graph

@@ -1,0 +1,305 @@
+"""Runs a graph's control flow: frames, iterations, dead tensors and functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from ..graph import Graph, JitscopeError, Node, facts
+from ..ops import NodeContext, OpContext
+from .host import Host, Value
+from .results import MAX_ITERATIONS
+from .schedule import Frame, Schedule, Task, schedule
+
+MAX_CALL_DEPTH = 2_000
+CLUSTER_OP = "_XlaClusterCall"
+"""The op of the node that stands for a whole cluster."""
+
+_LIVE = object()
+"""What a live control edge carries."""
+
+Routine: TypeAlias = Generator["Routine", Any, Any]
+"""Yields each routine that it calls, and is sent the result. Nesting thus uses no Python stack."""
+
+
+@dataclass(eq=False)
+class Activation:
+    """One run of one graph or function."""
+
+    graph: Graph
+    arguments: Sequence[Value] = ()
+    feeds: Mapping[str, Value] = field(default_factory=dict)
+    caller: Activation | None = None
+    call: Node | None = None
+    """The caller's node that started it."""
+    function: str | None = None
+    depth: int = 0
+    in_cluster: bool = False
+    """It is part of a cluster that runs uncompiled."""
+    slots: list[Value] = field(default_factory=list)
+    loops: list[tuple[str, int]] = field(default_factory=list)
+    """The name and iteration of each loop that it is in now, outermost first."""
+
+
+Observer: TypeAlias = Callable[[Activation, Node, Sequence[Value] | None], None]
+"""Told of each node's outputs, or None if the node is dead."""
+
+
+class Clusters(Protocol):
+    """What the executor needs in order to run graphs that hold clusters."""
+
+    def body(self, scope: Activation, call: Node, function: str) -> Graph:
+        """The graph to run for a function, its clusters collapsed into nodes."""
+
+    def call(self, scope: Activation, node: Node, inputs: Sequence[Value]) -> list[Value] | Graph:
+        """A cluster's outputs, or else its body, to run uncompiled."""
+
+
+class Executor:
+    def __init__(
+        self,
+        host: Host,
+        clusters: Clusters | None = None,
+        observer: Observer | None = None,
+        max_iterations: int = MAX_ITERATIONS,
+    ) -> None:
+        self._host = host
+        self._clusters = clusters
+        self._observer = observer
+        self._max_iterations = max_iterations
+        self._schedules: dict[Graph, Schedule] = {}
+        self._contexts: dict[Task, OpContext] = {}
+        self._constants: dict[Task, list[Value]] = {}
+
+    def run(self, graph: Graph, feeds: Mapping[str, Value]) -> list[Value]:
+        """The graph's outputs. A dead one is None."""
+        routines = [self._activate(Activation(graph, feeds=feeds))]
+        result: Any = None
+        while routines:
+            try:
+                routines.append(routines[-1].send(result))
+                result = None
+            except StopIteration as stop:
+                routines.pop()
+                result = stop.value
+        return list(result)
+
+    def _activate(self, scope: Activation) -> Routine:
+        if scope.graph not in self._schedules:
+            self._schedules[scope.graph] = schedule(scope.graph)
+        plan = self._schedules[scope.graph]
+        scope.slots = [None] * plan.size
+        yield from self._round(scope, plan.root)
+        return [scope.slots[slot] for slot in plan.outputs]
+
+    def _round(self, scope: Activation, frame: Frame) -> Routine:
+        """Fires each node of a frame once."""
+        slots, functions = scope.slots, scope.graph.functions
+        for task in frame.items:
+            if isinstance(task, Frame):
+                yield self._loop(scope, task)
+                continue
+            op = task.node.op
+            inputs = self._take_inputs(task, slots)
+            if inputs is None:
+                outputs = None
+            elif rule := _RULES.get(op):
+                outputs = rule(self, scope, task, inputs)
+            elif routine := _ROUTINES.get(op) or (op in functions and Executor._call):
+                outputs = yield routine(self, scope, task.node, inputs)
+            else:
+                outputs = self._compute(task, inputs)
+            if outputs is not None:
+                for port, slot in task.writes:
+                    slots[slot] = outputs[port]
+                if task.signals is not None:
+                    slots[task.signals] = _LIVE
+            if self._observer:
+                self._observer(scope, task.node, outputs)
+
+    def _take_inputs(self, task: Task, slots: list[Value]) -> list[Value] | None:
+        """None if the node is dead."""
+        inputs = [slots[slot] for slot in task.reads]
+        live = task.node.op in _RUN_WHEN_DEAD or _all_filled(slots, task.reads, task.waits_for)
+        for slot in task.frees:
+            slots[slot] = None
+        if not live:
+            return None
+        for index in task.dereferences:
+            if inputs[index] is not None:
+                inputs[index] = self._host.read(task.node, inputs[index])
+        return inputs
+
+    def _loop(self, scope: Activation, frame: Frame) -> Routine:
+        slots = scope.slots
+        for iteration in range(self._max_iterations + 1):
+            scope.loops.append((frame.name, iteration))
+            yield from self._round(scope, frame)
+            scope.loops.pop()
+            if all(slots[source] is None for source, _ in frame.carries):
+                for slot in frame.invariants:
+                    slots[slot] = None
+                return
+            for source, target in frame.carries:
+                slots[target], slots[source] = slots[source], None
+        tasks = (task for task in frame.items if isinstance(task, Task))
+        raise self._endless(frame.name, [t.node.name for t in tasks if t.node.op == "LoopCond"])
+
+    def _endless(self, loop: str, nodes: Sequence[str]) -> JitscopeError:
+        return JitscopeError(
+            f"The loop '{loop}' has not ended after {self._max_iterations:,} iterations, which is "
+            "the limit. Check its condition, or feed a smaller trip count.",
+            nodes,
+        )
+
+    def _compute(self, task: Task, inputs: Sequence[Value]) -> list[Value]:
+        if task not in self._contexts:
+            self._contexts[task] = self._host.context(task.node)
+        return self._host.compute(self._contexts[task], inputs)
+
+    def _forward(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
+        return inputs
+
+    def _constant(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
+        if task not in self._constants:
+            self._constants[task] = self._compute(task, inputs)
+        return self._constants[task]
+
+    def _placeholder(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
+        if task.node.name in scope.feeds:
+            return [scope.feeds[task.node.name]]
+        if not inputs:
+            raise NodeContext(task.node).error("it is not fed. Add it to the workload")
+        return inputs
+
+    def _argument(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
+        if scope.caller is None:
+            return self._placeholder(scope, task, inputs)
+        return [scope.arguments[task.node.attr("index")]]
+
+    def _merge(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value] | None:
+        for index, value in enumerate(inputs):
+            if value is not None:
+                return [value, np.asarray(index, np.int32)]
+        return None
+
+    def _switch(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
+        data, predicate = inputs
+        return [None, data] if self._scalar(task.node, predicate) else [data, None]
+
+    def _switch_n(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
+        outputs: list[Value] = [None] * task.node.attr("num_outs")
+        outputs[self._branch(task.node, inputs[1], len(outputs))] = inputs[0]
+        return outputs
+
+    def _scalar(self, node: Node, selector: Value) -> int:
+        value = self._host.fetch(selector)
+        if value.size != 1:
+            raise NodeContext(node).error(f"it needs one value to choose by, but got {value.size}")
+        return int(value.item())
+
+    def _branch(self, node: Node, selector: Value, count: int) -> int:
+        """An index out of range, even a negative one, chooses the last branch."""
+        index = self._scalar(node, selector)
+        return index if 0 <= index < count else count - 1
+
+    def _is_true(self, condition: Value) -> bool:
+        """For `If` and `While`, a tensor that is not a scalar is true unless it is empty."""
+        if condition.shape:
+            return 0 not in condition.shape
+        return bool(self._host.fetch(condition).item())
+
+    def _call(self, scope: Activation, node: Node, inputs: list[Value]) -> Routine:
+        function = node.attr("f").name if node.op in facts.CALL_OPS else node.op
+        return self._invoke(scope, node, function, inputs)
+
+    def _if(self, scope: Activation, node: Node, inputs: list[Value]) -> Routine:
+        branch = node.attr("then_branch" if self._is_true(inputs[0]) else "else_branch")
+        return self._invoke(scope, node, branch.name, inputs[1:])
+
+    def _case(self, scope: Activation, node: Node, inputs: list[Value]) -> Routine:
+        branches = node.attr("branches")
+        branch = branches[self._branch(node, inputs[0], len(branches))]
+        return self._invoke(scope, node, branch.name, inputs[1:])
+
+    def _while(self, scope: Activation, node: Node, state: list[Value]) -> Routine:
+        condition, body = node.attr("cond").name, node.attr("body").name
+        for iteration in range(self._max_iterations + 1):
+            scope.loops.append((node.name, iteration))
+            goes_on = self._is_true((yield self._invoke(scope, node, condition, state))[0])
+            if goes_on:
+                state = yield self._invoke(scope, node, body, state)
+            scope.loops.pop()
+            if not goes_on:
+                return state
+        raise self._endless(node.name, [node.name])
+
+    def _cluster(self, scope: Activation, node: Node, inputs: list[Value]) -> Routine:
+        assert self._clusters is not None
+        outcome = self._clusters.call(scope, node, inputs)
+        if isinstance(outcome, Graph):
+            inner = Activation(outcome, inputs, {}, scope, node, scope.function, scope.depth, True)
+            return (yield self._activate(inner))
+        return outcome
+
+    def _invoke(
+        self, scope: Activation, node: Node, function: str, arguments: Sequence[Value]
+    ) -> Routine:
+        if scope.depth >= MAX_CALL_DEPTH:
+            raise NodeContext(node).error(
+                f"calls are nested {MAX_CALL_DEPTH:,} deep at the function '{function}', which is "
+                "the limit. Check that its recursion ends"
+            )
+        clusters = None if scope.in_cluster else self._clusters
+        body = clusters.body(scope, node, function) if clusters else scope.graph.body(function)
+        if len(arguments) != len(body.arguments):
+            raise NodeContext(node).error(
+                f"the function '{function}' takes {len(body.arguments)} arguments, "
+                f"but gets {len(arguments)}"
+            )
+        depth = scope.depth + 1
+        inner = Activation(body, arguments, {}, scope, node, function, depth, scope.in_cluster)
+        results = yield from self._activate(inner)
+        if any(result is None for result in results):
+            raise NodeContext(node).error(
+                f"the function '{function}' returns a tensor from a branch that was not taken. "
+                "Join the branches with a Merge"
+            )
+        return results
+
+
+def _all_filled(slots: Sequence[Value], *groups: Sequence[int]) -> bool:
+    for group in groups:
+        for slot in group:
+            if slots[slot] is None:
+                return False
+    return True
+
+
+_RUN_WHEN_DEAD = facts.MERGE_OPS | {"ControlTrigger"}
+_FORWARDING_OPS = {
+    *(facts.ENTER_OPS | facts.EXIT_OPS | facts.NEXT_ITERATION_OPS),
+    *("LoopCond", "Identity", "IdentityN", "RefIdentity", "StopGradient", "Snapshot", "_Retval"),
+    *("NoOp", "ControlTrigger"),
+}
+_RULES: dict[str, Callable[[Executor, Activation, Task, list[Value]], list[Value] | None]] = {
+    **dict.fromkeys(_FORWARDING_OPS, Executor._forward),
+    **dict.fromkeys(facts.PLACEHOLDER_OPS, Executor._placeholder),
+    **dict.fromkeys(facts.MERGE_OPS, Executor._merge),
+    **dict.fromkeys(("Switch", "RefSwitch"), Executor._switch),
+    "_SwitchN": Executor._switch_n,
+    "_Arg": Executor._argument,
+    "Const": Executor._constant,
+}
+_ROUTINES: dict[str, Callable[[Executor, Activation, Node, list[Value]], Routine]] = {
+    **dict.fromkeys(facts.CALL_OPS, Executor._call),
+    **dict.fromkeys(facts.IF_OPS, Executor._if),
+    **dict.fromkeys(facts.CASE_OPS, Executor._case),
+    **dict.fromkeys(facts.WHILE_OPS, Executor._while),
+    CLUSTER_OP: Executor._cluster,
+}
+EXECUTOR_OPS = frozenset({*_RULES, *_ROUTINES})
+"""The ops that run with no rule in `ops`."""

@@ -1,0 +1,45 @@
+"""Computes single nodes on the host, with NumPy."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..graph import NDArray, Node
+from ..ops import OpContext, evaluate
+from ..ops.state import STATE_OPS, StateContext, Variable, Variables
+
+Value: TypeAlias = Any
+"""A NumPy array, an array on a device, a resource, a TensorList or, in a prediction, a tensor
+that is not computed yet. In a slot or among a node's outputs, None is a dead tensor."""
+
+
+class Host:
+    """Gives the executor its values. A prediction swaps in one that puts the arithmetic off."""
+
+    def __init__(self, variables: Variables) -> None:
+        self.variables = variables
+
+    def context(self, node: Node) -> OpContext:
+        return StateContext(node, self.variables) if node.op in STATE_OPS else OpContext(node)
+
+    def compute(self, op: OpContext, inputs: Sequence[Value]) -> list[Value]:
+        if isinstance(op, StateContext):
+            return evaluate(op, inputs)
+        facts = op.node.facts
+        fetch = outline if facts and facts.is_metadata else self.fetch
+        return evaluate(op, [x if type(x) is np.ndarray else fetch(x) for x in inputs])
+
+    def fetch(self, value: Value) -> Value:
+        """Brings a tensor to the host. Resources and lists are there already."""
+        return np.asarray(value) if hasattr(value, "__array__") else value
+
+    def read(self, reader: Node, variable: Variable) -> Value:
+        return self.variables.read(OpContext(reader), variable)
+
+
+def outline(value: Value) -> NDArray:
+    """An array of the same type and shape that takes no memory. A handle or list is a scalar."""
+    if not hasattr(value, "__array__"):
+        return np.empty((), object)
+    return np.broadcast_to(np.zeros((), value.dtype), value.shape)

@@ -1,0 +1,195 @@
+"""Puts a graph's nodes in running order, frame by frame, and gives each tensor a slot.
+
+A loop runs as one item of the frame around it, so a frame is a straight list and the executor
+needs no queue. A slot is emptied after its last reader, and an empty slot is a dead tensor.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from ..graph import Graph, JitscopeError, Node, TensorRef
+from ..graph.facts import ENTER_OPS, EXIT_OPS, NEXT_ITERATION_OPS
+from ..graph.node import CONTROL
+from ..graph.ports import input_ports, output_ports
+from ..passes.analysis.frames import infer_frames
+
+Stack: TypeAlias = tuple[str, ...]
+"""Frame names, outermost first."""
+
+
+@dataclass(eq=False, slots=True)
+class Task:
+    node: Node
+    reads: tuple[int, ...]
+    """The slots of the data inputs."""
+    waits_for: tuple[int, ...]
+    """The slots of the control inputs."""
+    writes: tuple[tuple[int, int], ...]
+    """(port, slot) for each output that something reads."""
+    signals: int | None
+    """The slot of its control output, if something waits for it."""
+    dereferences: tuple[int, ...]
+    """The inputs that arrive as a reference to a variable, and are wanted as its value."""
+    frees: list[int] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """A loop, or the top level."""
+
+    name: str
+    items: list[Task | Frame] = field(default_factory=list)
+    carries: list[tuple[int, int]] = field(default_factory=list)
+    """(from, to): where a `NextIteration` leaves a tensor, and where the next round reads it."""
+    invariants: list[int] = field(default_factory=list)
+    """The slots that stay filled until the loop ends."""
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    root: Frame
+    size: int
+    outputs: tuple[int, ...]
+
+
+def schedule(graph: Graph) -> Schedule:
+    """The graph must be sound, frames included."""
+    view = infer_frames(graph)
+    # An `Enter` runs once, before its loop starts, so it is an item of the frame outside.
+    homes = {
+        node.name: view.frames(node.name)[: -1 if node.op in ENTER_OPS else None] for node in graph
+    }
+    slots = _Slots(graph)
+    frames: dict[Stack, Frame] = {(): Frame("")}
+    for stack in view.stacks.values():
+        frames.setdefault(stack, Frame(stack[-1]))
+    tasks = {node.name: slots.task(node) for node in graph}
+    for stack, units in _orders(graph, homes, view.stacks).items():
+        frames[stack].items = [tasks[u] if isinstance(u, str) else frames[u] for u in units]
+    outputs = tuple(slots.of[ref] for ref in graph.outputs)
+    kept = set(outputs)
+    for node in graph:
+        frame = frames[view.frames(node.name)]
+        if node.op in NEXT_ITERATION_OPS:
+            frame.carries += slots.carried[node.name]
+        elif node.op in ENTER_OPS and node.get("is_constant"):
+            invariants = [slot for _, slot in slots.by_node[node.name]]
+            frame.invariants += invariants
+            kept.update(invariants)
+    for frame in frames.values():
+        _free_after_last_use(frame, kept)
+    return Schedule(frames[()], slots.count, outputs)
+
+
+class _Slots:
+    """A slot for each tensor and control output that something reads."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        used = [ref for node in graph for ref in _edges_into(node)] + list(graph.outputs)
+        self.of = {ref: slot for slot, ref in enumerate(dict.fromkeys(used))}
+        self.count = len(self.of)
+        self.by_node: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for ref, slot in self.of.items():
+            self.by_node[ref.node].append((ref.port, slot))
+        self.carried: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._references = {
+            node.output(index)
+            for node in graph
+            if node.facts and any(arg.is_ref for arg in node.facts.outputs)
+            for index, port in enumerate(output_ports(node))
+            if port.is_ref
+        }
+
+    def task(self, node: Node) -> Task:
+        writes = dict(self.by_node[node.name])
+        if node.op in NEXT_ITERATION_OPS:
+            for port, slot in writes.items():
+                self.carried[node.name].append((self.count, slot))
+                writes[port] = self.count
+                self.count += 1
+        signals = writes.pop(CONTROL, None)
+        return Task(
+            node,
+            reads=tuple(self.of[ref] for ref in node.inputs),
+            waits_for=tuple(self.of[TensorRef(name, CONTROL)] for name in node.controls),
+            writes=tuple(writes.items()),
+            signals=signals,
+            dereferences=tuple(
+                index
+                for index, ref in enumerate(node.inputs)
+                if ref in self._references
+                and not input_ports(node, self._graph.functions)[index].is_ref
+            ),
+        )
+
+
+def _edges_into(node: Node) -> list[TensorRef]:
+    return [*node.inputs, *(TensorRef(name, CONTROL) for name in node.controls)]
+
+
+Unit: TypeAlias = str | Stack
+"""A node, or a whole loop."""
+
+
+def _orders(
+    graph: Graph, homes: Mapping[str, Stack], stacks: Mapping[str, Stack]
+) -> dict[Stack, list[Unit]]:
+    """Each frame's nodes and inner loops, producers first and otherwise in file order."""
+    needs: dict[Stack, dict[Unit, set[Unit]]] = defaultdict(lambda: defaultdict(set))
+    for node in graph:
+        home = homes[node.name]
+        needs[home][node.name].update(_needed(graph, node, homes))
+        if node.op in ENTER_OPS:
+            needs[home][stacks[node.name]].add(node.name)
+    return {stack: _sorted(units) for stack, units in needs.items()}
+
+
+def _needed(graph: Graph, node: Node, homes: Mapping[str, Stack]) -> Iterable[Unit]:
+    """What comes from an `Enter` or a `NextIteration` is there before the round starts."""
+    for name in node.sources:
+        op = graph[name].op
+        if op in EXIT_OPS:
+            yield homes[name]
+        elif op not in ENTER_OPS and op not in NEXT_ITERATION_OPS:
+            yield name
+
+
+def _sorted(needs: Mapping[Unit, set[Unit]]) -> list[Unit]:
+    units = list(needs)
+    waiting = [len(needs[unit]) for unit in units]
+    followers: dict[Unit, list[int]] = defaultdict(list)
+    for index, unit in enumerate(units):
+        for source in needs[unit]:
+            followers[source].append(index)
+    ready = [index for index, count in enumerate(waiting) if not count]
+    ordered = []
+    while ready:
+        ordered.append(units[heapq.heappop(ready)])
+        for index in followers[ordered[-1]]:
+            waiting[index] -= 1
+            if not waiting[index]:
+                heapq.heappush(ready, index)
+    if len(ordered) < len(units):
+        stuck = [u for u, count in zip(units, waiting, strict=True) if count and isinstance(u, str)]
+        raise JitscopeError(
+            f"Node '{stuck[0]}' can never run: a loop or a cluster before it waits for its own "
+            "result. Give each loop its own frame name, and keep no cluster on a cycle.",
+            stuck[:1],
+        )
+    return ordered
+
+
+def _free_after_last_use(frame: Frame, kept: set[int]) -> None:
+    """A tensor is read in one frame only, so that frame's last reader empties its slot."""
+    seen: set[int] = set()
+    for item in reversed(frame.items):
+        if isinstance(item, Task):
+            last = {*item.reads, *item.waits_for} - seen - kept
+            item.frees = sorted(last)
+            seen |= last

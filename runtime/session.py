@@ -1,0 +1,197 @@
+"""Runs or predicts a workload, step by step."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from ..graph import Graph, JitscopeError, NDArray, Program, TensorRef
+from ..ops.state import Variable, Variables
+from ..passes.analysis.calls import reachable_functions
+from ..passes.base import Stage
+from ..passes.plan import Plan, run_graph_passes
+from ..passes.prune import prune
+from .admission import require_feeds, require_runnable
+from .backends import DryBackend, JaxBackend, stages_of
+from .deferred import DeferringHost
+from .dispatch import Dispatcher, Site
+from .executor import Executor
+from .host import Host, Value
+from .results import Policy, RunOptions, RunResult, StepResult
+
+OnStep = Callable[[int, StepResult], None]
+
+_NO_PASSES = Plan("uncompiled", (), ())
+_XLA_ONLY_OPS = ("XlaSetBound", "XlaSetDynamicDimensionSize", "XlaRemoveDynamicDimensionSize")
+_LISTED = 3
+
+
+class Session:
+    """A program that is ready to take steps. It keeps its compile caches and its variables.
+
+    `graph` is the program's graph after the plan's graph passes, if they have run already.
+    A `dry` session predicts: it compiles nothing, and its steps give no outputs.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        plan: Plan,
+        options: RunOptions | None = None,
+        graph: Graph | None = None,
+        dry: bool = False,
+    ) -> None:
+        self._started = time.perf_counter()
+        options = options or RunOptions()
+        self._program, self._dry = program, dry
+        self._graph, self._warnings = _prepared(program, plan, graph)
+        self._variables = Variables(program.variables)
+        self._host = DeferringHost(self._variables) if dry else Host(self._variables)
+        self._backend = DryBackend(plan) if dry else JaxBackend(plan, options)
+        if isinstance(self._backend, JaxBackend) and (self._graph.clusters or options.device):
+            self._backend.start()  # So that loading JAX is no part of the first step's time.
+        self._dispatcher = Dispatcher(
+            self._graph, plan, options.policy, program.workload, self._host, self._backend
+        )
+        self._executor = Executor(self._host, self._dispatcher, None, options.max_iterations)
+
+    def step(self, feeds: Mapping[str, NDArray]) -> tuple[list[NDArray], StepResult]:
+        """The program's outputs for one set of feeds, and what its clusters did."""
+        started = time.perf_counter()
+        self._dispatcher.begin(feeds)
+        values = self._executor.run(self._dispatcher.graph, feeds)
+        fetches = zip(self._program.graph.outputs, values, strict=True)
+        outputs = [] if self._dry else [self._fetched(ref, value) for ref, value in fetches]
+        return outputs, self._dispatcher.report(time.perf_counter() - started)
+
+    def run(self, on_step: OnStep | None = None) -> RunResult:
+        """Takes every step of the program's workload."""
+        workload = self._program.workload
+        require_feeds(self._graph, workload.steps)
+        outputs, steps = {}, []
+        for index, feeds in enumerate(workload.steps):
+            values, result = self.step(feeds)
+            for name, value in zip(self._program.output_names, values, strict=False):
+                outputs[f"{index}/{name}"] = value
+            steps.append(result)
+            if on_step:
+                on_step(index, result)
+        return RunResult(
+            self._backend.device,
+            tuple(steps),
+            outputs,
+            self._backend.other_compilations,
+            time.perf_counter() - self._started,
+            self._backend.compiled_ops,
+            tuple(dict.fromkeys(self._all_warnings())),
+            {site.cluster.name: site.uses for site in self.sites},
+        )
+
+    @property
+    def sites(self) -> Sequence[Site]:
+        """The clusters that have been called, in the order of their first calls."""
+        return list(self._dispatcher.sites.values())
+
+    def _fetched(self, ref: TensorRef, value: Value) -> NDArray:
+        node = self._program.graph[ref.node]
+        if isinstance(value, Variable):
+            value = self._host.read(node, value)
+        if value is None:
+            raise JitscopeError(
+                f"'{ref}' has no value, since it lies on a branch that was not taken. "
+                "Fetch the Merge that joins the branches.",
+                [ref.node],
+            )
+        value = self._host.fetch(value)
+        if not isinstance(value, np.ndarray):
+            raise JitscopeError(
+                f"'{ref}' is a handle or a list, not an array. Fetch a tensor that is read from it.",
+                [ref.node],
+            )
+        return value
+
+    def _all_warnings(self) -> Iterator[str]:
+        yield from (*self._warnings, *self._dispatcher.warnings, *self._backend.warnings)
+        for site in self.sites:
+            if site.cache.refusal:
+                yield f"{site.cluster.name} runs without XLA, as it cannot be compiled. {site.cache.refusal}"
+        if seeded := self._variables.seeded:
+            names = ", ".join(map(repr, seeded[:_LISTED]))
+            more = f" and {len(seeded) - _LISTED} more" if len(seeded) > _LISTED else ""
+            yield (
+                f"No value is saved for the variable {names}{more}, so TensorFlow would fail. "
+                "Seeded values stand in: the counts hold, but the outputs mean nothing."
+            )
+
+
+def run(
+    program: Program,
+    plan: Plan,
+    options: RunOptions | None = None,
+    on_step: OnStep | None = None,
+    graph: Graph | None = None,
+) -> RunResult:
+    """Runs the plan's graph passes, unless `graph` is their result, and then every step."""
+    return Session(program, plan, options, graph).run(on_step)
+
+
+def run_uncompiled(program: Program) -> RunResult:
+    """Runs every node on the host, whatever clusters the graph names. This is the oracle."""
+    graph = program.graph
+    unmarked = [
+        graph[name].with_cluster(None) for names in graph.clusters.values() for name in names
+    ]
+    return run(program.replace(graph=graph.edited(unmarked)), _NO_PASSES)
+
+
+def predict(
+    program: Program, plan: Plan, policy: Policy = "strict", graph: Graph | None = None
+) -> RunResult:
+    """The counts, causes and signatures that `run` would give, with nothing compiled."""
+    return Session(program, plan, RunOptions(policy), graph, dry=True).run()
+
+
+def compile_time_stages(program: Program, plan: Plan, graph: Graph, step: int = 0) -> list[Stage]:
+    """The compile-time passes on each cluster that a step calls, for its first signature there."""
+    feeds = feeds_of(program, step)
+    session = Session(program, plan, graph=graph, dry=True)
+    session.step(feeds)
+    calls = [site.first for site in session.sites if site.first]
+    return [stage for call in calls for stage in stages_of(call, plan)]
+
+
+def feeds_of(program: Program, step: int) -> Mapping[str, NDArray]:
+    count = len(program.workload)
+    if not 0 <= step < count:
+        offer = f"Choose from 0 to {count - 1}." if count else "Give it a workload first."
+        raise JitscopeError(f"The workload has no step {step}. {offer}")
+    return program.workload.steps[step]
+
+
+def _prepared(program: Program, plan: Plan, passed: Graph | None) -> tuple[Graph, list[str]]:
+    """What the fetches need of the graph after its passes, and the warnings so far."""
+    warnings: list[str] = []
+    if passed is None:
+        passed = program.graph
+        require_runnable(prune(passed).graph)
+        for stage in run_graph_passes(passed, plan):
+            passed = stage.after
+            warnings += stage.result.warnings
+        needed = prune(passed).graph
+    else:
+        needed = prune(passed).graph
+        require_runnable(needed)
+    return needed, [*warnings, *_xla_only_warnings(needed)]
+
+
+def _xla_only_warnings(graph: Graph) -> Iterator[str]:
+    on_host = [node for node in graph if not node.cluster]
+    called = [node for name in reachable_functions(graph, on_host) for node in graph.body(name)]
+    for node in (*on_host, *called):
+        if node.op in _XLA_ONLY_OPS:
+            yield (
+                f"Node '{node.name}' ({node.op}) has no kernel outside XLA, so TensorFlow would "
+                "fail here. Use jit_compile=True."
+            )

@@ -1,0 +1,63 @@
+"""A cluster call's signature: as a cache key, as entries, and as text."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from ..graph import DType, NDArray
+from ..ops import Known
+from ..passes.clusters import Cluster
+from .host import Value
+from .results import Entry
+
+_SHOWN_ELEMENTS = 16
+
+
+def cache_key(cluster: Cluster, arguments: Sequence[Value]) -> Hashable:
+    """Constants count by their bytes, so 0.0 and -0.0 differ while identical NaNs match."""
+    constants = cluster.constants
+    return tuple(
+        (value.dtype, value.shape, _bytes(value) if index in constants else None)
+        for index, value in enumerate(arguments)
+    )
+
+
+def entries(cluster: Cluster, arguments: Sequence[Value]) -> tuple[Entry, ...]:
+    """The constant arguments must be on the host."""
+    return tuple(
+        Entry(
+            tensor,
+            DType.of(value.dtype),
+            tuple(value.shape),
+            value.copy() if index in cluster.constants else None,
+        )
+        for index, (tensor, value) in enumerate(zip(cluster.inputs, arguments, strict=True))
+    )
+
+
+def as_known(signature: Sequence[Entry]) -> tuple[Known, ...]:
+    return tuple(Known(entry.type, entry.value) for entry in signature)
+
+
+def same_value(a: NDArray | None, b: NDArray | None) -> bool:
+    if a is None or b is None:
+        return a is b
+    return a is b or (a.shape == b.shape and _bytes(a) == _bytes(b))
+
+
+def describe_entry(entry: Entry) -> str:
+    """`f32[8,4]`, or `i32[2] = [3, 0]` for a constant."""
+    return str(entry.type) if entry.value is None else f"{entry.type} = {describe(entry.value)}"
+
+
+def describe(value: NDArray) -> str:
+    """A small value in full, and the first elements of a larger one."""
+    flat = value.ravel()
+    if value.size > _SHOWN_ELEMENTS:
+        return f"[{', '.join(map(str, flat[:_SHOWN_ELEMENTS]))}, …]"
+    text = np.array2string(value, separator=", ", formatter={"all": str})
+    return " ".join(text.split())
+
+
+def _bytes(value: NDArray) -> Hashable:
+    return tuple(value.flat) if value.dtype.kind == "O" else value.tobytes()
