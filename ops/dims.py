@@ -134,6 +134,12 @@ def scalar(known: Known) -> int | None:
     return None if known.value is None else int(known.value.item())
 
 
+def count(known: Known) -> Dim:
+    """The size that an operand holds; a negative one is unknown."""
+    size = scalar(known)
+    return None if size is None or size < 0 else size
+
+
 def as_shape(known: Known) -> Shape:
     """The shape that an integer vector spells, in which a negative size is an unknown one."""
     sizes = known.ints

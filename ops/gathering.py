@@ -77,7 +77,8 @@ def gather_nd_shape(op: NodeContext, params: Known, indices: Known) -> Shape:
 
 def indexed_rows(op: OpContext, x: Array, indices: Array) -> tuple[Array, Array]:
     """`x` with the axes that index vectors address made into one, and each vector's place in it."""
-    op.choice("bad_indices_policy", "", "DEFAULT", "ERROR")
+    if op.node.get("bad_indices_policy") is not None:
+        op.choice("bad_indices_policy", "", "DEFAULT", "ERROR")
     if not indices.ndim or indices.shape[-1] > x.ndim:
         shapes = format_shape(indices.shape), format_shape(x.shape)
         raise op.error("indices of shape {} cannot index a tensor of shape {}".format(*shapes))

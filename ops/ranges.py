@@ -88,7 +88,7 @@ def lin_space(op: OpContext, start: Array, stop: Array, num: NDArray) -> Array:
 
 @infers("LinSpace")
 def lin_space_shape(op: NodeContext, start: Known, stop: Known, num: Known) -> Shape:
-    return dims.as_shape(num) or (None,)
+    return (dims.count(num),)
 
 
 @evaluates("OneHot")
@@ -105,4 +105,4 @@ def one_hot_shape(op: NodeContext, indices: Known, depth: Known, on: Known, off:
     if indices.shape is None:
         return None
     axis = dims.normalize_axis(op, op.attr("axis"), len(indices.shape) + 1)
-    return (*indices.shape[:axis], *(dims.as_shape(depth) or (None,)), *indices.shape[axis:])
+    return (*indices.shape[:axis], dims.count(depth), *indices.shape[axis:])

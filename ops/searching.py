@@ -28,8 +28,8 @@ def top_k(op: OpContext, x: Array, k: NDArray | None = None) -> list[Array]:
 
 @infers("TopK", "TopKV2")
 def top_k_shape(op: NodeContext, x: Known, k: Known | None = None) -> list[Shape]:
-    last = (op.attr("k"),) if k is None else dims.as_shape(k) or (None,)
-    return [None if x.shape is None else x.shape[:-1] + last] * 2
+    last = op.attr("k") if k is None else dims.count(k)
+    return [None if x.shape is None else (*x.shape[:-1], last)] * 2
 
 
 @evaluates("InTopK", "InTopKV2", run_time=["k"])

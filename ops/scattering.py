@@ -1,0 +1,120 @@
+"""Ops that write to a tensor at computed indices."""
+
+import numpy as np
+
+from ..graph import NDArray, Shape
+from ..graph.tensors import format_shape
+from . import dims
+from .arrays import Combiner, guard_size, require_indices, scatter, take, vector, zeros
+from .context import Array, Known, NodeContext, OpContext
+from .gathering import indexed_rows
+from .registry import evaluates, infers
+
+_COMBINERS: dict[str, Combiner] = {
+    "TensorScatterUpdate": "set",
+    "TensorScatterAdd": "add",
+    "TensorScatterSub": "add",
+    "TensorScatterMin": "min",
+    "TensorScatterMax": "max",
+    "ScatterNdNonAliasingAdd": "add",
+}
+
+
+@evaluates(*_COMBINERS)
+def tensor_scatter(op: OpContext, x: Array, indices: Array, updates: Array) -> Array:
+    if op.node.op == "TensorScatterSub":
+        updates = -updates
+    return _scatter_nd(op, x, indices, updates, _COMBINERS[op.node.op])
+
+
+@infers(*_COMBINERS)
+def tensor_scatter_shape(op: NodeContext, x: Known, indices: Known, updates: Known) -> Shape:
+    return x.shape
+
+
+@evaluates("ScatterNd")
+def scatter_nd(op: OpContext, indices: Array, updates: Array, shape: NDArray) -> Array:
+    sizes = vector(op, shape, "shape")
+    guard_size(op, sizes)
+    return _scatter_nd(op, zeros(op, sizes, updates.dtype), indices, updates, "add")
+
+
+@infers("ScatterNd")
+def scatter_nd_shape(op: NodeContext, indices: Known, updates: Known, shape: Known) -> Shape:
+    return dims.as_shape(shape)
+
+
+def _scatter_nd(op: OpContext, x: Array, indices: Array, updates: Array, how: Combiner) -> Array:
+    # Unlike GatherNd, these ops read a vector of indices as many indices into the first axis.
+    rows, offsets = indexed_rows(op, x, indices[:, None] if indices.ndim == 1 else indices)
+    expected = (*offsets.shape, *rows.shape[1:])
+    if updates.shape != expected:
+        shapes = format_shape(expected), format_shape(updates.shape)
+        raise op.error("its updates must have shape {}, not {}".format(*shapes))
+    flat = updates.reshape(offsets.size, *rows.shape[1:])
+    return scatter(op, rows, offsets.reshape(-1), flat, how).reshape(x.shape)
+
+
+@evaluates("SparseToDense")
+def sparse_to_dense(
+    op: OpContext, indices: Array, shape: NDArray, values: Array, default: Array
+) -> Array:
+    sizes = vector(op, shape, "output_shape")
+    guard_size(op, sizes)
+    dense = op.xp.full(sizes, default, default.dtype)
+    rows, offsets = indexed_rows(
+        op, dense, indices if indices.ndim == 2 else indices.reshape(-1, 1)
+    )
+    if op.attr("validate_indices"):
+        op.require(offsets[1:] > offsets[:-1], "its indices are repeated or out of order")
+    updates = op.xp.broadcast_to(values, offsets.shape)
+    return scatter(op, rows, offsets, updates, "set").reshape(sizes)
+
+
+@infers("SparseToDense")
+def sparse_to_dense_shape(op: NodeContext, indices: Known, shape: Known, *values: Known) -> Shape:
+    return dims.as_shape(shape)
+
+
+@evaluates("DynamicStitch", "ParallelDynamicStitch")
+def dynamic_stitch(op: OpContext, indices: list[NDArray], data: list[Array]) -> Array:
+    """Of two rows with one index the later wins. A row that no index names is zero."""
+    pairs = list(zip(indices, data, strict=True))
+    dims.merge(op, *(part.shape[index.ndim :] for index, part in pairs))
+    for index, part in pairs:
+        dims.merge(op, index.shape, part.shape[: index.ndim])
+    row = data[0].shape[indices[0].ndim :]
+    targets = np.concatenate([index.ravel() for index in indices])
+    if targets.min(initial=0) < 0:
+        raise op.error(f"index {targets.min()} is negative")
+    count = int(targets.max(initial=-1)) + 1
+    guard_size(op, (count, *row))
+    sources = np.full(count, targets.size)
+    sources[targets] = np.arange(targets.size)
+    parts = [part.reshape(index.size, *row) for index, part in pairs]
+    return take(op, op.xp.concatenate([*parts, zeros(op, (1, *row), data[0].dtype)]), sources)
+
+
+@infers("DynamicStitch", "ParallelDynamicStitch")
+def dynamic_stitch_shape(op: NodeContext, indices: list[Known], data: list[Known]) -> Shape:
+    pairs = zip(indices, data, strict=True)
+    row = dims.merge(op, *(dims.without_leading(part.shape, index.rank) for index, part in pairs))
+    highest = [int(index.value.max(initial=-1)) for index in indices if index.value is not None]
+    return dims.concatenate((max(highest) + 1 if len(highest) == len(indices) else None,), row)
+
+
+@evaluates("DynamicPartition", host_only=True)
+def dynamic_partition(op: OpContext, data: NDArray, partitions: NDArray) -> list[NDArray]:
+    count = op.attr("num_partitions")
+    dims.merge(op, partitions.shape, data.shape[: partitions.ndim])
+    require_indices(op, partitions, count)
+    return [data[partitions == number] for number in range(count)]
+
+
+@infers("DynamicPartition")
+def dynamic_partition_shape(op: NodeContext, data: Known, partitions: Known) -> list[Shape]:
+    row, chosen = dims.without_leading(data.shape, partitions.rank), partitions.value
+    return [
+        dims.concatenate((None if chosen is None else int(np.sum(chosen == number)),), row)
+        for number in range(op.attr("num_partitions"))
+    ]
