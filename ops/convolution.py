@@ -1,0 +1,204 @@
+"""Convolutions and their gradients, all by way of one channels-last correlation."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..graph import NDArray, Shape
+from ..graph.tensors import static_shape
+from .context import Array, Known, NodeContext, OpContext
+from .dims import with_rank
+from .numerics import FULL_PRECISION, lax, widened
+from .registry import evaluates, infers
+from .windows import Pads, Window, positions, slid_shape, spread, taps, transposed_pads, window_of
+
+_FORWARD = ("Conv2D", "Conv3D", "DepthwiseConv2dNative")
+_INPUT_GRADIENTS = (
+    "Conv2DBackpropInput",
+    "Conv3DBackpropInputV2",
+    "DepthwiseConv2dNativeBackpropInput",
+)
+_FILTER_GRADIENTS = (
+    "Conv2DBackpropFilter",
+    "Conv3DBackpropFilterV2",
+    "DepthwiseConv2dNativeBackpropFilter",
+)
+_PATCH_BUDGET = 1 << 22
+"""About how many elements of patches the host copies out at a time."""
+
+
+def _is_depthwise(op: NodeContext) -> bool:
+    return op.node.op.startswith("Depthwise")
+
+
+def _grouped_shape(op: NodeContext, shape: Sequence[int], features: int) -> tuple[int, ...]:
+    """A filter's shape as `(*sizes, inputs of one group, all outputs)`."""
+    *sizes, inputs, outputs = shape
+    if _is_depthwise(op):
+        if inputs == features:
+            return (*sizes, 1, inputs * outputs)
+    elif inputs and features and features % inputs == 0 and outputs % (features // inputs) == 0:
+        return tuple(shape)
+    raise op.error(f"its filter {list(shape)} does not fit an input of {features} features")
+
+
+def _sized_window(op: NodeContext, filter_shape: Sequence[int]) -> Window:
+    window = window_of(op.node)
+    with_rank(op, tuple(filter_shape), window.rank)
+    return window.with_sizes(filter_shape[:-2])
+
+
+@evaluates(*_FORWARD, ignores=["use_cudnn_on_gpu"])
+@widened
+def convolve(op: OpContext, x: Array, kernel: Array) -> Array:
+    window = _sized_window(op, kernel.shape)
+    x = window.to_channels_last(op, x)
+    kernel = kernel.reshape(_grouped_shape(op, kernel.shape, x.shape[-1]))
+    space = x.shape[1:-1]
+    shape = (x.shape[0], *positions(op, window, space), kernel.shape[-1])
+    if 0 in shape or not x.size:
+        return window.from_channels_last(op, op.xp.zeros(shape, x.dtype))
+    return window.from_channels_last(op, _correlate(op, x, kernel, window, window.pads(space)))
+
+
+@infers(*_FORWARD)
+def convolve_shape(op: NodeContext, x: Known, kernel: Known) -> Shape:
+    window = window_of(op.node)
+    shape = with_rank(op, x.shape, window.rank)
+    *sizes, inputs, outputs = with_rank(op, kernel.shape, window.rank)
+    if _is_depthwise(op):
+        outputs = None if inputs is None or outputs is None else inputs * outputs
+    known = static_shape(tuple(sizes))
+    if known is None and window.padding != "SAME":
+        return window.shape(shape[0], (None,) * len(sizes), outputs)
+    return slid_shape(op, window.with_sizes(known or ()), shape, outputs)
+
+
+def _channels_last_gradient(
+    op: OpContext, window: Window, gradient: Array, shape: Sequence[int], outputs: int
+) -> Array:
+    """Checks that the gradient has the shape of the convolution's result for an input `shape`."""
+    expected = window.shape(shape[0], positions(op, window, window.space(shape)), outputs)
+    if gradient.shape != expected:
+        raise op.error(f"its gradient has the shape {list(gradient.shape)}, not {list(expected)}")
+    return window.to_channels_last(op, gradient)
+
+
+@evaluates(*_INPUT_GRADIENTS, ignores=["use_cudnn_on_gpu"])
+@widened
+def input_gradient(op: OpContext, input_sizes: NDArray, kernel: Array, gradient: Array) -> Array:
+    """Correlates the gradient with the mirrored filter, whose inputs and outputs swap."""
+    window = _sized_window(op, kernel.shape)
+    shape = input_sizes.tolist()
+    if len(shape) == 2:
+        shape = window.shape(gradient.shape[0], shape, kernel.shape[-2])
+    with_rank(op, tuple(shape), window.rank)
+    space, features = window.space(shape), shape[window.feature_axis]
+    *sizes, inputs, outputs = _grouped_shape(op, kernel.shape, features)
+    gradient = _channels_last_gradient(op, window, gradient, shape, outputs)
+    if not gradient.size or 0 in shape:
+        return op.xp.zeros(shape, gradient.dtype)
+    mirrored = op.xp.flip(kernel, tuple(range(len(sizes))))
+    swapped = mirrored.reshape(*sizes, inputs, features // inputs, -1).swapaxes(-1, -3)
+    result = _correlate(
+        op,
+        gradient,
+        swapped.reshape(*sizes, -1, features),
+        dataclasses.replace(window, strides=(1,) * len(sizes)),
+        transposed_pads(window, space, gradient.shape[1:-1]),
+        gaps=window.strides,
+    )
+    return window.from_channels_last(op, result)
+
+
+@infers(*_INPUT_GRADIENTS)
+def input_gradient_shape(op: NodeContext, sizes: Known, kernel: Known, gradient: Known) -> Shape:
+    window = window_of(op.node)
+    if sizes.ints is None or len(sizes.ints) != 2:
+        return with_rank(op, sizes.ints, window.rank)
+    batch = with_rank(op, gradient.shape, window.rank)[0]
+    return window.shape(batch, sizes.ints, with_rank(op, kernel.shape, window.rank)[-2])
+
+
+@evaluates(*_FILTER_GRADIENTS, ignores=["use_cudnn_on_gpu"])
+@widened
+def filter_gradient(op: OpContext, x: Array, filter_sizes: NDArray, gradient: Array) -> Array:
+    """Correlates the input with the gradient: batch and features swap, as do strides and gaps."""
+    shape = filter_sizes.tolist()
+    window = _sized_window(op, shape)
+    cells = window.to_channels_last(op, x)
+    batch, *space, features = cells.shape
+    *_, inputs, outputs = _grouped_shape(op, shape, features)
+    gradient = _channels_last_gradient(op, window, gradient, x.shape, outputs)
+    if not gradient.size or not x.size:
+        return op.xp.zeros(shape, x.dtype)
+    counts = gradient.shape[1:-1]
+    sweep = dataclasses.replace(
+        window, sizes=counts, strides=window.dilations, dilations=window.strides
+    )
+    axes = zip(space, window.spans, sweep.spans, window.pads(space), strict=True)
+    pads = tuple((low, span + reach - 1 - size - low) for size, span, reach, (low, _) in axes)
+    swapped = cells.reshape(batch, *space, -1, inputs).swapaxes(0, -1).reshape(inputs, *space, -1)
+    result = _correlate(op, swapped, op.xp.moveaxis(gradient, 0, -2), sweep, pads)
+    return op.xp.moveaxis(result, 0, -2).reshape(shape)
+
+
+@infers(*_FILTER_GRADIENTS)
+def filter_gradient_shape(op: NodeContext, x: Known, sizes: Known, gradient: Known) -> Shape:
+    return with_rank(op, sizes.ints, window_of(op.node).rank)
+
+
+def _correlate(
+    op: OpContext, x: Array, kernel: Array, window: Window, pads: Pads, gaps: Sequence[int] = ()
+) -> Array:
+    """Slides a grouped kernel over `x`, whose cells are first set `gaps` apart and padded."""
+    gaps = gaps or (1,) * len(pads)
+    groups = x.shape[-1] // kernel.shape[-2]
+    if op.compiled:
+        space = "DHW"[-len(pads) :]
+        layouts = (f"N{space}C", f"{space}IO", f"N{space}C")
+        return lax().conv_general_dilated(
+            x,
+            kernel,
+            window.strides,
+            pads,
+            lhs_dilation=gaps,
+            rhs_dilation=window.dilations,
+            dimension_numbers=layouts,
+            feature_group_count=groups,
+            precision=FULL_PRECISION,
+        )
+    padded = spread(x, gaps, pads)
+    if groups > 1 and kernel.shape[-2] == 1:
+        return _scale_and_add(padded, kernel, window)
+    return _multiply_patches(padded, kernel, window, groups)
+
+
+def _scale_and_add(x: NDArray, kernel: NDArray, window: Window) -> NDArray:
+    """With one input a group there is no matrix product to gain from."""
+    outputs = kernel.shape[-1]
+    if outputs > x.shape[-1]:
+        x = np.repeat(x, outputs // x.shape[-1], axis=-1)
+    terms = map(np.multiply, taps(x, window), kernel.reshape(-1, outputs))
+    total: NDArray = next(terms)
+    for term in terms:
+        total += term
+    return total
+
+
+def _multiply_patches(x: NDArray, kernel: NDArray, window: Window, groups: int) -> NDArray:
+    """Copies out the patch under each place of the window, for one matrix product a group."""
+    count = len(window.sizes)
+    steps = [slice(None, None, step) for step in window.strides + window.dilations]
+    patches = sliding_window_view(x, window.spans, range(1, count + 1))
+    patches = np.moveaxis(patches, count + 1, -1)[:, *steps]
+    shape = patches.shape[: count + 1]
+    patches = np.moveaxis(patches.reshape(*patches.shape[:-1], groups, -1), -2, 0)
+    depth = math.prod(kernel.shape[:-1])
+    weights = kernel.reshape(depth, groups, -1).swapaxes(0, 1)
+    slabs = np.array_split(patches, min(len(x), patches.size // _PATCH_BUDGET + 1), axis=1)
+    products = [(slab.reshape(groups, -1, depth) @ weights).swapaxes(0, 1) for slab in slabs]
+    return np.concatenate(products).reshape(*shape, -1)

@@ -1,0 +1,131 @@
+"""Selection, casts, sums of several tensors and biases; and the list of all elementwise ops."""
+
+import functools
+
+import numpy as np
+
+from ..graph import DType, Shape, TensorType
+from . import activations, arithmetic, special  # noqa: F401  They fill BROADCASTING.
+from .broadcasting import BROADCASTING, broadcasts
+from .context import Array, Known, NodeContext, OpContext
+from .dims import merge, merge_dim
+from .numerics import along, cast, widened
+from .registry import evaluates, infers
+
+
+@broadcasts("SelectV2")
+def select(op: OpContext, condition: Array, x: Array, y: Array) -> Array:
+    return op.xp.where(condition, x, y)
+
+
+@evaluates("Select")
+def select_rows(op: OpContext, condition: Array, x: Array, y: Array) -> Array:
+    """The first `Select` does not broadcast, but a vector condition picks whole rows."""
+    if x.shape != y.shape or condition.shape not in (x.shape, x.shape[:1], ()):
+        shapes = ", ".join(str(list(value.shape)) for value in (condition, x, y))
+        raise op.error(f"the shapes {shapes} do not fit; only SelectV2 broadcasts")
+    return op.xp.where(along(condition, 0, x.ndim) if condition.ndim == 1 else condition, x, y)
+
+
+@infers("Select")
+def select_rows_shape(op: NodeContext, condition: Known, x: Known, y: Known) -> Shape:
+    shape = merge(op, x.shape, y.shape)
+    if condition.shape and len(condition.shape) > 1:
+        return merge(op, shape, condition.shape)
+    if condition.shape and shape:
+        return (merge_dim(op, shape[0], condition.shape[0]), *shape[1:])
+    return shape
+
+
+@broadcasts("ClipByValue")
+def clip_by_value(op: OpContext, x: Array, low: Array, high: Array) -> Array:
+    return op.xp.maximum(op.xp.minimum(x, high), low)
+
+
+@broadcasts("Bucketize")
+def bucketize(op: OpContext, x: Array) -> Array:
+    boundaries = np.array(op.attr("boundaries"), np.float32)
+    return op.xp.sum(~(x[..., None] < boundaries), axis=-1, dtype=np.int32)
+
+
+@broadcasts("Cast")
+def convert(op: OpContext, x: Array) -> Array:
+    source, target = op.attr("SrcT"), op.output_dtype()
+    if DType.STRING in (source, target) and source != target:
+        raise op.error(f"{source} cannot be cast to {target}")
+    if source.is_floating and target.is_floating and target.numpy.itemsize < x.dtype.itemsize:
+        op.choice("Truncate", False)
+    if x.dtype.kind == "c" and target.numpy.kind != "c":
+        x = op.xp.real(x)
+    return cast(x, target.numpy)
+
+
+@evaluates("Bitcast")
+def bitcast(op: OpContext, x: Array) -> Array:
+    dtype = op.output_dtype().numpy
+    shape = bitcast_shape(op, Known(TensorType(None, x.shape)))
+    flat = x.reshape(-1) if op.compiled else np.ascontiguousarray(x).reshape(-1)
+    return flat.view(dtype).reshape(shape)
+
+
+@infers("Bitcast")
+def bitcast_shape(op: NodeContext, x: Known) -> Shape:
+    before, after = op.attr("T").numpy.itemsize, op.output_dtype().numpy.itemsize
+    if x.shape is None or before == after:
+        return x.shape
+    if before > after:
+        return (*x.shape, before // after)
+    if x.shape[-1:] not in ((after // before,), (None,)):
+        raise op.error(f"its input's last dimension must be {after // before}")
+    return x.shape[:-1]
+
+
+@evaluates("AddN", "AccumulateNV2", ignores=["shape"])
+def add_n(op: OpContext, terms: list[Array]) -> Array:
+    merge(op, *(term.shape for term in terms))
+    return functools.reduce(op.xp.add, terms)
+
+
+@infers("AddN", "AccumulateNV2")
+def add_n_shape(op: NodeContext, terms: list[Known]) -> Shape:
+    return merge(op, *(term.shape for term in terms))
+
+
+def bias_axis(op: NodeContext) -> int:
+    """The axis of a `BiasAdd` or its gradient that the bias runs along: 1 or -1."""
+    if op.node.op == "BiasAddV1":
+        return -1
+    return 1 if op.choice("data_format", "NHWC", "NCHW") == "NCHW" else -1
+
+
+@evaluates("BiasAdd", "BiasAddV1")
+def bias_add(op: OpContext, x: Array, bias: Array) -> Array:
+    axis = bias_axis(op)
+    if x.ndim < 2 or bias.shape != (x.shape[axis],):
+        raise op.error(f"a bias of shape {list(bias.shape)} does not fit {list(x.shape)}")
+    return op.xp.add(x, along(bias, axis, x.ndim))
+
+
+@infers("BiasAdd", "BiasAddV1")
+def bias_add_shape(op: NodeContext, x: Known, bias: Known) -> Shape:
+    if not x.shape or not bias.shape:
+        return x.shape
+    shape, axis = list(x.shape), bias_axis(op)
+    shape[axis] = merge_dim(op, shape[axis], bias.shape[0])
+    return tuple(shape)
+
+
+@evaluates("BiasAddGrad")
+@widened
+def bias_add_grad(op: OpContext, gradient: Array) -> Array:
+    kept = bias_axis(op) % gradient.ndim
+    return op.xp.sum(gradient, tuple(axis for axis in range(gradient.ndim) if axis != kept))
+
+
+@infers("BiasAddGrad")
+def bias_add_grad_shape(op: NodeContext, gradient: Known) -> Shape:
+    return (gradient.shape[bias_axis(op)] if gradient.shape else None,)
+
+
+ELEMENTWISE = frozenset({*BROADCASTING, "AddN", "AccumulateNV2"})
+"""Each output element depends only on the same position of every operand, once broadcast."""

@@ -1,0 +1,85 @@
+"""Softmax and the losses built on it."""
+
+import numpy as np
+
+from ..graph import Shape
+from .broadcasting import broadcast_shape
+from .context import Array, Known, NodeContext, OpContext
+from .dims import merge_dim, with_rank
+from .numerics import cast, widen, widened
+from .registry import evaluates, infers
+
+
+def _shifted(op: OpContext, logits: Array) -> Array:
+    """The logits less their largest, so that no exponential overflows."""
+    if logits.ndim == 0:
+        raise op.error("its logits must have at least one dimension")
+    return logits - op.xp.max(logits, axis=-1, keepdims=True) if logits.size else logits
+
+
+@evaluates("Softmax")
+@widened
+def softmax(op: OpContext, logits: Array) -> Array:
+    weights = op.xp.exp(_shifted(op, logits))
+    return weights / op.xp.sum(weights, axis=-1, keepdims=True)
+
+
+def _log_probabilities(op: OpContext, logits: Array) -> Array:
+    shifted = _shifted(op, widen(logits))
+    return shifted - op.xp.log(op.xp.sum(op.xp.exp(shifted), axis=-1, keepdims=True))
+
+
+@evaluates("LogSoftmax")
+def log_softmax(op: OpContext, logits: Array) -> Array:
+    return cast(_log_probabilities(op, logits), logits.dtype)
+
+
+@infers("Softmax", "LogSoftmax")
+def softmax_shape(op: NodeContext, logits: Known) -> Shape:
+    return logits.shape
+
+
+@evaluates("SoftmaxCrossEntropyWithLogits")
+def cross_entropy(op: OpContext, logits: Array, labels: Array) -> list[Array]:
+    logits, labels = op.xp.broadcast_arrays(logits, widen(labels))
+    with_rank(op, logits.shape, 2)
+    logs = _log_probabilities(op, logits)
+    loss, gradient = -op.xp.sum(labels * logs, axis=-1), op.xp.exp(logs) - labels
+    return [cast(loss, logits.dtype), cast(gradient, logits.dtype)]
+
+
+@infers("SoftmaxCrossEntropyWithLogits")
+def cross_entropy_shape(op: NodeContext, logits: Known, labels: Known) -> list[Shape]:
+    shape = with_rank(op, broadcast_shape(op, logits, labels), 2)
+    return [shape[:1], shape]
+
+
+@evaluates("SparseSoftmaxCrossEntropyWithLogits")
+def sparse_cross_entropy(op: OpContext, logits: Array, labels: Array) -> list[Array]:
+    if logits.ndim != 2 or labels.shape != logits.shape[:1]:
+        raise op.error(f"labels {list(labels.shape)} do not fit logits {list(logits.shape)}")
+    classes = logits.shape[1]
+    op.require((labels >= 0) & (labels < classes), f"a label is outside [0, {classes})")
+    chosen = labels[:, None] == np.arange(classes, dtype=labels.dtype)
+    logs = _log_probabilities(op, logits)
+    loss = -op.xp.sum(op.xp.where(chosen, logs, 0), axis=-1)
+    gradient = op.xp.exp(logs) - chosen.astype(logs.dtype)
+    return [cast(loss, logits.dtype), cast(gradient, logits.dtype)]
+
+
+@infers("SparseSoftmaxCrossEntropyWithLogits")
+def sparse_cross_entropy_shape(op: NodeContext, logits: Known, labels: Known) -> list[Shape]:
+    rows, classes = with_rank(op, logits.shape, 2)
+    rows = merge_dim(op, rows, *with_rank(op, labels.shape, 1))
+    return [(rows,), (rows, classes)]
+
+
+@evaluates("L2Loss")
+@widened
+def l2_loss(op: OpContext, x: Array) -> Array:
+    return op.xp.sum(x * x) / 2
+
+
+@infers("L2Loss")
+def l2_loss_shape(op: NodeContext, x: Known) -> Shape:
+    return ()

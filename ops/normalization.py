@@ -1,0 +1,136 @@
+"""Batch normalisation and local response normalisation."""
+
+import functools
+import math
+
+import numpy as np
+
+from ..graph import Shape
+from .context import Array, Known, NodeContext, OpContext
+from .dims import merge_dim, with_rank
+from .numerics import along, cast, widen, widened
+from .registry import evaluates, infers
+
+_BATCH_NORMS = ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+_BATCH_NORM_GRADS = ("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3")
+
+
+def feature_axis(op: NodeContext) -> int:
+    """Of a batch normalisation: 1 or -1."""
+    return 1 if op.choice("data_format", "NHWC", "NCHW", "NDHWC", "NCDHW")[1] == "C" else -1
+
+
+def _other_axes(op: OpContext, x: Array, *vectors: Array) -> tuple[int, ...]:
+    """The axes that statistics are taken over. Each of `vectors` must have one entry a feature."""
+    if x.ndim not in (4, 5):
+        raise op.error(f"its input {list(x.shape)} must have 4 or 5 dimensions")
+    kept = feature_axis(op) % x.ndim
+    for vector in vectors:
+        if vector.shape != (x.shape[kept],):
+            raise op.error(f"an operand {list(vector.shape)} does not fit {x.shape[kept]} features")
+    return tuple(axis for axis in range(x.ndim) if axis != kept)
+
+
+@evaluates(*_BATCH_NORMS)
+def batch_norm(
+    op: OpContext, x: Array, scale: Array, offset: Array, mean: Array, variance: Array
+) -> list[Array]:
+    """Returns the result, the running statistics, and the statistics that the gradient needs."""
+    training = op.attr("is_training")
+    axes = _other_axes(op, x, scale, offset, *(() if training else (mean, variance)))
+    per_feature = functools.partial(along, axis=feature_axis(op), rank=x.ndim)
+    wide, running = widen(x), [mean, variance]
+    if training:
+        count = math.prod(x.shape[axis] for axis in axes)
+        mean = op.xp.sum(wide, axes) / count
+        variance = op.xp.sum(op.xp.square(wide - per_feature(mean)), axes) / count
+        running = _updated(op, running, [mean, variance * (count / max(count - 1, 1))])
+    factor = scale / op.xp.sqrt(variance + op.attr("epsilon"))
+    y = (wide - per_feature(mean)) * per_feature(factor) + per_feature(offset)
+    spare = [np.zeros((), scale.dtype)] if op.node.op == "FusedBatchNormV3" else []
+    return [cast(y, x.dtype), *running, mean, variance, *spare]
+
+
+def _updated(op: OpContext, running: list[Array], batch: list[Array]) -> list[Array]:
+    weight = op.attr("exponential_avg_factor")
+    if weight == 1:
+        return batch
+    return [(1 - weight) * old + weight * new for old, new in zip(running, batch, strict=True)]
+
+
+def _feature_shape(op: NodeContext, x: Known, scale: Known) -> Shape:
+    features = x.shape[feature_axis(op)] if x.shape else None
+    return (merge_dim(op, features, *with_rank(op, scale.shape, 1)),)
+
+
+@infers(*_BATCH_NORMS)
+def batch_norm_shape(op: NodeContext, x: Known, scale: Known, *_: Known) -> list[Shape]:
+    spare = [()] if op.node.op == "FusedBatchNormV3" else []
+    return [x.shape, *[_feature_shape(op, x, scale)] * 4, *spare]
+
+
+@evaluates(*_BATCH_NORM_GRADS)
+def batch_norm_grad(
+    op: OpContext, gradient: Array, x: Array, scale: Array, mean: Array, variance: Array, *_: Array
+) -> list[Array]:
+    axes = _other_axes(op, x, scale, mean, variance)
+    per_feature = functools.partial(along, axis=feature_axis(op), rank=x.ndim)
+    inverse = 1 / op.xp.sqrt(variance + op.attr("epsilon"))
+    gradient, normal = widen(gradient), (widen(x) - per_feature(mean)) * per_feature(inverse)
+    to_scale, to_offset = op.xp.sum(gradient * normal, axes), op.xp.sum(gradient, axes)
+    if op.attr("is_training"):
+        count = math.prod(x.shape[axis] for axis in axes)
+        gradient = gradient - (per_feature(to_offset) + normal * per_feature(to_scale)) / count
+    unused = np.zeros(0, scale.dtype)
+    to_x = cast(gradient * per_feature(scale * inverse), x.dtype)
+    return [to_x, to_scale, to_offset, unused, unused]
+
+
+@infers(*_BATCH_NORM_GRADS)
+def batch_norm_grad_shape(
+    op: NodeContext, gradient: Known, x: Known, scale: Known, *_: Known
+) -> list[Shape]:
+    features = _feature_shape(op, x, scale)
+    return [x.shape, features, features, (0,), (0,)]
+
+
+@evaluates("BatchNormWithGlobalNormalization")
+@widened
+def global_batch_norm(
+    op: OpContext, x: Array, mean: Array, variance: Array, offset: Array, scale: Array
+) -> Array:
+    factor = 1 / op.xp.sqrt(variance + op.attr("variance_epsilon"))
+    if op.attr("scale_after_normalization"):
+        factor = factor * scale
+    return (x - mean) * factor + offset
+
+
+def _neighbour_sums(op: OpContext, x: Array) -> Array:
+    """For each feature, the sum over those within `depth_radius` of it."""
+    depth = with_rank(op, x.shape, 4)[-1] or 0
+    radius = min(op.attr("depth_radius"), depth)
+    padded = op.xp.pad(x, [(0, 0)] * 3 + [(radius, radius)])
+    return sum(padded[..., start : start + depth] for start in range(2 * radius + 1))
+
+
+def _response(op: OpContext, x: Array) -> Array:
+    return op.attr("bias") + op.attr("alpha") * _neighbour_sums(op, x * x)
+
+
+@evaluates("LRN")
+@widened
+def local_response_norm(op: OpContext, x: Array) -> Array:
+    return x * _response(op, x) ** -op.attr("beta")
+
+
+@evaluates("LRNGrad")
+@widened
+def local_response_norm_grad(op: OpContext, gradient: Array, x: Array, y: Array) -> Array:
+    response, beta = _response(op, x), op.attr("beta")
+    shared = _neighbour_sums(op, gradient * y / response)
+    return gradient * response**-beta - 2 * op.attr("alpha") * beta * x * shared
+
+
+@infers("BatchNormWithGlobalNormalization", "LRN", "LRNGrad")
+def image_shape(op: NodeContext, x: Known, *_: Known) -> Shape:
+    return with_rank(op, x.shape, 4)

@@ -1,0 +1,157 @@
+"""Maximum and average pools, and their gradients."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..graph import NDArray, Shape
+from .context import Array, Known, NodeContext, OpContext
+from .dims import with_rank
+from .numerics import lax, lowest, widened
+from .registry import evaluates, infers
+from .windows import (
+    Pads,
+    Window,
+    positions,
+    read_window,
+    slid_shape,
+    spread,
+    taps,
+    transposed_pads,
+    window_of,
+)
+
+
+def _window(op: NodeContext, geometry: Sequence[NDArray] = ()) -> Window:
+    """The V2 ops take `ksize` and `strides` as operands, the others as attributes."""
+    if not geometry:
+        return window_of(op.node)
+    sizes, strides = geometry
+    return read_window(op, 2, strides.tolist(), sizes.tolist())
+
+
+def _fold(
+    op: OpContext, x: Array, largest: bool, window: Window, pads: Pads, gaps: Sequence[int] = ()
+) -> Array:
+    """The maximum or the sum under each place of the window. `x` has its channels last."""
+    gaps = gaps or (1,) * len(pads)
+    neutral = lowest(x.dtype) if largest else np.zeros((), x.dtype)
+    if op.compiled:
+        return lax().reduce_window(
+            x,
+            neutral,
+            lax().max if largest else lax().add,
+            (1, *window.sizes, 1),
+            (1, *window.strides, 1),
+            ((0, 0), *pads, (0, 0)),
+            base_dilation=(1, *gaps, 1),
+        )
+    views = taps(spread(x, gaps, pads, neutral), window)
+    return functools.reduce(np.maximum if largest else np.add, views)
+
+
+def _pool(op: OpContext, x: Array, largest: bool, window: Window) -> Array:
+    space = x.shape[1:-1]
+    counts = positions(op, window, space)
+    if 0 in counts:
+        return op.xp.zeros((x.shape[0], *counts, x.shape[-1]), x.dtype)
+    return _fold(op, x, largest, window, window.pads(space))
+
+
+def _real_cells(op: NodeContext, window: Window, space: Sequence[int]) -> NDArray:
+    """How many cells under each place of the window are not padding; an average skips those."""
+    cells = np.ones(())
+    axes = zip(space, positions(op, window, space), window.pads(space), strict=True)
+    for index, (size, count, (before, _)) in enumerate(axes):
+        starts = np.arange(count) * window.strides[index] - before
+        lengths = np.minimum(starts + window.sizes[index], size) - np.maximum(starts, 0)
+        cells = np.multiply.outer(cells, lengths)
+    uniform = cells.size and cells.min() == cells.max()
+    return np.asarray(cells.max()) if uniform else cells[..., None]
+
+
+@evaluates("MaxPool", "MaxPool3D", "MaxPoolV2")
+def max_pool(op: OpContext, x: Array, *geometry: NDArray) -> Array:
+    window = _window(op, geometry)
+    return window.from_channels_last(op, _pool(op, window.to_channels_last(op, x), True, window))
+
+
+@evaluates("AvgPool", "AvgPool3D")
+@widened
+def average_pool(op: OpContext, x: Array) -> Array:
+    window = _window(op)
+    x = window.to_channels_last(op, x)
+    cells = _real_cells(op, window, x.shape[1:-1]).astype(x.dtype)
+    return window.from_channels_last(op, _pool(op, x, False, window) / cells)
+
+
+@infers("MaxPool", "MaxPool3D", "MaxPoolV2", "AvgPool", "AvgPool3D")
+def pool_shape(op: NodeContext, x: Known, *geometry: Known) -> Shape:
+    values = [operand.value for operand in geometry if operand.value is not None]
+    if len(values) < len(geometry):
+        return (None,) * 4
+    window = _window(op, values)
+    shape = with_rank(op, x.shape, window.rank)
+    return slid_shape(op, window, shape, shape[window.feature_axis])
+
+
+def _check_gradient(op: OpContext, window: Window, gradient: Array, shape: Sequence[int]) -> None:
+    expected = slid_shape(op, window, shape, shape[window.feature_axis])
+    if gradient.shape != expected:
+        raise op.error(f"its gradient {list(gradient.shape)} does not fit the input {list(shape)}")
+
+
+@evaluates("MaxPoolGrad", "MaxPool3DGrad", "MaxPoolGradV2")
+@widened
+def max_pool_grad(op: OpContext, x: Array, _: Array, gradient: Array, *geometry: NDArray) -> Array:
+    window = _window(op, geometry)
+    _check_gradient(op, window, gradient, x.shape)
+    if not gradient.size:
+        return op.xp.zeros_like(x)
+    x, gradient = window.to_channels_last(op, x), window.to_channels_last(op, gradient)
+    if op.compiled:
+        import jax
+
+        (routed,) = jax.vjp(lambda cells: _pool(op, cells, True, window), x)[1](gradient)
+    else:
+        routed = _route_to_largest(op, x, gradient, window)
+    return window.from_channels_last(op, routed)
+
+
+def _route_to_largest(op: OpContext, x: NDArray, gradient: NDArray, window: Window) -> NDArray:
+    """Of several equal cells, the first takes the gradient."""
+    pads, ones = window.pads(x.shape[1:-1]), window.dilations
+    padded, largest = spread(x, ones, pads, lowest(x.dtype)), _pool(op, x, True, window)
+    routed, waiting = np.zeros_like(padded), np.ones(gradient.shape, bool)
+    for cells, target in zip(taps(padded, window), taps(routed, window), strict=True):
+        wins = waiting & (cells == largest)
+        target += np.where(wins, gradient, 0)
+        waiting &= ~wins
+    return spread(routed, ones, tuple((-before, -after) for before, after in pads))
+
+
+@infers("MaxPoolGrad", "MaxPool3DGrad", "MaxPoolGradV2")
+def max_pool_grad_shape(op: NodeContext, x: Known, *_: Known) -> Shape:
+    return x.shape
+
+
+@evaluates("AvgPoolGrad", "AvgPool3DGrad")
+@widened
+def average_pool_grad(op: OpContext, input_shape: NDArray, gradient: Array) -> Array:
+    window, shape = _window(op), input_shape.tolist()
+    _check_gradient(op, window, gradient, shape)
+    if not gradient.size:
+        return op.xp.zeros(shape, gradient.dtype)
+    space = window.space(shape)
+    cells = _real_cells(op, window, space).astype(gradient.dtype)
+    shares = window.to_channels_last(op, gradient) / cells
+    pads = transposed_pads(window, space, shares.shape[1:-1])
+    dense = dataclasses.replace(window, strides=(1,) * len(space))
+    return window.from_channels_last(op, _fold(op, shares, False, dense, pads, window.strides))
+
+
+@infers("AvgPoolGrad", "AvgPool3DGrad")
+def average_pool_grad_shape(op: NodeContext, input_shape: Known, gradient: Known) -> Shape:
+    return with_rank(op, input_shape.ints, _window(op).rank)

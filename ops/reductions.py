@@ -1,0 +1,141 @@
+"""Reductions and running totals along axes."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..graph import NDArray, Shape
+from .arithmetic import divide
+from .context import Array, Known, NodeContext, OpContext
+from .dims import normalize_axis
+from .numerics import cast, highest, is_integer, lax, lowest, widened
+from .registry import evaluates, infers
+
+REDUCTIONS = frozenset({"All", "Any", "EuclideanNorm", "Max", "Mean", "Min", "Prod", "Sum"})
+"""They take a tensor and its axes, and have the attribute `keep_dims`."""
+
+
+def identity(op: str, dtype: np.dtype[Any]) -> NDArray:
+    """The element that leaves a reduction or a running total unchanged."""
+    value: NDArray
+    if op in ("Max", "ArgMax", "CumulativeLogsumexp"):
+        value = lowest(dtype)
+    elif op in ("Min", "ArgMin"):
+        value = highest(dtype)
+    else:
+        value = np.array(op in ("All", "Prod", "Cumprod"), dtype)
+    return value
+
+
+def _distinct(op: NodeContext, axes: Iterable[int], rank: int) -> tuple[int, ...]:
+    normal = tuple(normalize_axis(op, axis, rank) for axis in axes)
+    if len(set(normal)) < len(normal):
+        raise op.error(f"its axes {list(normal)} name a dimension twice")
+    return normal
+
+
+def _over(op: OpContext, x: Array, axes: NDArray) -> dict[str, Any]:
+    """The keyword arguments of a NumPy reduction."""
+    return {"axis": _distinct(op, axes.ravel().tolist(), x.ndim), "keepdims": op.attr("keep_dims")}
+
+
+@evaluates("Sum", "Prod")
+@widened
+def total(op: OpContext, x: Array, axes: NDArray) -> Array:
+    return getattr(op.xp, op.node.op.lower())(x, dtype=x.dtype, **_over(op, x, axes))
+
+
+@evaluates("All", "Any")
+def quantify(op: OpContext, x: Array, axes: NDArray) -> Array:
+    return getattr(op.xp, op.node.op.lower())(x, **_over(op, x, axes))
+
+
+@evaluates("Max", "Min")
+def extreme(op: OpContext, x: Array, axes: NDArray) -> Array:
+    initial = None if x.size else identity(op.node.op, x.dtype)
+    return getattr(op.xp, op.node.op.lower())(x, initial=initial, **_over(op, x, axes))
+
+
+@evaluates("Mean")
+@widened
+def mean(op: OpContext, x: Array, axes: NDArray) -> Array:
+    over = _over(op, x, axes)
+    count = math.prod(x.shape[axis] for axis in over["axis"])
+    if not is_integer(x):
+        return op.xp.sum(x, **over) / count
+    wide = np.dtype(f"{x.dtype.kind}8")
+    return divide(op, op.xp.sum(x, dtype=wide, **over), np.array(max(count, 1), wide))
+
+
+@evaluates("EuclideanNorm")
+@widened
+def euclidean_norm(op: OpContext, x: Array, axes: NDArray) -> Array:
+    return op.xp.sqrt(op.xp.sum(x * op.xp.conj(x), **_over(op, x, axes)))
+
+
+@infers(*REDUCTIONS)
+def reduced_shape(op: NodeContext, x: Known, axes: Known) -> Shape:
+    if x.shape is None:
+        return None
+    keep = op.attr("keep_dims")
+    if axes.value is not None:
+        gone = _distinct(op, axes.value.ravel().tolist(), len(x.shape))
+        return tuple(
+            1 if axis in gone else size
+            for axis, size in enumerate(x.shape)
+            if keep or axis not in gone
+        )
+    if keep:
+        return tuple(1 if size == 1 else None for size in x.shape)
+    return None if axes.ints is None else (None,) * (len(x.shape) - len(axes.ints))
+
+
+@evaluates("ArgMax", "ArgMin")
+def arg_extreme(op: OpContext, x: Array, dimension: NDArray) -> Array:
+    axis = normalize_axis(op, dimension.item(), x.ndim)
+    if not x.shape[axis]:
+        raise op.error(f"axis {axis} of its input {list(x.shape)} is empty")
+    if x.dtype.kind in "fV":
+        # TensorFlow passes over a NaN, where NumPy picks it.
+        x = op.xp.where(x != x, identity(op.node.op, x.dtype), x)
+    return cast(getattr(op.xp, op.node.op.lower())(x, axis), op.output_dtype().numpy)
+
+
+@infers("ArgMax", "ArgMin")
+def arg_extreme_shape(op: NodeContext, x: Known, dimension: Known) -> Shape:
+    if x.shape is None:
+        return None
+    if dimension.value is None:
+        return (None,) * (len(x.shape) - 1)
+    axis = normalize_axis(op, dimension.value.item(), len(x.shape))
+    return x.shape[:axis] + x.shape[axis + 1 :]
+
+
+_SCANS = {
+    "Cumsum": (np.add, "cumsum"),
+    "Cumprod": (np.multiply, "cumprod"),
+    "CumulativeLogsumexp": (np.logaddexp, "cumlogsumexp"),
+}
+"""Each running total's NumPy step and its JAX primitive."""
+
+
+@evaluates(*_SCANS)
+@widened
+def scan(op: OpContext, x: Array, dimension: NDArray) -> Array:
+    axis = normalize_axis(op, dimension.item(), x.ndim)
+    reverse, (step, primitive) = op.attr("reverse"), _SCANS[op.node.op]
+    if reverse:
+        x = op.xp.flip(x, axis)
+    if op.attr("exclusive") and x.size:
+        head = (slice(None),) * axis
+        first = op.xp.full_like(x[*head, :1], identity(op.node.op, x.dtype))
+        x = op.xp.concatenate([first, x[*head, :-1]], axis)
+    x = getattr(lax(), primitive)(x, axis) if op.compiled else step.accumulate(x, axis, x.dtype)
+    return op.xp.flip(x, axis) if reverse else x
+
+
+@infers(*_SCANS)
+def scan_shape(op: NodeContext, x: Known, dimension: Known) -> Shape:
+    return x.shape
