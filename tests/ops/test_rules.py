@@ -1,0 +1,220 @@
+"""Every op rule against TensorFlow's recorded answers: on the host, compiled, and as a shape."""
+
+import contextlib
+
+import jax
+import numpy as np
+import pytest
+
+from jitscope.graph import DType, JitscopeError, Node, TensorType
+from jitscope.graph.facts import op_facts
+from jitscope.ops import EVALUATIONS, Known, OpContext, evaluate, infer
+from jitscope.ops.dims import compatible
+from support.op_cases import FAMILIES, answer, cases_of
+
+TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 2e-5, "complex64": 2e-5}
+TOLERANCES |= {"float64": 1e-10, "complex128": 1e-10}
+QUICK_COMPILE = {"xla_backend_optimization_level": 0}
+
+each_family = pytest.mark.parametrize("family", FAMILIES)
+
+
+class Tracing(OpContext):
+    xp = jax.numpy
+    compiled = True
+
+    def __init__(self, node):
+        super().__init__(node)
+        self.checks = []
+
+    def require(self, holds, fault, *values):
+        self.checks.append(self.xp.all(holds))
+
+
+class Faults(list):
+    """Gathers the cases that go wrong, so that one run shows them all."""
+
+    @contextlib.contextmanager
+    def of(self, case):
+        try:
+            yield
+        except (Exception, pytest.fail.Exception) as error:
+            self.append(f"{case}\n  {type(error).__name__}: {str(error).strip()[:700]}")
+
+
+@pytest.fixture
+def faults():
+    return Faults()
+
+
+def assert_none(faults):
+    if faults:
+        pytest.fail("\n\n".join(faults), pytrace=False)
+
+
+def assert_answer(family, case, outputs):
+    pairs = list(zip(outputs, answer(family, case), strict=True))
+    for got, want in pairs[: case.compared]:
+        assert (got.dtype, got.shape) == (want.dtype, want.shape)
+        if tolerance := TOLERANCES.get(want.dtype.name):
+            got, want = (x.astype(complex if x.dtype.kind == "c" else float) for x in (got, want))
+            np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance)
+        else:
+            np.testing.assert_array_equal(got, want)
+
+
+@each_family
+def test_the_host_gives_tensorflows_answers(family, faults):
+    for case in cases_of(family):
+        with faults.of(case):
+            if case.fails:
+                assert answer(family, case) == [], "TensorFlow does not fail"
+                with pytest.raises(JitscopeError, match="'op'"):
+                    evaluate(OpContext(case.node), case.operands)
+            else:
+                outputs = evaluate(OpContext(case.node), case.operands)
+                assert all(isinstance(output, np.ndarray) for output in outputs)
+                assert_answer(family, case, outputs)
+    assert_none(faults)
+
+
+def can_compile(case):
+    dtypes = [x.dtype for x in case.operands]
+    strings = np.dtype(object) in dtypes or DType.STRING in case.node.attrs.values()
+    return not strings and not EVALUATIONS[case.node.op].host_only
+
+
+def run_time_operands(case):
+    return {slot: x for slot, x in enumerate(case.operands) if slot not in case.constant_slots}
+
+
+def trace(case, tracers):
+    """The outputs and the run-time checks; None if the case is refused, as it should be."""
+    op = Tracing(case.node)
+    try:
+        return evaluate(op, [tracers.get(n, x) for n, x in enumerate(case.operands)]), op.checks
+    except JitscopeError:
+        if not case.fails:
+            raise
+        return None
+
+
+@each_family
+def test_compiled_code_gives_tensorflows_answers(family, faults):
+    cases = list(filter(can_compile, cases_of(family)))
+
+    def trace_all(arguments):
+        results = [None] * len(cases)
+        for index, case in enumerate(cases):
+            with faults.of(case):
+                results[index] = trace(case, arguments[index])
+        return results
+
+    with jax.enable_x64(True):
+        compiled = jax.jit(trace_all, compiler_options=QUICK_COMPILE)
+        results = jax.device_get(compiled([run_time_operands(case) for case in cases]))
+    for case, result in zip(cases, results, strict=True):
+        if result is not None:
+            outputs, checks = result
+            with faults.of(case):
+                assert all(checks) != case.fails, "the run-time checks are wrong"
+                if not case.fails:
+                    assert_answer(family, case, outputs)
+    assert_none(faults)
+
+
+def known_operands(case):
+    """What a prediction knows: every shape, and the values that XLA would be given."""
+    slots = case.constant_slots
+    if EVALUATIONS[case.node.op].host_only or EVALUATIONS[case.node.op].run_time:
+        slots = range(len(case.operands))
+    return [
+        Known.of(x) if slot in slots else Known(TensorType.of(x))
+        for slot, x in enumerate(case.operands)
+    ]
+
+
+def vaguer(known):
+    """Ways to know less about an operand."""
+    dtype, shape = known.type.dtype, known.shape
+    shapes = [shape, None, (None,) * len(shape)]
+    shapes += [(*shape[:axis], None, *shape[axis + 1 :]) for axis in range(len(shape))]
+    yield from (Known(TensorType(dtype, each)) for each in dict.fromkeys(shapes))
+    if known.value is not None and dtype.is_integer and len(shape) == 1 and shape[0]:
+        yield Known(known.type, entries=(None, *known.ints[1:]))
+
+
+def assert_consistent(inferred, wanted):
+    for known, want in zip(inferred, wanted, strict=True):
+        assert known.type.dtype.numpy == want.dtype
+        assert compatible(known.shape, want.shape), f"{known.shape} is not {want.shape}"
+        if known.value is not None:
+            np.testing.assert_array_equal(known.value, want, strict=True)
+        if known.entries is not None:
+            assert compatible(tuple(known.entries), tuple(want.ravel().tolist()))
+
+
+@each_family
+def test_shape_rules_are_exact_on_known_shapes(family, faults):
+    for case in cases_of(family):
+        if not case.fails and not case.sized_by_data:
+            with faults.of(case):
+                inferred = infer(case.node, known_operands(case))[: case.compared]
+                wanted = answer(family, case)[: case.compared]
+                assert [known.shape for known in inferred] == [want.shape for want in wanted]
+                assert_consistent(inferred, wanted)
+    assert_none(faults)
+
+
+@each_family
+def test_shape_rules_are_sound_on_partly_known_shapes(family, faults):
+    for case in cases_of(family):
+        if case.fails:
+            continue
+        full = known_operands(case)
+        variants = [full, [Known(TensorType(known.type.dtype)) for known in full]]
+        for slot, known in enumerate(full):
+            variants += [[*full[:slot], less, *full[slot + 1 :]] for less in vaguer(known)]
+        with faults.of(case):
+            for operands in variants:
+                inferred = infer(case.node, operands)[: case.compared]
+                assert_consistent(inferred, answer(family, case)[: case.compared])
+    assert_none(faults)
+
+
+def is_plain(op):
+    """Whether it maps tensors to tensors. Ops with state or handles have tests of their own."""
+    facts = op_facts(op)
+    dtypes = {arg.dtype for arg in facts.inputs + facts.outputs}
+    has_refs = any(arg.is_ref for arg in facts.inputs + facts.outputs)
+    handles = dtypes & {DType.RESOURCE, DType.VARIANT}
+    return bool(facts.outputs) and not (facts.is_stateful or has_refs or handles)
+
+
+def all_cases():
+    return [case for family in FAMILIES for case in cases_of(family)]
+
+
+def test_every_plain_op_has_a_case():
+    covered = {case.node.op for case in all_cases() if not case.fails}
+    assert sorted(set(filter(is_plain, EVALUATIONS)) - covered) == []
+
+
+def test_every_attribute_is_read_or_declared_irrelevant(monkeypatch):
+    cases, read, get = all_cases(), set(), Node.get
+
+    def noting_get(node, name, fallback=None):
+        read.add((node.op, name))
+        return get(node, name, fallback)
+
+    monkeypatch.setattr(Node, "get", noting_get)
+    for case in cases:
+        with contextlib.suppress(JitscopeError):
+            evaluate(OpContext(case.node), case.operands)
+    declared = {
+        (op, name)
+        for op in {case.node.op for case in cases}
+        for name, kind in op_facts(op).attrs.items()
+        if "type" not in kind and name not in EVALUATIONS[op].ignores
+    }
+    assert sorted(declared - read) == []
