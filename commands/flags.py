@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ..formats import Selection, load, make_program, read_feeds
+from ..formats.demos import PREFIX, find_demo
 from ..graph import JitscopeError, Program
 from ..passes import PassChoice
 from ..passes.registry import PIPELINES
@@ -42,9 +43,7 @@ _SHARED = (
     click.option(
         "--seed", type=int, default=0, metavar="N", help="The seed of a made-up workload."
     ),
-    click.option(
-        "--pipeline", type=click.Choice(list(PIPELINES)), default="tensorflow", show_default=True
-    ),
+    click.option("--pipeline", type=click.Choice(list(PIPELINES)), help="[default: tensorflow]"),
     click.option("--passes", metavar="A,B", help="Run just these passes, in this order."),
     click.option("--also", multiple=True, metavar="PASS", help="Run this pass too."),
     click.option("--set", "settings", multiple=True, metavar="PASS.OPTION=VALUE"),
@@ -75,7 +74,7 @@ def request(command: Callable[..., None], required: bool = True) -> Callable[...
         inputs: Sequence[str],
         steps: int | None,
         seed: int,
-        pipeline: str,
+        pipeline: str | None,
         passes: str | None,
         also: Sequence[str],
         settings: Sequence[str],
@@ -84,7 +83,12 @@ def request(command: Callable[..., None], required: bool = True) -> Callable[...
         arrays = read_feeds(feeds) if feeds else None
         selection = Selection(fetch, signature, arrays, inputs, steps, seed)
         named = None if passes is None else _names(passes)
-        choice = PassChoice(pipeline, named, _names(*also), dict(map(_setting, settings)))
+        base = PassChoice()
+        if graph and graph.startswith(PREFIX):
+            base = PassChoice.of_demo(find_demo(graph.removeprefix(PREFIX)))
+        extra = (*base.also, *_names(*also))
+        options = {**base.settings, **dict(map(_setting, settings))}
+        choice = PassChoice(pipeline or base.pipeline, named, extra, options)
         files = tuple(Path(name) for name in (graph, feeds) if name)
         command(Request(graph or "", selection, choice, files), **others)
 

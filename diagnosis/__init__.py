@@ -4,6 +4,7 @@ from .export import exported
 from .findings import Advice, Finding, Verdict
 from .planner import plan_fix, plan_passes
 from .proof import Difference, Measurement, Proof, compare, prove
+from .verdict import explain
 
 __all__ = [
     "Advice",
@@ -13,6 +14,7 @@ __all__ = [
     "Proof",
     "Verdict",
     "compare",
+    "explain",
     "exported",
     "plan_fix",
     "plan_passes",

@@ -35,7 +35,7 @@ def gather_window(source: str) -> Advice:
 def roll_padding(source: str) -> Advice:
     offset = identifier(source, "offset")
     return Advice(
-        "Pad by the fixed total and roll the data into place: XLA takes a roll's shift at run time.",
+        "Pad by the fixed total and roll the data into place: a shift may vary at run time.",
         f"y = tf.roll(tf.pad(x, [[0, total]]), {offset}, axis=0)",
     )
 
@@ -63,7 +63,7 @@ def pad_to_bucket(source: str, axis: int, rank: int, whole_graph: bool) -> Advic
 
 def mask_rows() -> Advice:
     return Advice(
-        "Keep every row and zero the unwanted ones, so that the size no longer depends on the data.",
+        "Keep every row and zero the unwanted ones, so that no size depends on the data.",
         "kept = tf.where(mask[:, None], x, 0.0)",
     )
 

@@ -1,4 +1,4 @@
-"""Plans the `fix` pipeline from a workload."""
+"""From a user's choice of passes to a plan."""
 
 from ..graph import Program
 from ..passes import PassChoice, Plan, make_plan
@@ -10,5 +10,13 @@ def plan_passes(program: Program, choice: PassChoice) -> Plan:
 
 
 def plan_fix(program: Program, choice: PassChoice) -> tuple[Plan, tuple[str, ...]]:
-    """The plan, and what the planner has to say about it."""
-    return make_plan(choice), ()
+    """The plan, and in sentences what was chosen, what was left alone and why."""
+    plan = make_plan(choice)
+    bounds = any(step.name == "bound-shapes" for step in plan.graph_passes)
+    if not bounds or "bound-shapes.dims" in choice.settings:
+        return plan, ()
+    if not program.workload.steps:
+        return plan, ("There is no workload to choose buckets from, so no size is bounded.",)
+    from .fix import best_plan  # Other pipelines start sooner without the passes that it imports.
+
+    return best_plan(program, plan, may_swap=choice.passes is None)

@@ -2,7 +2,7 @@
 
 import functools
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..graph import JitscopeError
@@ -23,6 +23,10 @@ class Demo:
     summary: str
     inputs: list[str]
     steps: int
+    pipeline: str = "tensorflow"
+    policy: str = "strict"
+    also: list[str] = field(default_factory=list)
+    settings: dict[str, object] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

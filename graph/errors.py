@@ -18,3 +18,7 @@ class UnsupportedError(JitscopeError):
 
 class NotConstantError(JitscopeError):
     """XLA needs a value at compile time that is known only at run time."""
+
+
+class BranchRankError(JitscopeError):
+    """The branches of the conditional in `nodes` give results that XLA cannot make one."""

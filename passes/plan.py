@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..formats.demos import Demo
 from ..graph import Graph, JitscopeError
 from .base import Kind, Pass, Stage
 from .checks import require_no_new_problems
@@ -24,6 +25,11 @@ class PassChoice:
     also: Sequence[str] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
     """Keyed `pass.option`."""
+
+    @staticmethod
+    def of_demo(demo: Demo) -> PassChoice:
+        """The passes that a demo is meant to be seen with."""
+        return PassChoice(demo.pipeline, None, tuple(demo.also), demo.settings)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from .base import Pass
 _BUILT_IN = {
     "prune": "prune",
     "lower-control-flow": "lower_control_flow",
+    "clone-constants": "clone_constants",
     "frames": "show_frames",
     "must-be-const": "show_must_be_const",
     "cluster": "cluster",
@@ -27,7 +28,7 @@ _BUILT_IN = {
 
 _registered: dict[str, Pass] = {}
 
-_PREPARE = ("prune", "lower-control-flow", "frames", "must-be-const")
+_PREPARE = ("prune", "lower-control-flow", "clone-constants", "frames", "must-be-const")
 PIPELINES = {
     "tensorflow": (*_PREPARE, "cluster", "increase-dynamism", "decluster"),
     "jit-compile": ("prune", "frames", "must-be-const", "cluster-all"),

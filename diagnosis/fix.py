@@ -1,0 +1,119 @@
+"""Plans the `fix` pipeline from a workload, by predicting what each candidate would compile."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .. import runtime
+from ..graph import Graph, JitscopeError, Program, TensorRef
+from ..graph.wording import counted
+from ..passes import Pass, Plan, run_graph_passes, run_pass
+from ..passes.bound_shapes import Bound, BoundShapesOptions
+from ..passes.clusters import cut_clusters
+from ..passes.hoist_shape_math import HoistOptions
+from ..passes.registry import find_pass
+from ..runtime.results import RunResult
+from .buckets import Choice, choose_buckets
+
+_BOUND = "bound-shapes"
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    plan: Plan
+    compilations: int
+    notes: tuple[str, ...]
+
+
+def best_plan(program: Program, plan: Plan, may_swap: bool) -> tuple[Plan, tuple[str, ...]]:
+    """`plan` with bounds, and what was chosen. With `may_swap` its passes may change too."""
+    graph, has_split = _before_bounds(program, plan)
+    best = _with_bounds(program, plan, graph)
+    if has_split and may_swap:
+        whole = _without_splits(plan)
+        rival = _with_bounds(program, whole, _before_bounds(program, whole)[0])
+        if rival.compilations < best.compilations:
+            note = "Splitting a cluster at a window would compile more, so each stays whole."
+            return rival.plan, (note, *rival.notes)
+    return best.plan, best.notes
+
+
+def _names(passes: Sequence[Pass]) -> list[str]:
+    return [step.name for step in passes]
+
+
+def _before_bounds(program: Program, plan: Plan) -> tuple[Graph, bool]:
+    """The graph that `bound-shapes` gets, and whether a cluster was split on the way."""
+    earlier = plan.graph_passes[: _names(plan.graph_passes).index(_BOUND)]
+    graph, has_split = program.graph, False
+    for stage in run_graph_passes(graph, dataclasses.replace(plan, graph_passes=earlier)):
+        graph = stage.after
+        has_split |= any(d.applied and d.subject in stage.before.clusters for d in stage.decisions)
+    return graph, has_split
+
+
+def _without_splits(plan: Plan) -> Plan:
+    """TensorFlow's own Slice rewrite never splits a cluster, as it checks nothing on the host."""
+    names = _names(plan.graph_passes)
+    at = names.index("dynamic-windows")
+    names[at : at + 1] = "increase-dynamism", "decluster"
+    plan = dataclasses.replace(plan, graph_passes=tuple(map(find_pass, names)))
+    return plan.with_options("hoist-shape-math", HoistOptions(split_clusters=False))
+
+
+def _with_bounds(program: Program, plan: Plan, graph: Graph) -> _Candidate:
+    unbounded = runtime.predict(program, plan, graph=graph)
+    choices = {
+        name: choice
+        for name, cluster in cut_clusters(graph).items()
+        if len(uses := unbounded.signatures.get(name, ())) > 1
+        and (choice := choose_buckets(cluster, uses))
+    }
+    bounds = tuple(bound for choice in choices.values() for bound in choice.bounds)
+    notes = [
+        f"{name} is left as it is: padding would take longer than its compilations do."
+        for name, choice in choices.items()
+        if not choice.bounds
+    ]
+    if not bounds:
+        return _Candidate(plan, unbounded.compilations, tuple(notes))
+    options = BoundShapesOptions(bounds=bounds, ranks=_ranks(unbounded))
+    try:
+        stage = run_pass(find_pass(_BOUND), graph, options)
+        bounded = runtime.predict(program, plan, graph=stage.after)
+    except JitscopeError as error:
+        return _Candidate(plan, unbounded.compilations, (f"No size is bounded. {error}",))
+    gains = set()
+    for name, choice in choices.items():
+        outcome = stage.result.details.get(name)
+        before, after = len(unbounded.signatures[name]), len(bounded.signatures.get(name, ()))
+        if outcome and after < before:
+            gains.add(name)
+            notes.append(_chosen(name, outcome.kept, choice, before, after))
+        for bound, reason in outcome.declined.items() if outcome else ():
+            notes.append(f"{name}: {_subject(bound)} is left as it is: {reason.rstrip('.')}.")
+    options = dataclasses.replace(options, bounds=tuple(b for b in bounds if b.cluster in gains))
+    return _Candidate(plan.with_options(_BOUND, options), bounded.compilations, tuple(notes))
+
+
+def _ranks(result: RunResult) -> dict[TensorRef, int]:
+    return {e.tensor: len(e.shape) for uses in result.signatures.values() for e in uses[0].entries}
+
+
+def _subject(bound: Bound) -> str:
+    part = "axis" if bound.kind == "axis" else "element"
+    return f"{part} {bound.index} of '{bound.tensor.short}'"
+
+
+def _chosen(name: str, kept: Sequence[Bound], choice: Choice, before: int, after: int) -> str:
+    return (
+        f"{name}: {'; '.join(_roundings(kept))}. That takes {counted(before, 'signature')} to "
+        f"{after:,}, for an estimated {1000 * choice.padding_s:.2g} ms of padding."
+    )
+
+
+def _roundings(bounds: Sequence[Bound]) -> Iterator[str]:
+    for buckets in dict.fromkeys(bound.buckets for bound in bounds):
+        subjects = [_subject(bound) for bound in bounds if bound.buckets == buckets]
+        others = f" and {len(subjects) - 2} more" if len(subjects) > 2 else ""
+        yield f"{', '.join(subjects[:2])}{others} up to {buckets}"

@@ -1,0 +1,202 @@
+"""Says which input causes how many compilations, and what to do about it. Compiles nothing."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from .. import runtime
+from ..formats import Model, Selection, make_program
+from ..graph import Graph, JitscopeError, Node, Program
+from ..graph.errors import BranchRankError
+from ..graph.facts import PLACEHOLDER_OPS
+from ..graph.paths import ancestors, shortest_path
+from ..graph.wording import counted, listed
+from ..passes import Plan, run_graph_passes
+from ..passes.analysis.frames import infer_frames
+from ..passes.analysis.origins import ValueOriginError
+from ..passes.prune import prune
+from ..runtime.results import Cause, Change, Policy, RunResult
+from . import advice
+from .findings import Finding, FindingKind, Verdict
+from .remedies import Remedies
+from .risks import Risk, find_risks
+
+_Key = tuple[str, FindingKind, tuple[str, ...]]
+"""A cluster, how its signature changed, and the inputs, or else the node, behind that."""
+
+
+def explain(
+    program: Program, plan: Plan, policy: Policy = "strict", graph: Graph | None = None
+) -> Verdict:
+    """`graph` is the result of the plan's graph passes, if the caller already has it."""
+    if crossings := _crossings(program):
+        return Verdict("TensorFlow refuses this graph: a value crosses loop frames.", crossings)
+    if graph is None:
+        stages = list(run_graph_passes(program.graph, plan))
+        graph = stages[-1].after if stages else program.graph
+    remedies = Remedies(program, any(step.name == "cluster-all" for step in plan.graph_passes))
+    try:
+        if program.workload.steps:
+            result = runtime.predict(program, plan, policy, graph=graph)
+            return _predicted(result, graph, remedies)
+        _try_one_step(program, plan, graph)
+    except (ValueOriginError, BranchRankError) as error:
+        return Verdict("XLA cannot compile this graph.", (_refusal(error, remedies),))
+    risks = [_risk(risk, graph, remedies) for risk in find_risks(graph)]
+    if not graph.clusters:
+        return Verdict("Nothing in this graph is clustered, so nothing is compiled.", ())
+    if not risks:
+        return Verdict("No input can change a cluster's signature: each compiles once.", ())
+    headline = f"{counted(len(risks), 'risk')} of recompiling. Give a workload for exact counts."
+    return Verdict(headline, tuple(sorted(risks, key=lambda risk: risk.kind != "value")))
+
+
+def _try_one_step(program: Program, plan: Plan, graph: Graph) -> None:
+    """Raises the refusals that hold for any workload. Other errors may be the made-up feeds'."""
+    try:
+        trial = make_program(Model("", "", program.graph), Selection(steps=1))
+        runtime.compile_time_stages(trial, plan, graph, 0)
+    except (ValueOriginError, BranchRankError):
+        raise
+    except JitscopeError:
+        return
+
+
+def _crossings(program: Program) -> tuple[Finding, ...]:
+    graph = prune(program.graph).graph
+    return tuple(
+        Finding(
+            "frame",
+            f"{crossing.message} {crossing.advice}",
+            _placeholders(graph, crossing.path[:1]),
+            crossing.consumer,
+            crossing.path,
+            advice.return_from_loop(),
+        )
+        for body in (graph, *map(graph.body, graph.functions))
+        for crossing in infer_frames(body).crossings
+    )
+
+
+def _placeholders(graph: Graph, names: Iterable[str]) -> tuple[str, ...]:
+    behind = ancestors(graph, (name for name in names if name in graph))
+    return tuple(node.name for node in graph.nodes_with_op(*PLACEHOLDER_OPS) if node.name in behind)
+
+
+def _refusal(error: ValueOriginError | BranchRankError, remedies: Remedies) -> Finding:
+    graph = remedies.program.graph
+    if isinstance(error, BranchRankError):
+        consumer = error.nodes[0]
+        predicate = graph[consumer].inputs[0].node if consumer in graph else ""
+        inputs = _placeholders(graph, [predicate])
+        route = tuple(shortest_path(graph, inputs[0], consumer)) if inputs else (consumer,)
+        return Finding("shape", str(error), inputs, consumer, route, advice.equal_ranks())
+    path = tuple(step.node for step in error.path)
+    first = error.path[0]
+    is_input = first.node in graph and graph[first.node].op in PLACEHOLDER_OPS
+    remedy = remedies.pick("value", first.node, _find(graph, error.consumer))
+    inputs = (first.node,) if is_input else ()
+    return Finding("not-constant", str(error), inputs, error.consumer, path, remedy)
+
+
+def _find(graph: Graph, name: str) -> Node | None:
+    """A node of the top level or, failing that, of a function, perhaps since inlined."""
+    bodies = (graph, *map(graph.body, graph.functions))
+    parts = name.split("/")
+    tails = ("/".join(parts[start:]) for start in range(len(parts)))
+    return next((body[tail] for tail in tails for body in bodies if tail in body), None)
+
+
+def _original(name: str, graph: Graph, remedies: Remedies) -> Node | None:
+    """The user's own node behind one that a pass made under its name."""
+    source = remedies.program.graph
+    scope = name if name in source else name.partition("/static_shaped_slice/")[0]
+    return source.nodes.get(scope) or _find(source, scope) or graph.nodes.get(name)
+
+
+def _predicted(result: RunResult, graph: Graph, remedies: Remedies) -> Verdict:
+    compiled = [item.cause for step in result.steps for item in step.compiled]
+    missed = [cause for step in result.steps for cause in step.missed]
+    examples: dict[_Key, Change] = {}
+    for key, change in _changes([*compiled, *missed]):
+        examples.setdefault(key, change)
+    compilations, fallbacks = (Counter(key for key, _ in _changes(c)) for c in (compiled, missed))
+    findings = [
+        _finding(key, change, compilations[key], fallbacks[key], graph, remedies)
+        for key, change in examples.items()
+    ]
+    findings.sort(key=lambda finding: -((finding.compilations or 0) + finding.fallbacks))
+    repeats = sum(cause.kind != "first" for cause in compiled)
+    headline = _headline(result, repeats)
+    return Verdict(
+        headline, tuple(findings), result.compilations, result.fallbacks, result.warnings
+    )
+
+
+def _changes(causes: Sequence[Cause]) -> Iterator[tuple[_Key, Change]]:
+    """Each cause counts once for each distinct reason in it."""
+    for cause in causes:
+        reasons: dict[_Key, Change] = {}
+        for change in cause.changes:
+            kind: FindingKind = "value" if change.kind == "value" else "shape"
+            key = cause.cluster, "data" if change.data_dependent else kind, change.inputs
+            reasons.setdefault(key if change.inputs else (*key[:2], change.path[:1]), change)
+        yield from reasons.items()
+
+
+def _headline(result: RunResult, repeats: int) -> str:
+    total = f"{counted(result.compilations, 'compilation')} in {counted(len(result.steps), 'step')}"
+    if result.fallbacks:
+        return f"{total}, and {counted(result.fallbacks, 'call')} that silently run without XLA."
+    if repeats:
+        return f"{total}; {repeats:,} of them recompile a cluster."
+    if not result.compilations:
+        return "Nothing that runs is clustered, so nothing is compiled."
+    return f"{total}. Nothing recompiles."
+
+
+def _finding(
+    key: _Key, change: Change, compilations: int, fallbacks: int, graph: Graph, remedies: Remedies
+) -> Finding:
+    cluster, kind, _ = key
+    consumer = _original(change.consumer, graph, remedies)
+    origin = change.path[0] if change.path else change.tensor
+    who = listed(change.inputs) or f"'{origin}', which changes inside the graph,"
+    effects = [f"{cluster} recompile {counted(compilations, 'time')}"] if compilations else []
+    if fallbacks:
+        effects.append(f"{counted(fallbacks, 'call')} of {cluster} run without XLA")
+    subject, why = {
+        "value": (f"The value of {who}", _needs(consumer, change.consumer, change.operand)),
+        "shape": (f"A shape that follows from {who}", "XLA compiles for one shape at a time"),
+        "data": (f"The data in {who}", "it decides how large a tensor is"),
+    }[kind]
+    message = (
+        f"{subject} makes {' and '.join(effects)}: {why}. "
+        f"For example, {change.tensor} went from {change.before} to {change.after}."
+    )
+    remedy = remedies.pick(kind, next(iter(change.inputs), origin), consumer)
+    return Finding(
+        *(kind, message, change.inputs, change.consumer, change.path, remedy),
+        *(cluster, compilations, fallbacks),
+    )
+
+
+def _needs(consumer: Node | None, name: str, operand: str) -> str:
+    who = f"{consumer.op} '{consumer.name}'" if consumer else f"'{name}'"
+    return f"{who} needs its '{operand}' at compile time"
+
+
+def _risk(risk: Risk, graph: Graph, remedies: Remedies) -> Finding:
+    origin, name = risk.path[0], risk.path[-1]
+    consumer = _original(name, graph, remedies)
+    event = {
+        "value": f"Each new value of '{origin}'",
+        "shape": f"Each new shape of '{origin}'",
+        "data": f"Each new size that the data in '{origin}' gives a tensor",
+    }[risk.kind]
+    if not risk.is_fed:
+        event += ", which changes inside the graph,"
+    why = f": {_needs(consumer, name, risk.operand)}" if risk.operand else ""
+    message = f"{event} can recompile {risk.cluster}{why}."
+    remedy = remedies.pick(risk.kind, origin, consumer)
+    inputs = (origin,) if risk.is_fed else ()
+    return Finding(risk.kind, message, inputs, name, risk.path, remedy, risk.cluster)

@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+
+from jitscope import runtime
+from jitscope.diagnosis import exported, plan_fix, prove
+from jitscope.diagnosis import proof as proof_module
+from jitscope.diagnosis.proof import difference
+from jitscope.formats import Selection, make_program
+from jitscope.graph import JitscopeError
+from jitscope.graph.validation import find_problems
+from jitscope.passes import PassChoice, run_graph_passes
+from jitscope.runtime import RunOptions
+from support.corpus import Case, cases
+from support.programs import program_of
+
+FIX = PassChoice("fix")
+
+
+def fixed(program):
+    plan, notes = plan_fix(program, FIX)
+    *_, last = run_graph_passes(program.graph, plan)
+    return plan, last.after, notes
+
+
+def test_the_corpus_needs_a_third_of_tensorflows_compilations_and_keeps_its_outputs():
+    before = after = 0
+    for case in (case for case in cases() if case.info["tf_compilations"]):
+        program = case.program
+        plan, graph, _ = fixed(program)
+        count = runtime.predict(program, plan, graph=graph).compilations
+        assert 0 < count <= case.info["tf_compilations"], case
+        graph = exported(program, graph)
+        assert find_problems(graph) == [], case
+        case.check_outputs(runtime.run_uncompiled(program.replace(graph=graph)).outputs)
+        before, after = before + case.info["tf_compilations"], after + count
+    assert after <= before / 3
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [
+        ("dynamic_sequence_softmax", ["x=[1..9,1..70,6]"]),
+        ("slice_tail_minus_one", ["x=[30..90,5]", "begin=[2]:0"]),
+        ("slice_strided_window", ["i=[]:-40..40", "width=[]:0..45"]),
+        ("slice_kv_cache", ["position=[]:3..19"]),
+        ("const_tile_range_fill", ["n=[]:-2..40"]),
+        ("slice_in_loop", ["chunks=[]:0..6", "hop=[]:0..7"]),
+    ],
+)
+def test_a_fix_stays_right_on_inputs_that_its_workload_never_held(name, inputs):
+    case = Case(name)
+    plan, graph, _ = fixed(case.program)
+    unseen = make_program(case.model, Selection(case.info["fetches"], inputs=inputs, steps=6))
+    found = runtime.run(unseen, plan, graph=graph).outputs
+    assert difference(found, runtime.run_uncompiled(unseen).outputs).agrees
+
+
+def test_an_out_of_range_slice_still_fails_on_a_cache_hit():
+    case = Case("slice_window_minus_one")
+    plan, graph, _ = fixed(case.program)
+    unseen = make_program(case.model, Selection(inputs=["position=[]:0|33"], steps=2))
+    with pytest.raises(JitscopeError, match="begin 33 and size 8 do not fit axis 1"):
+        runtime.run(unseen, plan, graph=graph)
+
+
+def test_a_fed_permutation_is_left_alone_with_the_reason():
+    *_, notes = fixed(Case("const_transpose_axes").program)
+    assert any("is left as it is" in note and "transpose" in note for note in notes)
+
+
+def square_of(sizes, width):
+    text = f"""
+        x = Placeholder(dtype=f32, shape=[?,{width}])
+        w = Const(f32[{width},{width}]{{0.01}})
+        a = MatMul(x, w)
+        b = Tanh(a)
+        c = MatMul(b, w)
+        y = Tanh(c)
+    """
+    return program_of(text, [{"x": np.zeros((size, width), np.float32)} for size in sizes])
+
+
+def test_cheap_work_gets_one_bucket_and_costly_work_gets_several():
+    sizes = [3, 4, 5, 6] * 5 + [990, 1000]
+
+    def buckets(width):
+        (bound,) = plan_fix(square_of(sizes, width), FIX)[0].options["bound-shapes"].bounds
+        return bound.buckets.sizes
+
+    assert buckets(4) == (1000,)
+    assert buckets(1024) == (6, 1000)
+
+
+def test_a_proof_measures_both_runs_and_offers_the_graph():
+    proof = prove(Case("slice_tail_minus_one").program, PassChoice(), RunOptions())
+    assert (proof.original.compilations, proof.fixed.compilations) == (10, 1)
+    assert proof.difference.max_error < 1e-5
+    assert proof.graph.clusters
+
+
+def test_a_fix_whose_outputs_differ_is_not_offered(monkeypatch):
+    def skewed(found, expected):
+        return difference({key: value + 1 for key, value in found.items()}, expected)
+
+    monkeypatch.setattr(proof_module, "difference", skewed)
+    proof = prove(square_of([2], 4), PassChoice(), RunOptions())
+    assert (proof.difference.differing, proof.graph) == (("0/y:0",), None)
+
+
+@pytest.mark.parametrize(
+    ("found", "expected", "error", "agrees"),
+    [
+        ([1.0, np.nan, np.inf], [1.0, np.nan, np.inf], 0, True),
+        ([1000.25, 0.0], [1000.0, 0.0], 0.25, True),
+        ([1.25], [1.0], 0.25, False),
+        ([np.nan], [1.0], np.inf, False),
+        ([1.0], [1.0, 1.0], np.inf, False),
+        ([2**60 + 1], [2**60], 1, False),
+    ],
+)
+def test_what_counts_as_a_difference(found, expected, error, agrees):
+    def array(values):
+        return np.array(values, np.float32 if isinstance(values[0], float) else np.int64)
+
+    result = difference({"y": array(found)}, {"y": array(expected)})
+    assert (result.max_error, result.agrees) == (error, agrees)

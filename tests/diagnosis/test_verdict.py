@@ -1,0 +1,212 @@
+"""The situations that people report, and what the verdict says of each."""
+
+import numpy as np
+import pytest
+
+from jitscope.diagnosis import explain, plan_passes
+from jitscope.diagnosis.advice import identifier
+from jitscope.passes import PassChoice
+from support.corpus import Case
+from support.programs import program_of
+
+X = np.arange(32, dtype=np.float32).reshape(8, 4)
+TAIL = """
+    a = Tanh(h)
+    b = Square(a)
+    c = Neg(b)
+    y = Exp(c)
+    return y
+"""
+HEAD = """
+    x = Placeholder(dtype=f32, shape=[8,4])
+    i = Placeholder(dtype=i32, shape=[])
+    zero = Const(0)
+    one = Const([1])
+"""
+CROP = f"""{HEAD}
+    begin = Pack(i, zero)
+    size = Const([3,4])
+    h = Slice(x, begin, size)
+    {TAIL}"""
+WINDOW = f"""{HEAD}
+    begin = Pack(i)
+    three = Const([3])
+    end = AddV2(begin, three)
+    h = StridedSlice(x, begin, end, one)
+    {TAIL}"""
+FIRST_K = f"""{HEAD}
+    begin = Const([0])
+    end = Pack(i)
+    head = StridedSlice(x, begin, end, one)
+    h = Sum(head, zero)
+    {TAIL}"""
+MOVING = [{"x": X + i, "i": i} for i in range(1, 5)]
+
+
+def verdict_of(program, pipeline="tensorflow", policy="strict"):
+    return explain(program, plan_passes(program, PassChoice(pipeline)), policy)
+
+
+@pytest.mark.parametrize(
+    ("text", "pipeline", "consumer", "code"),
+    [
+        (CROP, "jit-compile", "h", "tf.gather(x, i + tf.range(size)"),
+        (WINDOW, "tensorflow", "h", "tf.gather(x, i + tf.range(size)"),
+        (WINDOW, "jit-compile", "h", "tf.gather(x, i + tf.range(size)"),
+        (FIRST_K, "jit-compile", "head", "tf.where(tf.range(largest) < i"),
+    ],
+)
+def test_a_fed_index_is_blamed_with_the_advice_for_its_kind(text, pipeline, consumer, code):
+    verdict = verdict_of(program_of(text, MOVING), pipeline)
+    (finding,) = verdict.findings
+    assert (verdict.compilations, finding.compilations) == (4, 3)
+    assert (finding.kind, finding.inputs, finding.consumer) == ("value", ("i",), consumer)
+    assert (finding.path[0], finding.path[-1]) == ("i", consumer)
+    assert code in finding.advice.code
+
+
+def test_a_graph_that_tensorflow_already_fixes_has_no_finding():
+    verdict = verdict_of(program_of(CROP, MOVING))
+    assert (verdict.compilations, verdict.findings) == (1, ())
+
+
+def test_lazy_compilation_counts_the_calls_that_run_without_xla():
+    verdict = verdict_of(program_of(WINDOW, MOVING), policy="lazy")
+    assert (verdict.compilations, verdict.fallbacks, verdict.findings[0].fallbacks) == (1, 3, 3)
+    assert "3 calls" in verdict.headline
+
+
+TWO_INPUTS = f"""
+    left = Placeholder(dtype=f32, shape=[2,?])
+    right = Placeholder(dtype=f32, shape=[2,?])
+    axis = Const(1)
+    h = ConcatV2(left, right, axis)
+    {TAIL}"""
+
+
+def test_of_several_inputs_only_the_one_that_changes_a_call_is_blamed():
+    steps = [{"left": np.ones((2, n)), "right": np.full((2, 3), float(n))} for n in (1, 2, 5)]
+    (finding,) = verdict_of(program_of(TWO_INPUTS, steps)).findings
+    assert (finding.kind, finding.inputs, finding.compilations) == ("shape", ("left",), 2)
+    assert finding.advice.code == "left = np.pad(left, [[0, 0], [0, -left.shape[1] % 32]])"
+
+
+def test_the_worst_finding_comes_first():
+    sizes = [(1, 1), (2, 1), (2, 2), (2, 3), (2, 4)]
+    steps = [{"left": np.ones((2, a)), "right": np.ones((2, b))} for a, b in sizes]
+    findings = verdict_of(program_of(TWO_INPUTS, steps)).findings
+    assert [(f.inputs, f.compilations) for f in findings] == [(("right",), 3), (("left",), 1)]
+
+
+FILTERED = f"""
+    x = Placeholder(dtype=f32, shape=[8,4])
+    mask = Placeholder(dtype=bool, shape=[8])
+    rows = Where(mask, _XlaCompile=false)
+    h = GatherNd(x, rows)
+    {TAIL}"""
+
+
+def test_rows_filtered_by_a_mask_are_blamed_on_data():
+    steps = [{"x": X, "mask": np.arange(8) < n} for n in (2, 3, 4)]
+    (finding,) = verdict_of(program_of(FILTERED, steps)).findings
+    assert (finding.kind, finding.inputs) == ("data", ("mask",))
+    assert finding.path == ("mask", "rows", "h")
+
+
+def test_the_maximum_of_fed_lengths_is_traced_into_range():
+    text = f"""
+        lengths = Placeholder(dtype=i32, shape=[2])
+        zero = Const(0)
+        one = Const(1)
+        longest = Max(lengths, zero)
+        positions = Range(zero, longest, one)
+        h = Cast(positions, DstT=f32)
+        {TAIL}"""
+    steps = [{"lengths": [1, n]} for n in (2, 3, 4)]
+    (finding,) = verdict_of(program_of(text, steps), "jit-compile").findings
+    assert finding.path == ("lengths", "longest", "positions")
+    assert "tf.range(largest)" in finding.advice.code
+
+
+def test_a_loop_counter_as_a_slices_begin_is_found():
+    verdict = verdict_of(Case("slice_in_loop").program)
+    assert verdict.compilations == 22
+    assert all("tf.gather" in finding.advice.code for finding in verdict.findings)
+    assert any("while/Merge" in finding.path for finding in verdict.findings)
+
+
+@pytest.mark.parametrize("with_workload", [True, False])
+def test_a_loop_counter_as_a_range_limit_is_traced_out_of_the_body(with_workload):
+    program = Case("const_while_variant").program
+    if not with_workload:
+        program = program.replace(workload=type(program.workload)())
+    verdict = verdict_of(program, "jit-compile")
+    (finding,) = verdict.findings
+    assert (verdict.compilations, finding.kind) == (None, "not-constant")
+    assert finding.path[0] == "while"
+    assert "changes in every iteration" in finding.message
+
+
+def test_branches_of_different_rank_are_named_with_both_shapes():
+    text = """
+        x = Placeholder(dtype=f32, shape=[2,4])
+        p = Placeholder(dtype=bool, shape=[])
+        y = StatelessIf(p, x, then_branch=@keep, else_branch=@rows)
+        function keep(a: f32) -> (r: f32) {
+          return a
+        }
+        function rows(a: f32) -> (r: f32) {
+          axis = Const(1)
+          total = Sum(a, axis)
+          return total
+        }
+    """
+    (finding,) = verdict_of(program_of(text, [{"x": X[:2], "p": True}]), "jit-compile").findings
+    assert (finding.inputs, finding.path) == (("p",), ("p", "y"))
+    assert "[2,4]" in finding.message and "[2]" in finding.message
+
+
+def loop(name, body):
+    return f"""
+        {name}/enter = Enter(x, frame_name="{name}")
+        {name}/merge = Merge({name}/enter, {name}/next)
+        {name}/more = Less({name}/merge, {name}/merge)
+        {name}/cond = LoopCond({name}/more)
+        {name}/switch = Switch({name}/merge, {name}/cond)
+        {name}/body = AddV2({name}/switch:1, {body})
+        {name}/next = NextIteration({name}/body)
+        {name}/exit = Exit({name}/switch)
+    """
+
+
+@pytest.mark.parametrize(
+    ("rest", "consumer"),
+    [
+        (loop("second", "first/body") + "return second/exit", "second/body"),
+        ("y = AddV2(first/exit, first/body)\nreturn y", "y"),
+    ],
+)
+def test_a_value_used_outside_its_loop_is_traced_to_that_loop(rest, consumer):
+    text = "x = Placeholder(dtype=f32, shape=[])" + loop("first", "first/switch:1") + rest
+    (finding,) = verdict_of(program_of(text)).findings
+    assert (finding.kind, finding.consumer, finding.path[0]) == ("frame", consumer, "first/body")
+
+
+@pytest.mark.parametrize(
+    ("text", "risks"),
+    [
+        (CROP, []),
+        (WINDOW, [("value", ("i",))]),
+        (TWO_INPUTS, [("shape", ("left",)), ("shape", ("right",))]),
+        (FILTERED, [("data", ("mask",))]),
+    ],
+)
+def test_without_a_workload_the_risks_are_listed(text, risks):
+    verdict = verdict_of(program_of(text))
+    assert verdict.compilations is None
+    assert [(finding.kind, finding.inputs) for finding in verdict.findings] == risks
+
+
+def test_a_name_cannot_add_code_to_the_advice():
+    assert identifier("inputs/x); os.remove(y", "x") == "x___os_remove_y"
+    assert identifier("lambda", "x") == identifier("1st", "x") == "x"
