@@ -37,12 +37,13 @@ def whole_view() -> State:
 
 
 def patch_view(**fields: Any) -> None:
-    """Changes fields from inside any callback."""
+    """Changes fields from inside any callback. Only its last call counts."""
     set_props(_PATCH, {"data": fields})
 
 
 def connect_view(app: Dash) -> None:
     """Joins the stores to the script, once the layout is on the page."""
     app.clientside_callback(  # type: ignore[no-untyped-call]
-        "fields => { window.jitscope.connect(fields); }", Input(_PATCH, "data")
+        "fields => { import('/assets/canvas/dash.js').then(dash => dash.connect(fields)); }",
+        Input(_PATCH, "data"),
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..graph import Graph, Node, TensorRef
 from ..graph.ports import input_ports
-from ..graph.text import format_attr, to_text
+from ..graph.text import format_attr, format_node
 from .matching import match_renamed
 
 _VALUES_SHOWN = 8
@@ -163,9 +162,40 @@ def _input_differences(before: Node, after: Node) -> Iterator[Difference]:
             yield Difference("control input", None, name)
 
 
-def text_diff(before: Graph, after: Graph, context: int = 3) -> str:
-    """A unified diff of the text forms. Nodes that only moved in the file do not show."""
-    kept = {name: after.nodes[name] for name in before.nodes if name in after}
-    after = after.replace(nodes={**kept, **after.nodes})
-    old, new = (to_text(graph, _VALUES_SHOWN).splitlines() for graph in (before, after))
-    return "\n".join(difflib.unified_diff(old, new, "before", "after", n=context, lineterm=""))
+def text_diff(before: Graph, after: Graph, context: int = 2) -> str:
+    """The lines of the text form that differ, marked `-` and `+`, each amid a few that do not.
+
+    Lines are paired by their node's name, so a node that only moved in the file does not show.
+    """
+    lines = _line_diff(before, after, context)
+    for name in {**before.functions, **after.functions}:
+        bodies = body_or_nothing(before, name), body_or_nothing(after, name)
+        if inside := _line_diff(*bodies, context):
+            lines += [f"@@ function {name}", *inside]
+    return "\n".join(lines)
+
+
+def _line_diff(before: Graph, after: Graph, context: int) -> list[str]:
+    names = list({**before.nodes, **after.nodes})
+    differing = {
+        index
+        for index, name in enumerate(names)
+        if name not in before or name not in after or compare_nodes(before[name], after[name])
+    }
+    near = {index + offset for index in differing for offset in range(-context, context + 1)}
+    lines = []
+    for index, name in enumerate(names):
+        if index in near:
+            sides = (("-", before), ("+", after)) if index in differing else ((" ", after),)
+            lines += (
+                f"{sign} {format_node(graph, graph[name], _VALUES_SHOWN)}"
+                for sign, graph in sides
+                if name in graph
+            )
+        elif index - 1 in near:
+            lines.append("@@")
+    if before.outputs != after.outputs:
+        for sign, graph in (("-", before), ("+", after)):
+            returned = ", ".join(ref.short for ref in graph.outputs)
+            lines += [f"{sign} return {returned}"] if returned else []
+    return lines

@@ -30,6 +30,8 @@ class ViewState:
     """The stage whose result stands in for this stage's "before"."""
     against_document: str | None = None
     """The document that `against` is a stage of, if it is another."""
+    compact: bool = False
+    """In Before and After, lay out that graph alone and leave no room for the other."""
     functions: tuple[str, ...] = ()
     """The bodies that were entered, outermost first. The last is shown."""
     overlay: Overlay = ""

@@ -1,0 +1,114 @@
+// Asks for a picture whenever the view state changes, and points the camera at the answer.
+
+import { bringIntoView, camera, openView, picture, rest } from "./camera.js";
+import { all, canvas, make, notify, viewButton } from "./dom.js";
+import { byNearness, holdStill, mount, showMode } from "./panes.js";
+import { ask, oneAtATime } from "./server.js";
+import { patch, setHomeDocument, state, subscribe } from "./state.js";
+
+const REVEALING = ["selected", "highlight", "stage", "overlay", "grouping", "against", "document"];
+const SOUGHT = { selected: ".selected, .card.lit", highlight: ".card.lit", cluster: ".chosen" };
+
+const listeners = [];
+let shown = null;
+let pending = { reveal: true, seek: Object.keys(SOUGHT), anchor: null };
+
+/** The server's last answer; components/canvas_scene.py makes it. */
+export let scene = null;
+
+export const onScene = (listener) => listeners.push(listener);
+
+/** Keeps this group in place while it opens or folds. */
+export function anchorOn(groupKey) {
+  pending.anchor = `group:${groupKey}`;
+}
+
+export const redraw = oneAtATime(async () => {
+  const asked = state;
+  canvas.dataset.status = "drawing";
+  notify("busy", scene ? "Laying out…" : "Reading the graph…");
+  const answer = await ask("picture", { reveal: pending.reveal, hurry: scene ? "quick" : "first" });
+  if (state !== asked) return redraw();
+  if (answer.error) return fail(answer.error);
+  setHomeDocument(answer.home);
+  if (answer.waiting) return wait(answer);
+  show(answer);
+  (answer.analysed ? prepareNextStage : analyse)();
+});
+
+/** The second picture of a view, with the types and constants that the first did not wait for. */
+const analyse = oneAtATime(async () => {
+  const asked = state;
+  const answer = await ask("picture", { hurry: "full" });
+  if (state !== asked || answer.waiting) return;
+  if (answer.error) return fail(answer.error);
+  if (!answer.analysed) return analyse();
+  show(answer);
+  prepareNextStage();
+});
+
+const prepareNextStage = oneAtATime(async () => {
+  canvas.dataset.preparing = "";
+  await ask("prepare");
+  delete canvas.dataset.preparing;
+});
+
+subscribe((changed, { quiet }) => {
+  if (quiet) return;
+  const isSet = (field) => [state[field]].flat().some((value) => value !== null);
+  pending.reveal ||= changed.some((field) => REVEALING.includes(field)) && !changed.includes("closed");
+  pending.seek.push(...changed.filter((field) => field in SOUGHT && isSet(field)));
+  canvas.dataset.status = "drawing";
+  showMode(state.mode);
+  redraw();
+});
+
+function show(answer) {
+  scene = answer;
+  patch({ document: answer.document, ...answer.settled }, { quiet: true });
+  const { seek, anchor } = pending;
+  pending = { reveal: false, seek: [], anchor: null };
+  mount(answer.panes, state.mode, (before, after) => aim(before, after, anchor));
+  const sought = Object.keys(SOUGHT).filter((field) => seek.includes(field));
+  bringIntoView([...new Set(sought.flatMap(elementsFor))]);
+  notify("note", answer.note);
+  shown = { place: place(), stage: state.stage };
+  for (const listener of listeners) listener();
+  canvas.dataset.status = answer.analysed ? "complete" : "draft";
+}
+
+function elementsFor(field) {
+  const found = all(SOUGHT[field], picture());
+  return found.sort((a, b) => b.matches(".selected") - a.matches(".selected"));
+}
+
+/** While this stays the same, a new picture is the old one changed and not another. */
+function place() {
+  const { functions, focus, focus_on, direction, grouping, mode } = state;
+  return JSON.stringify([scene.model, scene.title, functions, focus, focus_on, direction, grouping, mode === "split"]);
+}
+
+function aim(before, after, anchor) {
+  if (shown?.place === place()) {
+    if (holdStill([anchor, `node:${state.selected}`], before, after)) return;
+    const wantsNewView = camera.isUntouched && shown.stage !== state.stage;
+    if (!wantsNewView && holdStill(byNearness(before), before, after)) return;
+  }
+  openView(state.direction === "right");
+  rest();
+  if (state.selected) bringIntoView(all(".selected", picture()));
+}
+
+function wait(answer) {
+  patch({ document: answer.document }, { quiet: true });
+  const cancel = viewButton({ stage: shown?.stage ?? 0, against: null }, "Stop waiting");
+  notify("busy", "Waiting for the passes to get this far…", cancel);
+  redraw();
+}
+
+function fail(message) {
+  const retry = make("button", {}, "Retry");
+  retry.onclick = redraw;
+  notify("error", message, retry, make("a", { href: "/" }, "Start again"));
+  canvas.dataset.status = "failed";
+}

@@ -1,0 +1,175 @@
+"""Serves the page so that the picture comes first.
+
+The port opens before the graph is read. The page is sent in two parts: the canvas at once, and the
+panels, which need Dash imported here and React started there, after the first picture.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import gc
+import ipaddress
+import logging
+import socket
+import sys
+import threading
+import urllib.parse
+import webbrowser
+from collections.abc import Iterator
+from pathlib import Path
+
+import flask
+import waitress
+
+from ..formats import Selection, load
+from ..formats.demos import list_demos
+from ..graph import JitscopeError
+from ..passes import PassChoice
+from ..view.kinds import KINDS
+from ..view.layout import engine
+from .background import Task
+from .canvas_routes import Home, canvas_routes
+from .documents import Document, documents
+
+_ASSETS = Path(__file__).resolve().parents[1] / "assets"
+_PANELS_PART = "{%css%}{%app_entry%}{%config%}{%scripts%}{%renderer%}</body></html>"
+_OWN_HOST_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+_PATIENCE_SECONDS = 5
+"""How long the panels wait for the first picture, once the graph has been read."""
+
+
+def serve(
+    source: str | None,
+    selection: Selection,
+    choice: PassChoice,
+    host: str = "127.0.0.1",
+    port: int = 8050,
+    open_browser: bool = True,
+) -> None:
+    """Serves until interrupted. With no source it opens the first demo."""
+    _tune_interpreter()
+    with contextlib.closing(Server(host, port)) as server:
+        source = source or f"demo:{list_demos()[0].name}"
+        server.show(documents.open(load(source), selection, choice, source=source, pinned=True))
+        gc.freeze()
+        print(f"jitscope is at {server.url} (Ctrl+C stops it)", flush=True)
+        if open_browser:
+            webbrowser.open(server.url)
+        with contextlib.suppress(KeyboardInterrupt):
+            server.wait()
+
+
+def _tune_interpreter() -> None:
+    # A large graph is a million objects with no cycles, which the collector would keep revisiting.
+    gc.set_threshold(200_000, 20, 100)
+    # A request gives up the GIL at every read and write, and a pass would keep it 5 ms each time.
+    sys.setswitchinterval(0.0005)
+
+
+class Server:
+    """Listens from the moment that it is made, on threads of its own. Port 0 takes a free one."""
+
+    def __init__(self, host: str = "127.0.0.1", port: int = 0) -> None:
+        listener = _listen(host, port)
+        engine.start()
+        address, port = listener.getsockname()[:2]
+        bound = ipaddress.ip_address(address)
+        name = "localhost" if bound.is_unspecified else f"[{host}]" if ":" in host else host
+        self.url = f"http://{name}:{port}/"
+        self._home = Home()
+        site = create_site(self._home, host, local=bound.is_loopback)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        self._waitress = waitress.create_server(site, sockets=[listener], threads=16)
+        self._thread = threading.Thread(target=self._waitress.run, daemon=True)
+        self._thread.start()
+
+    def show(self, document: Document) -> None:
+        """Sets what the bare address opens."""
+        self._home.set(document)
+
+    def wait(self) -> None:
+        while self._thread.is_alive():
+            self._thread.join(1)  # On Windows, Ctrl+C does not end a join without a timeout.
+
+    def close(self) -> None:
+        # Closing from another thread would pull the socket from under the loop's `select`.
+        self._waitress.trigger.pull_trigger(self._waitress.close)  # type: ignore[union-attr]
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            message = f"Port {port} is taken, perhaps by another jitscope. Choose one with --port."
+        else:
+            message = f"Cannot listen on {host}, port {port}: {error}. Check --host and --port."
+        raise JitscopeError(message) from None
+
+
+def create_site(home: Home, host: str, local: bool) -> flask.Flask:
+    """The canvas and the assets, in front of the Dash app that answers everything else."""
+    site = flask.Flask(
+        __name__, static_folder=_ASSETS, static_url_path="/assets", template_folder=_ASSETS
+    )
+    site.register_blueprint(canvas_routes(home), url_prefix="/canvas")
+    panels = Task(lambda: _panels_app(local))
+
+    @site.before_request
+    def check_host() -> None:
+        if not _is_trusted(flask.request.host, host, local):
+            flask.abort(400, "jitscope does not answer to this host name.")
+
+    @site.after_request
+    def keep_to_own_host(response: flask.Response) -> flask.Response:
+        response.headers["Content-Security-Policy"] = _OWN_HOST_ONLY
+        return response
+
+    @site.get("/")
+    def page() -> Iterator[str | bytes]:
+        return send_page(_canvas_part(), dict(flask.request.environ))
+
+    def send_page(canvas: str, environ: dict[str, object]) -> Iterator[str | bytes]:
+        yield canvas
+        home.document()
+        home.drawn.wait(_PATIENCE_SECONDS)
+        yield flask.Response.from_app(panels.wait(), environ).get_data()
+
+    @site.route("/<path:_path>", methods=["GET", "POST"])
+    def dash_request(_path: str) -> flask.Flask:
+        return panels.wait()
+
+    return site
+
+
+def _canvas_part() -> str:
+    def found(pattern: str) -> list[str]:
+        return sorted(path.relative_to(_ASSETS).as_posix() for path in _ASSETS.glob(pattern))
+
+    styles, modules = found("canvas/*.css") + found("*.css"), found("canvas/*.js")
+    return flask.render_template("canvas/page.html", styles=styles, modules=modules, kinds=KINDS)
+
+
+def _panels_app(local: bool) -> flask.Flask:
+    from .application import create_app
+
+    app = create_app(local=local)
+    app.index_string = _PANELS_PART
+    server: flask.Flask = app.server
+    return server
+
+
+def _is_trusted(header: str, host: str, local: bool) -> bool:
+    """Another site can point a name of its own at this address, so names must be known."""
+    try:
+        name = urllib.parse.urlsplit(f"//{header}").hostname or ""
+    except ValueError:
+        return False
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(name).is_loopback or not local
+    if name in ("localhost", host.lower()):
+        return True
+    machine = socket.gethostname().lower()
+    return not local and name in (machine, f"{machine}.local", socket.getfqdn().lower())

@@ -1,0 +1,88 @@
+"""One server and one browser for all the tests that drive the page.
+
+Import the fixtures into a conftest.py: `from support.browser import browser, page, site`.
+"""
+
+import shutil
+from urllib.parse import urlencode
+
+import pytest
+
+from jitscope.components.documents import Document, documents
+from jitscope.formats import Model, load
+from jitscope.graph import Graph
+
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+TIMEOUT_MS = 60_000
+
+
+@pytest.fixture(scope="session")
+def site():
+    """A running `Server`, whose bare address opens the moving-window demo."""
+    from jitscope.components.server import Server
+
+    server = Server()
+    server.show(documents.get("demo:moving-window"))
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """The system's Chromium, or else the one that `playwright install` fetched."""
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=TIMEOUT_MS)
+    executable = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=executable)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser, site):
+    """A new tab. The test fails if the console is not clean or another host is asked."""
+    context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+    tab = context.new_page()
+    tab.set_default_timeout(TIMEOUT_MS)
+    faults = []
+    own = (site.url, "blob:", "data:")
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab.on("console", lambda line: line.type in ("error", "warning") and faults.append(line.text))
+    tab.on("request", lambda asked: asked.url.startswith(own) or faults.append(asked.url))
+    yield tab
+    found = list(faults)
+    context.close()
+    assert not found
+
+
+def open_page(page, site, source=None, **view):
+    """Opens a document, graph, path or `demo:NAME`, and waits for the picture and the panels."""
+    if source is not None:
+        view["document"] = _document(source).key
+    page.goto(f"{site.url}?{urlencode(view, doseq=True)}")
+    page.wait_for_selector("#canvas-slot > #canvas")
+    wait_for_picture(page)
+
+
+def wait_for_picture(page):
+    """Until the picture shows the present view state, types and all."""
+    page.wait_for_selector("#canvas[data-status=complete]")
+
+
+def view_state(page):
+    return page.evaluate("jitscope.state()")
+
+
+def patch_view(page, **fields):
+    page.evaluate("fields => jitscope.patch(fields)", fields)
+    wait_for_picture(page)
+
+
+def _document(source):
+    if isinstance(source, Document):
+        return source
+    if isinstance(source, Graph):
+        return documents.open(Model("test", "text form", source))
+    return documents.open(load(source), source=str(source))

@@ -1,0 +1,259 @@
+"""The SVG of cards and boxes. Their colours are all in `assets/canvas/picture.css`."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from .faces import MARGIN, ROW_HEIGHT, SMALL_SIZE, TEXT_LEFT, TITLE_SIZE, Face, Row
+from .groups import Group
+from .kinds import KINDS, kind_of
+from .layout import Rect
+from .marks import Marks
+from .markup import element, escape, number, shorten, text, text_width
+from .outline import Item
+from .union import Status
+
+_SIGNS: dict[Status, str] = {"added": "+", "removed": "−", "changed": "~"}
+_CONST_SIGN = "◆"
+_CLOSED_ICON, _OPEN_ICON = "M8 6l4 4-4 4", "M11 13.5l3.5 3.5 3.5-3.5"
+
+Badge = tuple[str, str]
+"""Its text and its class."""
+
+
+def draw_item(item: Item, marks: Marks) -> str:
+    if isinstance(item.content, str):
+        return _node_card(item, item.content, marks)
+    return (_open_box if item.children else _folded_card)(item, item.content, marks)
+
+
+def classes(*names: str | None, **flags: object) -> str:
+    chosen = (name.replace("_", "-") for name, is_on in flags.items() if is_on)
+    return " ".join(filter(None, (*names, *chosen)))
+
+
+def icon(path: str, css: str, x: float = 0, y: float = 0) -> str:
+    tile = element("rect", width=20, height=20, rx=6)
+    return element("g", tile, element("path", d=path), css=f"icon {css}", transform=_at(x, y))
+
+
+def _at(x: float, y: float) -> str:
+    return f"translate({number(x)} {number(y)})"
+
+
+def _node_card(item: Item, name: str, marks: Marks) -> str:
+    face, rect = marks.drawing.faces[item], marks.drawing.rects[item]
+    graph = marks.graph_of(name)
+    node, kind = graph[name], kind_of(graph[name].op)
+    status = marks.drawing.union.statuses.get(name, "")
+    tag = marks.subject.tags.get(name)
+    outputs = marks.outputs_of(name)
+    in_box = any(box.group and box.group.kind == "cluster" for box in item.lineage())
+    stripe = element("path", d=f"M1.5 9v{number(rect.height - 18)}", css="stripe")
+    badges = [
+        (_SIGNS.get(status, ""), f"change {status}"),
+        (_CONST_SIGN if marks.is_const(name) else "", "const"),
+        (_cluster_left(name, marks) if status == "changed" else "", "change changed"),
+        (shorten(tag or "", SMALL_SIZE, rect.width), "tag"),
+        ("output" if any(ref.node == name for ref in graph.outputs) else "", "plain"),
+    ]
+    title = escape(shorten(node.op, TITLE_SIZE, 200))
+    note = element("tspan", escape(face.note), dx=6, css="note") if face.note else ""
+    return element(
+        "g",
+        element("title", escape("\n".join(filter(None, (name, outputs, node.cluster))))),
+        element("rect", width=rect.width, height=rect.height, rx=8, css="body"),
+        stripe if node.cluster and not in_box else "",
+        icon(kind.icon, kind.name, MARGIN, 9),
+        element("text", title, note, x=TEXT_LEFT, y=17 if outputs else 23.5, css="title"),
+        text(shorten(outputs, SMALL_SIZE, rect.width - TEXT_LEFT - 3), TEXT_LEFT, 30, "note"),
+        *_rows(face, marks),
+        *_badges(badges, rect),
+        css=classes(
+            "card",
+            kind.name,
+            status,
+            _heat(marks, marks.measured.get(node.cluster or "")),
+            tagged=tag,
+            const=marks.is_const(name),
+            holds_const=marks.const_counts[item],
+            selected=name == marks.state.selected,
+            lit=item in marks.lit_items,
+            chosen=node.cluster and node.cluster == marks.state.cluster,
+        ),
+        transform=_at(rect.x, rect.y),
+        data_node=name,
+    )
+
+
+def _cluster_left(name: str, marks: Marks) -> str:
+    union = marks.drawing.union
+    old, new = union.before[name].cluster, union.after[name].cluster
+    return shorten(f"left {old}", SMALL_SIZE, 90) if old and not new else ""
+
+
+def _folded_card(item: Item, group: Group, marks: Marks) -> str:
+    face, rect = marks.drawing.faces[item], marks.drawing.rects[item]
+    changes = marks.drawing.changes.get(item, Counter())
+    consts, measured = marks.const_counts[item], marks.measured_cards.get(item)
+    badges = [
+        *((f"{sign}{changes[s]:,}", f"change {s}") for s, sign in _SIGNS.items() if changes[s]),
+        (f"{_CONST_SIGN} {consts:,}" if consts else "", "const"),
+        (marks.figure(measured) if measured else "", "figure"),
+    ]
+    return element(
+        "g",
+        element("title", escape(_describe(group))),
+        element("rect", x=4, y=4, width=rect.width - 8, height=rect.height, rx=8, css="body under"),
+        element("rect", width=rect.width, height=rect.height, rx=8, css="body"),
+        icon(_CLOSED_ICON, "opener", MARGIN, 9),
+        text(face.title, TEXT_LEFT, 17, "title"),
+        text(face.note, TEXT_LEFT, 30, "note"),
+        *_mixture(marks.drawing.outline.hierarchy.ops(group), rect.width),
+        *_rows(face, marks),
+        *_badges(badges, rect),
+        css=classes(
+            "card folded",
+            group.kind,
+            _group_status(item, group, marks),
+            _heat(marks, measured),
+            holds_const=consts,
+            selected=item is marks.selected_item,
+            lit=item in marks.lit_items,
+            chosen=_cluster_of(group) and _cluster_of(group) == marks.state.cluster,
+        ),
+        transform=_at(rect.x, rect.y),
+        style=_room(face.title, rect.width - TEXT_LEFT - MARGIN, 28),
+        data_group=group.key,
+        data_cluster=_cluster_of(group),
+    )
+
+
+def _mixture(ops: Counter[str], width: float) -> Iterator[str]:
+    """A bar that shows each kind's share of the ops inside."""
+    shares: Counter[str] = Counter()
+    for op, count in ops.items():
+        shares[kind_of(op).name] += count
+    left, scale = float(MARGIN), (width - 2 * MARGIN) / ops.total()
+    for kind in KINDS:
+        if length := shares[kind.name] * scale:
+            yield element("rect", x=left, y=38, width=length, height=3, css=f"share {kind.name}")
+            left += length
+
+
+def _open_box(item: Item, group: Group, marks: Marks) -> str:
+    face, rect = marks.drawing.faces[item], marks.drawing.rects[item]
+    cluster = _cluster_of(group)
+    measured = marks.measured.get(cluster or "")
+    note = element("tspan", escape(face.note), dx=7, css="note") if face.note else ""
+    heading = element(
+        "g",
+        element("title", escape(_describe(group))),
+        element("rect", x=4, y=4, width=min(face.width + 14, rect.width - 8), height=22, rx=6),
+        element("path", d=_OPEN_ICON),
+        element("text", escape(face.title), note, x=24, y=19, css="title"),
+        css="heading",
+    )
+    depth = sum(1 for _ in item.lineage())
+    return element(
+        "g",
+        element("rect", width=rect.width, height=rect.height, rx=11, css="body"),
+        heading,
+        *_badges([("" if measured is None else marks.figure(measured), "figure")], rect),
+        css=classes(
+            "box",
+            group.kind,
+            _group_status(item, group, marks),
+            _heat(marks, measured),
+            odd=depth % 2,
+            chosen=cluster and cluster == marks.state.cluster,
+        ),
+        transform=_at(rect.x, rect.y),
+        style=_room(face.title, rect.width - 20, 90),
+        data_group=group.key,
+        data_cluster=cluster,
+    )
+
+
+def _room(title: str, width: float, largest: float) -> str:
+    """How large the title may be set when the picture is seen from afar."""
+    return f"--room: {min(width / (text_width(title, 1.05) or 1), largest):.0f}px"
+
+
+def _describe(group: Group) -> str:
+    return group.key.removesuffix("/") if group.kind == "scope" else f"{group.kind} {group.title}"
+
+
+def _cluster_of(group: Group) -> str | None:
+    return group.title if group.kind == "cluster" else None
+
+
+def _group_status(item: Item, group: Group, marks: Marks) -> str:
+    """Added or removed if all inside it is. A box around old nodes is only `new`."""
+    union = marks.drawing.union
+    changes = marks.drawing.changes.get(item, Counter())
+    for status in ("added", "removed"):
+        if changes[status] and changes[status] == marks.drawing.outline.hierarchy.size(group):
+            return status
+    is_new = group.kind == "cluster" and group.title not in union.before.clusters
+    return "new" if is_new else ""
+
+
+def _heat(marks: Marks, value: float | None) -> str:
+    heat = marks.heat(value)
+    return "" if heat is None else f"hot heat-{heat}"
+
+
+def _rows(face: Face, marks: Marks) -> Iterator[str]:
+    if face.rows:
+        yield element("path", d=f"M0 {number(face.head)}h{number(face.width)}", css="rule")
+    for index, row in enumerate(face.rows):
+        yield _row(row, face.head + 2.5 + index * ROW_HEIGHT, face.width, marks)
+
+
+def _row(row: Row, top: float, width: float, marks: Marks) -> str:
+    node, group = row.node, None
+    status = marks.drawing.union.statuses.get(node or "", "")
+    if link := row.chip:
+        hub = (link.source if row.label == "from" else link.target).content
+        node, group = (hub, None) if isinstance(hub, str) else (None, hub.key)
+        status = link.status
+    full_name = node or row.function or group
+    return element(
+        "g",
+        element("title", escape(full_name)) if full_name else "",
+        element("rect", x=4, width=width - 8, height=ROW_HEIGHT - 1, rx=7 if row.chip else 4),
+        text(row.label, MARGIN, 10.5, "note"),
+        text(row.value, width - MARGIN, 10.5, "value"),
+        css=classes(
+            "row",
+            status,
+            chip=row.chip,
+            call=row.function,
+            const=row.node and marks.is_const(row.node),
+            selected=row.node and marks.state.selected in _inlined_in(row.node, marks),
+            lit=row.node in marks.lit,
+        ),
+        transform=_at(0, top),
+        data_node=row.node,
+        data_function=row.function,
+        data_hub=node if row.chip else None,
+    )
+
+
+def _inlined_in(name: str, marks: Marks) -> list[str]:
+    """A frozen variable's row stands for its `read` and for the constant behind it."""
+    node = marks.drawing.union.graph[name]
+    return [name, *(ref.node for ref in node.inputs)]
+
+
+def _badges(badges: Iterable[Badge], rect: Rect) -> Iterator[str]:
+    """Pills astride the top border, from the right."""
+    right = rect.width - 6
+    for label, css in badges:
+        if label:
+            width = max(text_width(label, SMALL_SIZE - 0.5) + 9, 15)
+            right -= width
+            pill = element("rect", width=width, height=14, rx=7)
+            words = element("text", escape(label), x=width / 2, y=10.3)
+            yield element("g", pill, words, css=f"badge {css}", transform=_at(right, -8))
+            right -= 3

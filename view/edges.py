@@ -1,0 +1,128 @@
+"""The SVG of edges."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from ..graph import TensorRef
+from ..graph.node import CONTROL
+from .cards import classes
+from .drawing import Line
+from .layout import Point, Rect
+from .marks import Marks
+from .markup import element, number, text
+from .outline import Link, common_status
+
+_ARROW_LENGTH, _ARROW_HALF_WIDTH, _CORNER = 6.0, 2.8, 7.0
+_MOST_SHORTCUTS = 200
+
+
+def draw_edges(marks: Marks) -> Iterator[str]:
+    """Those that stand out come last, so that they lie on top."""
+    lines = sorted(
+        marks.drawing.lines, key=lambda line: any(_stands_out(k, marks) for k in line.links)
+    )
+    return (_edge(line, marks) for line in lines)
+
+
+def draw_shortcuts(marks: Marks) -> Iterator[str]:
+    """The selected and lit cards' true neighbours, where a chip or a box's border hides them."""
+    drawing = marks.drawing
+    cut_short = [link for line in drawing.lines if not line.reaches_cards for link in line.links]
+    chips = [link for link in drawing.outline.links if link.is_chip]
+    wanted = [link for link in (*cut_short, *chips) if _stands_out(link, marks)]
+    for link in wanted[:_MOST_SHORTCUTS]:
+        source, target = drawing.rects[link.source], drawing.rects[link.target]
+        if drawing.sideways:
+            points = [(y, x) for x, y in _swoop(source.transposed(), target.transposed())]
+        else:
+            points = _swoop(source, target)
+        yield _edge(Line([link], points), marks, "shortcut")
+
+
+def _swoop(source: Rect, target: Rect) -> list[Point]:
+    (x0, y0), (x1, y1) = (source.centre[0], source.bottom), (target.centre[0], target.y)
+    reach = min(max(abs(y1 - y0) / 2, 30), 160)
+    return [(x0, y0), (x0, y0 + reach), (x1, y1 - reach), (x1, y1)]
+
+
+def _stands_out(link: Link, marks: Marks) -> bool:
+    return _is_lit(link, marks) or marks.selected_item in (link.source, link.target)
+
+
+def _is_lit(link: Link, marks: Marks) -> bool:
+    if link.source not in marks.lit_items or link.target not in marks.lit_items:
+        return False
+    return any(wire.source in marks.lit and wire.target in marks.lit for wire in link.wires)
+
+
+def _edge(line: Line, marks: Marks, extra: str = "") -> str:
+    links = line.links
+    kind = "data" if any(link.kind == "data" for link in links) else links[0].kind
+    *points, tip = line.points
+    base = _towards(tip, next((p for p in reversed(points) if math.dist(p, tip) > 1), tip))
+    path = _cornered([*points, base]) if kind == "back" else _curved([*points, base])
+    ends = {end for link in links for end in (link.source, link.target)}
+    return element(
+        "g",
+        element("path", d=path, css="line"),
+        element("path", d=_arrowhead(base, tip), css="head"),
+        _label(line, marks) if not extra else "",
+        css=classes(
+            f"edge {kind}-edge",
+            extra,
+            common_status(link.status for link in links),
+            lit=any(_is_lit(link, marks) for link in links),
+            active=marks.selected_item in ends,
+            const=any(marks.is_const(link.wires[0].source) for link in links),
+            bundle=sum(len(link.wires) for link in links) > 3 and kind == "data",
+        ),
+    )
+
+
+def _label(line: Line, marks: Marks) -> str:
+    """A folded card shows no type, so the edge that leaves it does. A Switch's says which way."""
+    link, *others = line.links
+    tensors = {TensorRef(w.source, w.port) for w in link.wires if w.port != CONTROL}
+    if others or not tensors or marks.drawing.sideways or not line.reaches_cards:
+        return ""
+    tensor = min(tensors)
+    if link.source.group:
+        label = marks.type_of(tensor) if len(tensors) == 1 else f"{len(tensors)} tensors"
+    elif marks.graph_of(tensor.node)[tensor.node].op == "Switch" and len(tensors) == 1:
+        label = "T" if tensor.port else "F"
+    else:
+        return ""
+    (x0, y0), (x1, y1) = line.points[0], line.points[3]
+    if abs(x1 - x0) > abs(y1 - y0) * (1 if link.source.group else 4) or y1 < y0:
+        return ""
+    drop = 17 if link.source.group else 12
+    return text(label, x0 + (x1 - x0) * min(drop / (y1 - y0 + 1), 1) + 5, y0 + drop, "note")
+
+
+def _towards(start: Point, end: Point, distance: float = _ARROW_LENGTH) -> Point:
+    share = distance / (math.dist(start, end) or 1)
+    return start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share
+
+
+def _arrowhead(base: Point, tip: Point) -> str:
+    scale = _ARROW_HALF_WIDTH / _ARROW_LENGTH
+    dx, dy = (base[1] - tip[1]) * scale, (tip[0] - base[0]) * scale
+    return f"M{_points([tip, (base[0] + dx, base[1] + dy), (base[0] - dx, base[1] - dy)])}z"
+
+
+def _curved(points: Sequence[Point]) -> str:
+    return f"M{_points(points[:1])}C{_points(points[1:])}"
+
+
+def _cornered(points: Sequence[Point]) -> str:
+    path = f"M{_points(points[:1])}"
+    for (before, corner), (_, after) in itertools.pairwise(itertools.pairwise(points)):
+        radius = min(_CORNER, math.dist(before, corner) / 2, math.dist(corner, after) / 2)
+        start, end = _towards(corner, before, radius), _towards(corner, after, radius)
+        path += f"L{_points([start])}Q{_points([corner, end])}"
+    return f"{path}L{_points(points[-1:])}"
+
+
+def _points(points: Sequence[Point]) -> str:
+    return " ".join(f"{number(x)},{number(y)}" for x, y in points)

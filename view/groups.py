@@ -1,0 +1,233 @@
+"""Nests cards in name scopes, frames, clusters and runs. A group is split only when it opens."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import os.path
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from ..graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
+from ..passes import Fold
+from ..passes.analysis.frames import infer_frames
+from .excerpt import Excerpt
+from .state import Grouping
+
+GroupKind: TypeAlias = Literal["scope", "frame", "cluster", "fold", "run"]
+
+SMALLEST_SCOPE = 3
+"""A scope with fewer cards gets no box."""
+MOST_CHILDREN = 120
+"""A group with more is cut into runs."""
+RUN_LENGTH = 48
+
+_LOOP_OPS = ENTER_OPS | EXIT_OPS | NEXT_ITERATION_OPS | {"LoopCond"}
+
+
+class Container(NamedTuple):
+    """A frame, cluster or fold: a group that names do not spell out."""
+
+    kind: GroupKind
+    key: str
+    title: str
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    kind: GroupKind
+    key: str
+    """Stays the same from pass to pass. A scope that clusters cut up has it in each piece."""
+    title: str
+    members: Sequence[str]
+    """All the cards inside, at any depth."""
+    scope: str = ""
+    """The name scope that needs no further boxes inside, with its trailing slash."""
+    depth: int = 0
+    """How many containers it is, or is in."""
+    parts: tuple[Child, ...] = ()
+    """The children of a run."""
+
+
+Child: TypeAlias = Group | str
+
+
+class Hierarchy:
+    def __init__(self, excerpt: Excerpt, grouping: Grouping, folds: tuple[Fold, ...]) -> None:
+        self.excerpt = excerpt
+        self._graph = excerpt.union.graph
+        self._by_scope = grouping in ("auto", "scope")
+        self._containers = _containers(excerpt, grouping, folds)
+        self.root = Group("scope", "", "", excerpt.cards, _common_scope(excerpt.cards))
+        self.children = functools.cache(self._children)
+        self.ops = functools.cache(self._ops)
+        self.size = functools.cache(self._size)
+        self._holders = functools.cache(self._holders_in)
+
+    def groups_around(self, name: str) -> list[Group]:
+        """Outermost first, without the root."""
+        card = self.excerpt.card_of(name)
+        around = [self.root]
+        while group := self._holders(around[-1]).get(card):
+            around.append(group)
+        return around[1:]
+
+    def _size(self, group: Group) -> int:
+        """How many nodes it holds, inlined constants included."""
+        constants = self.excerpt.constants_on
+        return len(group.members) + sum(len(constants.get(name, ())) for name in group.members)
+
+    def _holders_in(self, group: Group) -> Mapping[str, Group]:
+        inner = (child for child in self.children(group) if isinstance(child, Group))
+        return {name: child for child in inner for name in child.members}
+
+    def _ops(self, group: Group) -> Counter[str]:
+        nodes = self._graph.nodes
+        return Counter([nodes[name].op for name in group.members])
+
+    def _children(self, group: Group) -> Sequence[Child]:
+        children = group.parts or sorted(self._split(group), key=self._place)
+        if len(children) <= MOST_CHILDREN:
+            return children
+        return _cut(children if group.parts else self._depth_first(children))
+
+    def _place(self, child: Child) -> int:
+        return self._positions[child if isinstance(child, str) else child.members[0]]
+
+    @functools.cached_property
+    def _positions(self) -> Mapping[str, int]:
+        return {name: index for index, name in enumerate(self.excerpt.cards)}
+
+    def _split(self, group: Group) -> Iterator[Child]:
+        scoped: dict[str, list[str]] = defaultdict(list)
+        boxed: dict[Container, list[str]] = defaultdict(list)
+        for name in group.members:
+            containers = self._containers.get(name, ())
+            if len(containers) > group.depth:
+                boxed[containers[group.depth]].append(name)
+            elif not self._by_scope or (group.kind == "frame" and self._drives_loop(name)):
+                scoped[""].append(name)
+            else:
+                scoped[_next_scope(name, group.scope)].append(name)
+
+        boxes: dict[str, list[Group]] = defaultdict(list)
+        for container, members in boxed.items():
+            home = self._home(container, members)
+            inside = self._by_scope and home.startswith(group.scope)
+            scope = home if inside else group.scope
+            box = Group(*container, members, scope, group.depth + 1)
+            boxes[_next_scope(home, group.scope) if inside else ""].append(box)
+
+        # TensorFlow names an op's helpers after it: `dense/kernel` and `dense/kernel/read`.
+        for name in scoped.pop("", ()):
+            if self._by_scope and f"{name}/" in scoped and not self._drives_loop(name):
+                scoped[f"{name}/"].append(name)
+            else:
+                yield name
+        yield from boxes.pop("", ())
+        for scope in {**scoped, **boxes}:
+            yield from _scope_or_contents(group, scope, scoped[scope], boxes[scope])
+
+    def _drives_loop(self, name: str) -> bool:
+        """The loop's skeleton stays in view, whatever scopes its nodes are named in."""
+        node = self._graph.nodes[name]
+        if node.op in MERGE_OPS or node.op in SWITCH_OPS:
+            sources = (self._graph.nodes.get(ref.node) for ref in node.inputs)
+            return any(s and (s.op == "LoopCond" or s.op in NEXT_ITERATION_OPS) for s in sources)
+        return node.op in _LOOP_OPS
+
+    def _home(self, container: Container, members: Sequence[str]) -> str:
+        """The scope that a container is drawn in. Gradients add far-away names to a loop."""
+        nodes = self._graph.nodes
+        conditions = (name for name in members if nodes[name].op == "LoopCond")
+        own = [name for name in conditions if self._containers[name][-1] == container]
+        return _common_scope(own or members)
+
+    def _depth_first(self, children: Sequence[Child]) -> list[Child]:
+        """Each child soon after those that it reads, so that few edges cross between runs."""
+        import networkx as nx
+
+        index = {name: i for i, child in enumerate(children) for name in members_of(child)}
+        reads: nx.DiGraph[int] = nx.DiGraph()
+        reads.add_nodes_from(range(len(children)))
+        for name, reader in index.items():
+            sources = (index.get(source, reader) for source in self._graph.nodes[name].sources)
+            reads.add_edges_from((reader, source) for source in sources if source != reader)
+        ends = [i for i in reads if not reads.in_degree(i)]
+        reads.add_edges_from((-1, i) for i in (*ends, *range(len(children))))
+        return [children[i] for i in nx.dfs_postorder_nodes(reads, -1) if i >= 0]
+
+
+hierarchy = functools.lru_cache(8)(Hierarchy)
+
+
+def members_of(child: Child) -> Sequence[str]:
+    return (child,) if isinstance(child, str) else child.members
+
+
+def _next_scope(name: str, scope: str) -> str:
+    """The scope one level below `scope` that holds the name; empty if it is at that level."""
+    if not name.startswith(scope):
+        return "" if f"{name}/" == scope else name[: name.find("/") + 1]
+    return name[: name.find("/", len(scope)) + 1]
+
+
+def _common_scope(names: Sequence[str]) -> str:
+    prefix = os.path.commonprefix(names) if names else ""
+    return prefix[: prefix.rfind("/") + 1]
+
+
+def _scope_or_contents(
+    parent: Group, scope: str, cards: list[str], boxes: list[Group]
+) -> Sequence[Child]:
+    members = cards + [name for box in boxes for name in box.members]
+    if len(members) < SMALLEST_SCOPE or len(cards) + len(boxes) == 1:
+        return [*cards, *boxes]
+    scope = max(scope, _common_scope(members), key=len)
+    title = scope.removeprefix(parent.scope).removesuffix("/")
+    return [Group("scope", scope, title, members, scope, parent.depth)]
+
+
+def _cut(children: Sequence[Child]) -> list[Group]:
+    """Runs of even length, and no more of them than one group can show."""
+    count = min(math.ceil(len(children) / RUN_LENGTH), RUN_LENGTH)
+    bounds = [len(children) * index // count for index in range(count + 1)]
+    return [_run(tuple(children[start:stop])) for start, stop in itertools.pairwise(bounds)]
+
+
+def _run(parts: tuple[Child, ...]) -> Group:
+    first, last = (
+        part.rpartition("/")[2] if isinstance(part, str) else part.title
+        for part in (parts[0], parts[-1])
+    )
+    members = [name for part in parts for name in members_of(part)]
+    return Group("run", f"run:{len(parts)}:{members[0]}", f"{first} … {last}", members, parts=parts)
+
+
+def _containers(
+    excerpt: Excerpt, grouping: Grouping, folds: Sequence[Fold]
+) -> Mapping[str, tuple[Container, ...]]:
+    """For each node that is in any, outermost first."""
+    union = excerpt.union
+    found: dict[str, tuple[Container, ...]] = {}
+    if grouping in ("auto", "frame"):
+        boxes = functools.cache(lambda stack: tuple(map(_frame, stack)))
+        for side in {union.after} if union.graph is union.after else {union.before, union.after}:
+            stacks = infer_frames(side).stacks.items()
+            found.update((n, boxes(stack)) for n, stack in stacks if union.side_of(n) is side)
+    if grouping in ("auto", "cluster"):
+        for cluster, members in union.graph.clusters.items():
+            box = Container("cluster", f"cluster:{cluster}", cluster)
+            found.update((name, (*found.get(name, ()), box)) for name in members)
+    for fold in folds:
+        for name in fold.nodes:
+            box = Container("fold", f"fold:{fold.nodes[0]}", fold.label)
+            found[name] = (*found.get(name, ()), box)
+    return found
+
+
+def _frame(name: str) -> Container:
+    return Container("frame", f"frame:{name}", name.removesuffix("/while_context").rstrip("/"))

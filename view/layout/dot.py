@@ -1,0 +1,100 @@
+"""Speaks to Graphviz's dot. Only numbers go into the DOT text, never a user's names."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .engine import engine
+from .geometry import Arc, Box, Placement, Point, Rect, Route
+
+_POINTS_PER_INCH = 72
+_GRAPH = "newrank=true nodesep=0.24 ranksep=0.38"
+_HASTY = "nslimit=1 nslimit1=1 mclimit=0.1 searchsize=10 remincross=false splines=line"
+_NODE = 'node[shape=box fixedsize=true label=""] edge[arrowhead=none]'
+
+
+def run_dot(
+    boxes: Sequence[Box], arcs: Sequence[Arc], sideways: bool, seconds: float, hasty: bool = False
+) -> Placement | None:
+    """None if dot fails. Boxes are renumbered, so that groups of one structure share an answer."""
+    everything = [inner for box in boxes for inner in box.walk()]
+    numbers = {box.id: number for number, box in enumerate(everything)}
+    arcs = [*arcs, *_stack_loose_cards(Box(-1, 0, 0, tuple(boxes)), arcs)]
+    statements = [
+        _GRAPH,
+        _HASTY if hasty else "",
+        "rankdir=LR ranksep=0.5" if sideways else "",
+        _NODE,
+        *(_box_statement(box, numbers) for box in boxes),
+        *(_arc_statement(index, arc, numbers) for index, arc in enumerate(arcs)),
+    ]
+    answer = _answer("digraph{" + " ".join(statements) + "}", seconds)
+    return answer and _read(answer, everything, arcs)
+
+
+@functools.lru_cache(256)
+def _answer(dot: str, seconds: float) -> Any:
+    return engine.run(dot, seconds)
+
+
+def _stack_loose_cards(root: Box, arcs: Sequence[Arc]) -> Iterator[Arc]:
+    """dot would put all the cards that have no edge in one long row."""
+    joined = {end for arc in arcs for end in (arc.source, arc.target)}
+    for box in root.walk():
+        loose = [card.id for card in box.children if not card.children and card.id not in joined]
+        columns = max(2, round(math.sqrt(len(loose) / 2.5)))
+        yield from (Arc(a, b, False) for a, b in zip(loose, loose[columns:], strict=False))
+
+
+def _box_statement(box: Box, numbers: dict[int, int]) -> str:
+    if not box.children:
+        width, height = box.width / _POINTS_PER_INCH, box.height / _POINTS_PER_INCH
+        return f"{numbers[box.id]}[width={width:.3f} height={height:.3f}]"
+    # An empty table keeps room for the heading, and needs no font.
+    size = f'WIDTH="{box.width:.0f}" HEIGHT="{max(box.height - box.padding, 8):.0f}"'
+    label = (
+        f'<<TABLE BORDER="0" CELLSPACING="0" FIXEDSIZE="TRUE" {size}><TR><TD></TD></TR></TABLE>>'
+    )
+    inside = " ".join(_box_statement(child, numbers) for child in box.children)
+    return f"subgraph cluster{numbers[box.id]}{{margin={box.padding} label={label} {inside}}}"
+
+
+def _arc_statement(index: int, arc: Arc, numbers: dict[int, int]) -> str:
+    style = "" if arc.is_drawn else " style=invis weight=0"
+    return f"{numbers[arc.source]}->{numbers[arc.target]}[id={index}{style}]"
+
+
+def _read(answer: Any, boxes: Sequence[Box], arcs: Sequence[Arc]) -> Placement:
+    top = _numbers(answer["bb"])[3]
+
+    def point(text: str) -> Point:
+        x, y = _numbers(text)
+        return x, top - y
+
+    placement = Placement()
+    for entry in answer.get("objects", ()):
+        box = boxes[int(entry["name"].removeprefix("cluster"))]
+        if box.children:
+            left, low, right, high = _numbers(entry["bb"])
+            placement.rects[box.id] = Rect(left, top - high, right - left, high - low)
+        else:
+            x, y = point(entry["pos"])
+            corner = x - box.width / 2, y - box.height / 2
+            placement.rects[box.id] = Rect(*corner, box.width, box.height)
+    curves = {int(edge["id"]): edge.get("pos", "") for edge in answer.get("edges", ())}
+    for index, arc in enumerate(arcs):
+        if arc.is_drawn:
+            points = [point(text) for text in curves[index].partition(";")[0].split()]
+            placement.routes.append(Route((arc,), points or straight_line(arc, placement)))
+    return placement
+
+
+def straight_line(arc: Arc, placement: Placement) -> list[Point]:
+    source, target = placement.rects[arc.source], placement.rects[arc.target]
+    start, end = (source.centre[0], source.bottom), (target.centre[0], target.y)
+    return [start, start, end, end]
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(number) for number in text.split(",")]

@@ -1,0 +1,135 @@
+"""From a subject and a view state to SVG."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib import resources
+from typing import Literal
+
+from ..graph import Graph
+from ..passes import Stage
+from .cards import classes, draw_item
+from .drawing import Drawing, lay_out
+from .edges import draw_edges, draw_shortcuts
+from .excerpt import excerpt
+from .groups import Hierarchy, hierarchy
+from .marks import Marks
+from .markup import element, number
+from .outline import open_groups
+from .state import Mode, ViewState
+from .subject import Subject
+from .union import unite
+
+_NAMESPACE = "http://www.w3.org/2000/svg"
+_MOST_REVEALED = 400
+"""Revealing stops opening groups once they have added this many items."""
+_DEFAULT_STATE = ViewState()
+
+
+def render_svg(
+    source: Subject | Stage | Graph,
+    state: ViewState = _DEFAULT_STATE,
+    theme: Literal["light", "dark", "light dark"] = "light",
+) -> str:
+    """A picture that needs no other file. `light dark` follows the reader's system."""
+    subject = (source if isinstance(source, Subject) else Subject.of(source)).inside(
+        state.functions
+    )
+    drawing = draw(subject, state)
+    panes = [
+        (mode, paint(Marks(drawing, subject, state.replace(mode=mode), analysed=True)))
+        for mode in pane_modes(state)
+    ]
+    width, height = drawing.bounds[2:]
+    styles = resources.files(__package__.rpartition(".")[0]) / "assets" / "canvas" / "picture.css"
+    return element(
+        "svg",
+        element("style", f"<![CDATA[{styles.read_text('utf-8')}]]>"),
+        element("rect", width="100%", height="100%", css="paper"),
+        *(
+            element("g", svg, css=f"mode-{mode}", transform=f"translate({number(index * width)})")
+            for index, (mode, svg) in enumerate(panes)
+        ),
+        xmlns=_NAMESPACE,
+        width=width * len(panes),
+        height=height,
+        viewBox=f"0 0 {number(width * len(panes))} {number(height)}",
+        css="palette",
+        style=f"color-scheme: {theme}",
+    )
+
+
+def pane_modes(state: ViewState) -> tuple[Mode, ...]:
+    return ("before", "after") if state.mode == "split" else (state.mode,)
+
+
+def arrangement(subject: Subject, state: ViewState) -> Hierarchy:
+    before, after = subject.before, subject.after
+    if state.compact and state.mode in ("before", "after"):
+        before = after = before if state.mode == "before" else after
+    union = unite(before, after, subject.by_structure)
+    part = excerpt(union, state.focus, state.focus_on if state.focus else (), state.hidden)
+    return hierarchy(part, state.grouping, subject.folds)
+
+
+def draw(subject: Subject, state: ViewState) -> Drawing:
+    groups = arrangement(subject, state)
+    opened = open_groups(groups, set(state.opened), set(state.closed))
+    return lay_out(groups, opened, state.direction == "right")
+
+
+def revealing(subject: Subject, state: ViewState, names: Iterable[str]) -> ViewState:
+    """The state with the groups around these nodes open, as far as that stays readable."""
+    groups = arrangement(subject, state)
+    already = open_groups(groups, set(state.opened), set(state.closed))
+    keys: dict[str, None] = {}
+    added = 0
+    for name in names:
+        for group in groups.groups_around(name):
+            if group not in already and group.key not in keys:
+                added += len(groups.children(group))
+                keys[group.key] = None
+        if added > _MOST_REVEALED:
+            break
+    return state.replace(
+        opened=tuple(dict.fromkeys((*state.opened, *keys))),
+        closed=tuple(key for key in state.closed if key not in keys),
+    )
+
+
+def paint(marks: Marks) -> str:
+    """One pane. An ancestor's class, such as `mode-before`, says which side of it shows."""
+    drawing = marks.drawing
+    items = drawing.outline.items[1:]
+    bounds = drawing.bounds
+    return element(
+        "svg",
+        element("g", *(draw_item(item, marks) for item in items if item.children)),
+        element("g", *draw_edges(marks)),
+        element("g", *(draw_item(item, marks) for item in items if not item.children), css="cards"),
+        element("g", *draw_shortcuts(marks)),
+        width=bounds.width,
+        height=bounds.height,
+        viewBox=" ".join(map(number, bounds)),
+        css=classes(
+            "picture",
+            overlay_const=marks.overlay == "must-be-const" and marks.analysed,
+            has_lit=marks.lit_items,
+        ),
+    )
+
+
+def paint_overview(marks: Marks) -> str:
+    """The minimap: a plain rectangle for each item, coloured where something is to be seen."""
+    drawing = marks.drawing
+    rects = []
+    for item, rect in drawing.rects.items():
+        css = classes(
+            "box" if item.children else "card",
+            item.group and item.group.kind,
+            changed=not item.children and item in drawing.changes,
+            lit=item in marks.lit_items or item is marks.selected_item,
+        )
+        rects.append(element("rect", css=css, **rect._asdict()))
+    viewbox = " ".join(map(number, drawing.bounds))
+    return element("svg", *rects, viewBox=viewbox, preserveAspectRatio="none")
