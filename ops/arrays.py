@@ -74,6 +74,8 @@ def scatter(op: OpContext, target: Array, index: Any, updates: Array, how: Combi
     if not target.size or not updates.size:
         return target
     if op.compiled:
+        if target.dtype == bool and how == "add":
+            how = "max"  # JAX adds no booleans.
         return getattr(op.xp.asarray(target).at[index], how)(updates)
     result = np.array(target)
     if how == "set":

@@ -70,16 +70,6 @@ def concat_v1_shape(op: NodeContext, axis: Known, values: list[Known]) -> Shape:
     return concat_shape(op, values, axis)
 
 
-@evaluates("ParallelConcat", ignores=["shape"])
-def parallel_concat(op: OpContext, values: list[Array]) -> Array:
-    return op.xp.concatenate(values)
-
-
-@infers("ParallelConcat")
-def parallel_concat_shape(op: NodeContext, values: list[Known]) -> Shape:
-    return _concatenated(op, [value.shape for value in values], 0)
-
-
 def _concatenated(op: NodeContext, shapes: Sequence[Shape], axis: int | None) -> Shape:
     ranked = [shape for shape in shapes if shape is not None]
     if not ranked or axis is None:

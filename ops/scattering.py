@@ -45,8 +45,7 @@ def scatter_nd_shape(op: NodeContext, indices: Known, updates: Known, shape: Kno
 
 
 def _scatter_nd(op: OpContext, x: Array, indices: Array, updates: Array, how: Combiner) -> Array:
-    # Unlike GatherNd, these ops read a vector of indices as many indices into the first axis.
-    rows, offsets = indexed_rows(op, x, indices[:, None] if indices.ndim == 1 else indices)
+    rows, offsets = indexed_rows(op, x, indices)
     expected = (*offsets.shape, *rows.shape[1:])
     if updates.shape != expected:
         shapes = format_shape(expected), format_shape(updates.shape)

@@ -9,10 +9,10 @@ from .context import Array, Known, NodeContext, OpContext
 from .registry import evaluates, infers
 
 
-@evaluates("TopK", "TopKV2", ignores=["sorted"])
-def top_k(op: OpContext, x: Array, k: NDArray | None = None) -> list[Array]:
+@evaluates("TopKV2", ignores=["sorted"])
+def top_k(op: OpContext, x: Array, k: NDArray) -> list[Array]:
     """Of equal elements the earlier comes first."""
-    count = op.attr("k") if k is None else k.item()
+    count = k.item()
     if not x.ndim or not 0 <= count <= x.shape[-1]:
         raise op.error(f"k={count} is out of range for a tensor of shape {format_shape(x.shape)}")
     if op.compiled:
@@ -26,10 +26,9 @@ def top_k(op: OpContext, x: Array, k: NDArray | None = None) -> list[Array]:
     return [values, indices.astype(op.output_dtype(1).numpy)]
 
 
-@infers("TopK", "TopKV2")
-def top_k_shape(op: NodeContext, x: Known, k: Known | None = None) -> list[Shape]:
-    last = op.attr("k") if k is None else dims.count(k)
-    return [None if x.shape is None else (*x.shape[:-1], last)] * 2
+@infers("TopKV2")
+def top_k_shape(op: NodeContext, x: Known, k: Known) -> list[Shape]:
+    return [None if x.shape is None else (*x.shape[:-1], dims.count(k))] * 2
 
 
 @evaluates("InTopK", "InTopKV2", run_time=["k"])

@@ -12,6 +12,7 @@ from ....graph.ports import input_ports
 from ....graph.tensors import static_shape
 from ....ops import EVALUATIONS, Known, OpContext, evaluate
 from ....ops.constants import SMALL
+from ....ops.elementwise import ELEMENTWISE
 from .knowledge import has_entries, with_entries
 
 _MOVING_OPS = frozenset(
@@ -20,7 +21,6 @@ _MOVING_OPS = frozenset(
 )
 """Each output element is a copy of one data element, chosen by the other operands."""
 
-ELEMENTWISE = frozenset({"Add", "AddV2", "Sub", "Mul", "FloorDiv", "Maximum", "Minimum", "Cast"})
 _INDEX_TYPES = (DType.INT32, DType.INT64)
 _OPAQUE_TYPES = (None, DType.RESOURCE, DType.VARIANT)
 

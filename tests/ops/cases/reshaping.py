@@ -1,0 +1,35 @@
+from support.op_cases import array, bools, case, floats, ints
+
+NONE = array([], "i32")
+
+CASES = [
+    case("Reshape", floats(2, 6), [3, -1, 2]),
+    case("Reshape", floats(2, 3, dtype="f16"), array([6], "i64")),
+    case("Reshape", ints(1, 1), NONE),
+    case("Reshape", floats(2, 3), -1),
+    case("Reshape", floats(0, 6), [-1, 3]),
+    case("Reshape", floats(0, 6), [0, -1]),
+    case("Reshape", floats(0, 6), [2, 0, 5]),
+    case("Reshape", floats(2, 3), [0, -1], fails=True),
+    case("Reshape", floats(2, 3), [4, -1], fails=True),
+    case("Reshape", floats(2, 3), [-1, -1], fails=True),
+    case("Reshape", floats(2, 3), [-2, 3], fails=True),
+    case("Reshape", floats(2, 3), [5], fails=True),
+    *(case("ExpandDims", floats(2, 3), axis) for axis in (0, 2, -1, -3, [1])),
+    case("ExpandDims", bools(), array(0, "i64")),
+    case("ExpandDims", floats(2), 2, fails=True),
+    case("Squeeze", floats(1, 2, 1, 0)),
+    case("Squeeze", floats(1, 2, 1), squeeze_dims=[-1]),
+    case("Squeeze", floats(1, 2), squeeze_dims=[1], fails=True),
+    case("Transpose", floats(2, 3, 4), [2, 0, 1]),
+    case("Transpose", floats(2, 0, dtype="bf16"), array([1, 0], "i64")),
+    case("Transpose", floats(2, 3), [-1, 0]),
+    case("Transpose", floats(2, 3), [0, 0], fails=True),
+    case("Transpose", floats(2, 3), [0], fails=True),
+    case("ConjugateTranspose", array([[1 + 2j, 3j]], "c64"), [1, 0]),
+    case("ConjugateTranspose", floats(2, 3), [1, 0]),
+    case("BroadcastTo", floats(3, 1), [2, 3, 4]),
+    case("BroadcastTo", ints(1), array([2, 0], "i64")),
+    case("BroadcastTo", floats(3), [2, 4], fails=True),
+    case("BroadcastTo", floats(1, 3), [3], fails=True),
+]
