@@ -99,13 +99,13 @@ def softsign_grad(op: OpContext, gradient: Array, x: Array) -> Array:
 @broadcasts("SigmoidGrad")
 @widened
 def sigmoid_grad(op: OpContext, y: Array, gradient: Array) -> Array:
-    return gradient * op.xp.conj(y * (1 - y))
+    return gradient * y * (1 - y)
 
 
 @broadcasts("TanhGrad")
 @widened
 def tanh_grad(op: OpContext, y: Array, gradient: Array) -> Array:
-    return gradient * op.xp.conj(1 - y * y)
+    return gradient * (1 - y * y)
 
 
 @broadcasts("SqrtGrad")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -63,6 +65,11 @@ class OpContext(NodeContext):
 
     xp: Any = np
     compiled = False
+
+    @functools.cached_property
+    def calls(self) -> Iterator[int]:
+        """Numbers the node's runs, for a random op. It lasts as long as the context is kept."""
+        return itertools.count()
 
     def require(self, holds: Array, fault: str, *values: Array) -> None:
         """Fails the call unless all of `holds` is true. `values` fill the `{}` in `fault`.

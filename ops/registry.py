@@ -74,7 +74,14 @@ def evaluate(op: OpContext, inputs: Sequence[Array]) -> list[Array]:
     except (ValueError, IndexError, TypeError) as error:
         raise op.error(f"its inputs do not fit: {str(error).splitlines()[0]}") from error
     outputs = result if isinstance(result, list) else [result]
-    return [np.asarray(value) if isinstance(value, np.generic) else value for value in outputs]
+    return [_as_array(value) for value in outputs]
+
+
+def _as_array(value: Any) -> Array:
+    """NumPy hands back a scalar where a rule means an array of no dimensions."""
+    if isinstance(value, bytes):
+        return np.array(value, object)
+    return np.asarray(value) if isinstance(value, np.generic) else value
 
 
 def infer(node: Node, inputs: Sequence[Known]) -> list[Known]:

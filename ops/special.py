@@ -1,6 +1,7 @@
 """Special functions, from SciPy on the host and from its JAX counterpart in compiled code."""
 
 import importlib
+from typing import Any
 
 from .broadcasting import broadcasts
 from .context import Array, OpContext
@@ -37,31 +38,31 @@ _HOST_NAMES = {
 """XLA has no kernel for these, so no cluster holds them."""
 
 
-def _call(op: OpContext, name: str, *operands: Array) -> Array:
+def scipy_function(op: OpContext, name: str) -> Any:
     module = importlib.import_module("jax.scipy.special" if op.compiled else "scipy.special")
-    return getattr(module, name)(*operands)
+    return getattr(module, name)
 
 
 @broadcasts(*_SCIPY_NAMES)
 @widened
 def as_in_scipy(op: OpContext, *operands: Array) -> Array:
-    return _call(op, _SCIPY_NAMES[op.node.op], *operands)
+    return scipy_function(op, _SCIPY_NAMES[op.node.op])(*operands)
 
 
 @broadcasts(*_HOST_NAMES, host_only=True)
 @widened
 def as_in_scipy_alone(op: OpContext, x: Array) -> Array:
-    return _call(op, _HOST_NAMES[op.node.op], x)
+    return scipy_function(op, _HOST_NAMES[op.node.op])(x)
 
 
 @broadcasts("Digamma")
 @widened
 def digamma(op: OpContext, x: Array) -> Array:
-    return op.xp.where(x == 0, op.xp.nan, _call(op, "digamma", x))
+    return op.xp.where(x == 0, -op.xp.inf, scipy_function(op, "digamma")(x))
 
 
 @broadcasts("Polygamma")
 @widened
 def polygamma(op: OpContext, order: Array, x: Array) -> Array:
     whole = order == op.xp.floor(order)
-    return op.xp.where(whole, _call(op, "polygamma", order.astype("int32"), x), op.xp.nan)
+    return op.xp.where(whole, scipy_function(op, "polygamma")(order.astype("int32"), x), op.xp.nan)

@@ -8,28 +8,34 @@ import tensorflow as tf
 v1 = tf.compat.v1
 
 
-def import_outputs(graph: v1.GraphDef) -> list[tf.Tensor]:
-    return list(tf.import_graph_def(graph, return_elements=["op"])[0].outputs)
+def take_operands(graph: v1.GraphDef) -> dict[str, object]:
+    """Turns the constants into placeholders of unknown sizes, so that nothing folds the op."""
+    operands = {}
+    for node in graph.node:
+        if node.name != "op":
+            value = operands[f"{node.name}:0"] = tf.make_ndarray(node.attr["value"].tensor)
+            node.attr["shape"].shape.CopyFrom(tf.TensorShape([None] * value.ndim).as_proto())
+            node.op = "Placeholder"
+            del node.attr["value"]
+    return operands
+
+
+def import_outputs(graph: v1.GraphDef, inputs: dict[str, tf.Tensor] | None) -> list[tf.Tensor]:
+    return list(tf.import_graph_def(graph, inputs, ["op"], name="")[0].outputs)
 
 
 def run_kernel(graph: v1.GraphDef) -> list[v1.AttrValue]:
-    """Feeds the operands and turns the optimisers off, so that only the op's kernel answers."""
-    feeds = {}
-    for node in graph.node:
-        if node.name != "op":
-            feeds[f"import/{node.name}:0"] = tf.make_ndarray(node.attr["value"].tensor)
-            node.op = "Placeholder"
-            del node.attr["value"]
     config = v1.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True
-    config.graph_options.optimizer_options.opt_level = v1.OptimizerOptions.L0
+    operands = take_operands(graph)
     with tf.Graph().as_default(), v1.Session(config=config) as session:
-        return [as_attribute(value) for value in session.run(import_outputs(graph), feeds)]
+        return [as_attribute(x) for x in session.run(import_outputs(graph, None), operands)]
 
 
 def run_through_xla(graph: v1.GraphDef) -> list[v1.AttrValue]:
-    compiled = tf.function(lambda: import_outputs(graph), jit_compile=True, autograph=False)
-    return [as_attribute(value.numpy()) for value in compiled()]
+    operands = {name: tf.constant(value) for name, value in take_operands(graph).items()}
+    compiled = tf.function(lambda xs: import_outputs(graph, xs), jit_compile=True, autograph=False)
+    return [as_attribute(x.numpy()) for x in compiled(operands)]
 
 
 def as_attribute(value: object) -> v1.AttrValue:
@@ -37,10 +43,9 @@ def as_attribute(value: object) -> v1.AttrValue:
 
 
 def answer(key: str, serialized: bytes, through_xla: bool) -> bytes | str:
+    run = run_through_xla if through_xla else run_kernel
     try:
-        outputs = (run_through_xla if through_xla else run_kernel)(
-            v1.GraphDef.FromString(serialized)
-        )
+        outputs = run(v1.GraphDef.FromString(serialized))
     except (tf.errors.OpError, ValueError) as error:
         return str(getattr(error, "message", error)).split("Original stack")[0].strip()[-250:]
     result = v1.GraphDef()

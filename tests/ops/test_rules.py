@@ -10,25 +10,13 @@ from jitscope.graph import DType, JitscopeError, Node, TensorType
 from jitscope.graph.facts import op_facts
 from jitscope.ops import EVALUATIONS, Known, OpContext, evaluate, infer
 from jitscope.ops.dims import compatible
-from support.op_cases import FAMILIES, answer, cases_of
+from support.op_cases import FAMILIES, Tracing, answer, cases_of
 
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 2e-5, "complex64": 2e-5}
 TOLERANCES |= {"float64": 1e-10, "complex128": 1e-10}
-QUICK_COMPILE = {"xla_backend_optimization_level": 0}
+QUICK_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 
 each_family = pytest.mark.parametrize("family", FAMILIES)
-
-
-class Tracing(OpContext):
-    xp = jax.numpy
-    compiled = True
-
-    def __init__(self, node):
-        super().__init__(node)
-        self.checks = []
-
-    def require(self, holds, fault, *values):
-        self.checks.append(self.xp.all(holds))
 
 
 class Faults(list):

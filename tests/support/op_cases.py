@@ -10,6 +10,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import jax
 import numpy as np
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
@@ -18,7 +19,7 @@ from jitscope.graph import Builder, Constant, DType, Graph, Node
 from jitscope.graph.facts import op_facts
 from jitscope.graph.ports import input_ports
 from jitscope.graph.text import format_attr
-from jitscope.ops import EVALUATIONS
+from jitscope.ops import EVALUATIONS, OpContext
 
 TESTS = Path(__file__).resolve().parents[1]
 FAMILIES = sorted(path.stem for path in (TESTS / "ops" / "cases").glob("*.py"))
@@ -137,6 +138,20 @@ def case(
     if producer is not None:
         graph = graph.replace(producer=producer)
     return OpCase(graph, frozenset(static), fails, sized_by_data, through_xla, compared)
+
+
+class Tracing(OpContext):
+    """Evaluates one op as compiled code does, gathering its run-time checks."""
+
+    xp = jax.numpy
+    compiled = True
+
+    def __init__(self, node):
+        super().__init__(node)
+        self.checks = []
+
+    def require(self, holds, fault, *values):
+        self.checks.append(self.xp.all(holds))
 
 
 @functools.cache

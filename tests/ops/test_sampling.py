@@ -1,0 +1,48 @@
+import jax
+import numpy as np
+import pytest
+
+from jitscope.graph import DType
+from jitscope.ops import OpContext, evaluate
+from support.op_cases import Tracing, array, case
+
+
+def draw(op_case, op=None):
+    return evaluate(op or OpContext(op_case.node), op_case.operands)[0]
+
+
+def test_each_call_draws_anew_and_compiled_code_draws_what_the_host_does():
+    uniform = case("RandomUniform", [4], dtype=DType.FLOAT)
+    host = OpContext(uniform.node)
+    with jax.enable_x64(True):
+        compiled = jax.jit(lambda: draw(uniform, Tracing(uniform.node)))
+        draws = [np.asarray(compiled()) for _ in range(2)]
+    assert not np.array_equal(*draws)
+    np.testing.assert_array_equal(draws, [draw(uniform, host) for _ in range(2)])
+
+
+def test_two_nodes_without_seeds_draw_different_values():
+    uniform = case("RandomUniform", [4], dtype=DType.FLOAT)
+    assert not np.array_equal(
+        draw(uniform), draw(uniform, OpContext(uniform.node.replace(name="b")))
+    )
+
+
+def test_a_truncated_normal_stays_within_two_deviations():
+    values = draw(case("TruncatedNormal", [100, 200], dtype=DType.FLOAT))
+    assert (values.shape, values.dtype) == ((100, 200), np.float32)
+    assert 1.99 < np.abs(values).max() <= 2
+    assert (values.mean(), values.std()) == pytest.approx((0, 0.8796), abs=0.02)
+
+
+def test_multinomial_samples_follow_the_logits():
+    chances = [0.1, 0.6, 0.3]
+    samples = draw(case("Multinomial", np.log(array([chances])), 20_000))
+    assert np.bincount(samples[0]) / 20_000 == pytest.approx(chances, abs=0.02)
+
+
+def test_a_shuffle_reorders_whole_rows():
+    rows = np.arange(40, dtype=np.int32).reshape(20, 2)
+    shuffled = draw(case("RandomShuffle", rows)).tolist()
+    assert shuffled != rows.tolist()
+    assert sorted(shuffled) == rows.tolist()
