@@ -20,10 +20,10 @@ Badge = tuple[str, str]
 """Its text and its class."""
 
 
-def draw_item(item: Item, marks: Marks) -> str:
+def draw_card(item: Item, marks: Marks) -> str:
     if isinstance(item.content, str):
         return _node_card(item, item.content, marks)
-    return (_open_box if item.children else _folded_card)(item, item.content, marks)
+    return _folded_card(item, item.content, marks)
 
 
 def classes(*names: str | None, **flags: object) -> str:
@@ -31,9 +31,9 @@ def classes(*names: str | None, **flags: object) -> str:
     return " ".join(filter(None, (*names, *chosen)))
 
 
-def icon(path: str, css: str, x: float = 0, y: float = 0) -> str:
-    tile = element("rect", width=20, height=20, rx=6)
-    return element("g", tile, element("path", d=path), css=f"icon {css}", transform=_at(x, y))
+def _tile(icon: str, css: str) -> str:
+    parts = element("rect", width=20, height=20, rx=6), element("path", d=icon)
+    return element("g", *parts, css=classes("tile", css), transform=_at(MARGIN, 9))
 
 
 def _at(x: float, y: float) -> str:
@@ -53,7 +53,7 @@ def _node_card(item: Item, name: str, marks: Marks) -> str:
         (_SIGNS.get(status, ""), f"change {status}"),
         (_CONST_SIGN if marks.is_const(name) else "", "const"),
         (_cluster_left(name, marks) if status == "changed" else "", "change changed"),
-        (shorten(tag or "", SMALL_SIZE, rect.width), "tag"),
+        (shorten(tag or "", SMALL_SIZE, rect.width), "marker"),
         ("output" if any(ref.node == name for ref in graph.outputs) else "", "plain"),
     ]
     title = escape(shorten(node.op, TITLE_SIZE, 200))
@@ -63,14 +63,14 @@ def _node_card(item: Item, name: str, marks: Marks) -> str:
         element("title", escape("\n".join(filter(None, (name, outputs, node.cluster))))),
         element("rect", width=rect.width, height=rect.height, rx=8, css="body"),
         stripe if node.cluster and not in_box else "",
-        icon(kind.icon, kind.name, MARGIN, 9),
+        _tile(kind.icon, ""),
         element("text", title, note, x=TEXT_LEFT, y=17 if outputs else 23.5, css="title"),
         text(shorten(outputs, SMALL_SIZE, rect.width - TEXT_LEFT - 3), TEXT_LEFT, 30, "note"),
         *_rows(face, marks),
         *_badges(badges, rect),
         css=classes(
             "card",
-            kind.name,
+            f"kind-{kind.name}",
             status,
             _heat(marks, marks.measured.get(node.cluster or "")),
             tagged=tag,
@@ -105,7 +105,7 @@ def _folded_card(item: Item, group: Group, marks: Marks) -> str:
         element("title", escape(_describe(group))),
         element("rect", x=4, y=4, width=rect.width - 8, height=rect.height, rx=8, css="body under"),
         element("rect", width=rect.width, height=rect.height, rx=8, css="body"),
-        icon(_CLOSED_ICON, "opener", MARGIN, 9),
+        _tile(_CLOSED_ICON, "opener"),
         text(face.title, TEXT_LEFT, 17, "title"),
         text(face.note, TEXT_LEFT, 30, "note"),
         *_mixture(marks.drawing.outline.hierarchy.ops(group), rect.width),
@@ -136,42 +136,40 @@ def _mixture(ops: Counter[str], width: float) -> Iterator[str]:
     left, scale = float(MARGIN), (width - 2 * MARGIN) / ops.total()
     for kind in KINDS:
         if length := shares[kind.name] * scale:
-            yield element("rect", x=left, y=38, width=length, height=3, css=f"share {kind.name}")
+            yield element(
+                "rect", x=left, y=38, width=length, height=3, css=f"share kind-{kind.name}"
+            )
             left += length
 
 
-def _open_box(item: Item, group: Group, marks: Marks) -> str:
+def draw_box(item: Item, group: Group, marks: Marks) -> tuple[str, str]:
+    """An open group's ground, which lies under the edges, and its heading, which lies over them."""
     face, rect = marks.drawing.faces[item], marks.drawing.rects[item]
     cluster = _cluster_of(group)
     measured = marks.measured.get(cluster or "")
+    css = classes(
+        group.kind,
+        _group_status(item, group, marks),
+        _heat(marks, measured),
+        odd=len(list(item.lineage())) % 2,
+        chosen=cluster and cluster == marks.state.cluster,
+    )
+    shared = {"transform": _at(rect.x, rect.y), "data_cluster": cluster}
+    body = element("rect", width=rect.width, height=rect.height, rx=11, css="body")
     note = element("tspan", escape(face.note), dx=7, css="note") if face.note else ""
     heading = element(
         "g",
         element("title", escape(_describe(group))),
-        element("rect", x=4, y=4, width=min(face.width + 14, rect.width - 8), height=22, rx=6),
+        element("rect", x=5, y=6, width=min(face.width + 4, rect.width - 10), height=18, rx=6),
         element("path", d=_OPEN_ICON),
         element("text", escape(face.title), note, x=24, y=19, css="title"),
-        css="heading",
-    )
-    depth = sum(1 for _ in item.lineage())
-    return element(
-        "g",
-        element("rect", width=rect.width, height=rect.height, rx=11, css="body"),
-        heading,
         *_badges([("" if measured is None else marks.figure(measured), "figure")], rect),
-        css=classes(
-            "box",
-            group.kind,
-            _group_status(item, group, marks),
-            _heat(marks, measured),
-            odd=depth % 2,
-            chosen=cluster and cluster == marks.state.cluster,
-        ),
-        transform=_at(rect.x, rect.y),
+        css=f"heading {css}",
         style=_room(face.title, rect.width - 20, 90),
-        data_group=group.key,
-        data_cluster=cluster,
+        data_folds=group.key,
+        **shared,
     )
+    return element("g", body, css=f"box {css}", data_group=group.key, **shared), heading
 
 
 def _room(title: str, width: float, largest: float) -> str:
@@ -223,7 +221,7 @@ def _row(row: Row, top: float, width: float, marks: Marks) -> str:
         element("title", escape(full_name)) if full_name else "",
         element("rect", x=4, width=width - 8, height=ROW_HEIGHT - 1, rx=7 if row.chip else 4),
         text(row.label, MARGIN, 10.5, "note"),
-        text(row.value, width - MARGIN, 10.5, "value"),
+        text(row.value, width - MARGIN, 10.5, "operand"),
         css=classes(
             "row",
             status,

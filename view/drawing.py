@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from ..graph import Graph
 from ..graph.facts import ENTER_OPS, EXIT_OPS
 from ..passes.analysis.must_be_const import must_be_const
 from .faces import Face, faces_of
 from .groups import Group, Hierarchy
+from .hubs import turn_hubs_into_chips
 from .layout import Arc, Box, Placement, Point, Rect, arrange
 from .outline import Item, Link, Outline, outline
 from .union import Status, Union
 
+Rows: TypeAlias = tuple[tuple[int, ...], ...]
+
 BORDER = 24
+_LONGEST_ROW = 14
 _PADDING, _FRAME_PADDING = 10, 24
-_LANE, _LANES, _CLEARANCE = 4, 3, 13
+_CLEARANCE = 15
 
 
 class Line(NamedTuple):
@@ -78,13 +83,16 @@ class Drawing:
 @functools.lru_cache(12)
 def lay_out(hierarchy: Hierarchy, opened: frozenset[Group], sideways: bool) -> Drawing:
     shown = outline(hierarchy, opened)
+    turn_hubs_into_chips(shown)
     faces = faces_of(shown)
     forward: dict[Arc, Link] = {
         Arc(link.source.id, link.target.id): link
         for link in shown.links
         if link.kind != "back" and not link.is_chip
     }
-    placement = arrange(_boxes(shown, faces), [*forward, *_loop_order(shown)], sideways)
+    loops = _loop_rows(shown)
+    order = (Arc(a[0], b[0], False) for rows in loops.values() for a, b in itertools.pairwise(rows))
+    placement = arrange(_boxes(shown, faces, loops), [*forward, *order], sideways)
     rects = {item: placement.rects[item.id] for item in shown.items[1:]}
     lines = [*_lines(placement, forward, rects), *_back_edges(shown, rects, sideways)]
     corners = [Rect(x, y, 0, 0) for line in lines for x, y in line.points]
@@ -93,33 +101,41 @@ def lay_out(hierarchy: Hierarchy, opened: frozenset[Group], sideways: bool) -> D
     return Drawing(shown, faces, rects, lines, bounds, sideways)
 
 
-def _boxes(shown: Outline, faces: Mapping[Item, Face]) -> Box:
+def _boxes(shown: Outline, faces: Mapping[Item, Face], loops: Mapping[Item, Rows]) -> Box:
     boxes: dict[Item, Box] = {}
     for item in reversed(shown.items):
         face = faces[item]
-        is_frame = item.group and item.group.kind == "frame"
         children = tuple(boxes[child] for child in item.children)
-        padding = _FRAME_PADDING if is_frame else _PADDING
-        boxes[item] = Box(item.id, face.width, face.height, children, padding)
+        padding = _FRAME_PADDING if item in loops else _PADDING
+        rows = tuple(row for row in loops.get(item, ()) if len(row) > 1)
+        boxes[item] = Box(item.id, face.width, face.height, children, padding, rows)
     return boxes[shown.items[0]]
 
 
-def _loop_order(shown: Outline) -> Iterator[Arc]:
-    """Undrawn arcs that put a loop's Enters above it and its Exits below it."""
+def _loop_rows(shown: Outline) -> Mapping[Item, Rows]:
+    """For each box around a loop, from the top: its Enters, Merges, NextIterations and Exits."""
     graph = shown.hierarchy.excerpt.union.graph
-    loops: dict[Item | None, list[Link]] = defaultdict(list)
+    back_edges: dict[Item, list[Link]] = defaultdict(list)
     for link in shown.links:
-        if link.kind == "back" and link.source.parent is link.target.parent:
-            loops[link.source.parent].append(link)
-    for box, back_edges in loops.items():
-        if not (box and box.group and box.group.kind == "frame"):
-            continue
-        cards = [(c.id, graph[c.content].op) for c in box.children if isinstance(c.content, str)]
-        exits = [card for card, op in cards if op in EXIT_OPS]
-        first, last = back_edges[0], back_edges[-1]
-        yield from (Arc(card, first.target.id, False) for card, op in cards if op in ENTER_OPS)
-        yield from (Arc(last.source.id, card, False) for card in exits[1:])
-        yield from (Arc(link.source.id, card, False) for link in back_edges for card in exits[:1])
+        if link.kind == "back":
+            back_edges[_box_around(link.source, link.target)].append(link)
+
+    def row(box: Item, cards: Iterable[Item]) -> tuple[int, ...]:
+        own = {card.id: None for card in cards if card.parent is box and not card.group}
+        return tuple(own) if len(own) <= _LONGEST_ROW else ()
+
+    def with_op(box: Item, ops: Collection[str]) -> Iterator[Item]:
+        return (
+            c for c in box.children if isinstance(c.content, str) and graph[c.content].op in ops
+        )
+
+    loops: dict[Item, Rows] = dict.fromkeys(back_edges, ())
+    for box, links in back_edges.items():
+        if box.group and box.group.kind == "frame":
+            merges, nexts = (link.target for link in links), (link.source for link in links)
+            ranks = (with_op(box, ENTER_OPS), merges, nexts, with_op(box, EXIT_OPS))
+            loops[box] = tuple(filter(None, (row(box, cards) for cards in ranks)))
+    return loops
 
 
 def _lines(
@@ -140,20 +156,17 @@ def _back_edges(shown: Outline, rects: Mapping[Item, Rect], sideways: bool) -> I
     """They run up the side of their box. Left to dot, they would wind through the loop's body."""
     if sideways:
         rects = {item: rect.transposed() for item, rect in rects.items()}
-    lanes: Counter[Item | None] = Counter()
     for link in shown.links:
         if link.kind != "back":
             continue
         box = _box_around(link.source, link.target)
-        lane = _LANE * (lanes[box] % _LANES)
-        lanes[box] += 1
         source, target = rects[link.source], rects[link.target]
         if box in rects:
-            side = rects[box].right - 6 - lane
+            side = rects[box].right - _FRAME_PADDING / 2 + 2
         else:
             beside = (r for r in rects.values() if r.bottom > target.y and r.y < source.bottom)
-            side = max([source.right, target.right, *(r.right for r in beside)]) + 16 - lane
-        below, above = source.bottom + _CLEARANCE - lane, target.y - _CLEARANCE - 4 + lane / 2
+            side = max([source.right, target.right, *(r.right for r in beside)]) + 14
+        below, above = source.bottom + _CLEARANCE, target.y - _CLEARANCE
         leave, arrive = source.right - 18, target.right - 18
         corners = [(leave, source.bottom), (leave, below), (side, below)]
         corners += [(side, above), (arrive, above), (arrive, target.y)]

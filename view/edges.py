@@ -11,7 +11,7 @@ from .drawing import Line
 from .layout import Point, Rect
 from .marks import Marks
 from .markup import element, number, text
-from .outline import Link, common_status
+from .outline import Item, Link, common_status
 
 _ARROW_LENGTH, _ARROW_HALF_WIDTH, _CORNER = 6.0, 2.8, 7.0
 _MOST_SHORTCUTS = 200
@@ -22,7 +22,14 @@ def draw_edges(marks: Marks) -> Iterator[str]:
     lines = sorted(
         marks.drawing.lines, key=lambda line: any(_stands_out(k, marks) for k in line.links)
     )
-    return (_edge(line, marks) for line in lines)
+    labelled: set[Item] = set()
+    labels = {}
+    for line in marks.drawing.lines:
+        source = line.links[0].source
+        if source not in labelled and (label := _label(line, marks)):
+            labels[id(line)] = label
+            labelled.update([source] if source.group else [])
+    return (_edge(line, marks, labels.get(id(line), "")) for line in lines)
 
 
 def draw_shortcuts(marks: Marks) -> Iterator[str]:
@@ -37,7 +44,7 @@ def draw_shortcuts(marks: Marks) -> Iterator[str]:
             points = [(y, x) for x, y in _swoop(source.transposed(), target.transposed())]
         else:
             points = _swoop(source, target)
-        yield _edge(Line([link], points), marks, "shortcut")
+        yield _edge(Line([link], points), marks, css="shortcut")
 
 
 def _swoop(source: Rect, target: Rect) -> list[Point]:
@@ -56,7 +63,7 @@ def _is_lit(link: Link, marks: Marks) -> bool:
     return any(wire.source in marks.lit and wire.target in marks.lit for wire in link.wires)
 
 
-def _edge(line: Line, marks: Marks, extra: str = "") -> str:
+def _edge(line: Line, marks: Marks, label: str = "", css: str = "") -> str:
     links = line.links
     kind = "data" if any(link.kind == "data" for link in links) else links[0].kind
     *points, tip = line.points
@@ -67,10 +74,10 @@ def _edge(line: Line, marks: Marks, extra: str = "") -> str:
         "g",
         element("path", d=path, css="line"),
         element("path", d=_arrowhead(base, tip), css="head"),
-        _label(line, marks) if not extra else "",
+        label,
         css=classes(
             f"edge {kind}-edge",
-            extra,
+            css,
             common_status(link.status for link in links),
             lit=any(_is_lit(link, marks) for link in links),
             active=marks.selected_item in ends,

@@ -93,9 +93,11 @@ def _short_name(item: Item, node: Node) -> str:
     scope = box.group.scope if box and box.group else ""
     name = node.name.removeprefix(scope)
     outer, _, last = name.rpartition("/")
-    stem = re.sub(r"_\d+$|_", "", last).lower()
-    is_default = stem == re.sub(r"V\d$", "", node.op).lower() or stem == node.op.lower()
-    return outer if is_default else name
+    stem, serial = re.sub(r"_\d+$", "", last), re.search(r"(_\d+)?$", last)
+    spellings = (node.op.lower(), re.sub(r"V\d$", "", node.op).lower())
+    if stem.replace("_", "").lower() not in spellings:
+        return name
+    return outer or (serial[0] if serial else "")
 
 
 def _function_rows(node: Node, graph: Graph) -> Iterator[Row]:
@@ -156,7 +158,10 @@ def _folded_face(item: Item, group: Group, hierarchy: Hierarchy) -> Face:
     telling = min(ops, key=_dullness, default="")
     count = hierarchy.size(group)
     note = f"{count:,} node{'s' * (count != 1)} · {_NOTES.get(group.kind, telling)}"
-    note = shorten(note, SMALL_SIZE, width - TEXT_LEFT - MARGIN)
+    width = (
+        min(max(width, TEXT_LEFT + text_width(note, SMALL_SIZE) + 2), 200) if width < 200 else width
+    )
+    note = shorten(note, SMALL_SIZE, width - TEXT_LEFT - 1)
     return _with_rows(Face(title, note, width, FOLDED_HEAD_HEIGHT), _chip_rows(item))
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-import os.path
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -89,12 +88,13 @@ class Hierarchy:
         return Counter([nodes[name].op for name in group.members])
 
     def _children(self, group: Group) -> Sequence[Child]:
-        children = group.parts or sorted(self._split(group), key=self._place)
+        children = group.parts or sorted(self._split(group), key=self.place)
         if len(children) <= MOST_CHILDREN:
             return children
         return _cut(children if group.parts else self._depth_first(children))
 
-    def _place(self, child: Child) -> int:
+    def place(self, child: Child) -> int:
+        """Where it starts in the file."""
         return self._positions[child if isinstance(child, str) else child.members[0]]
 
     @functools.cached_property
@@ -176,8 +176,9 @@ def _next_scope(name: str, scope: str) -> str:
 
 
 def _common_scope(names: Sequence[str]) -> str:
-    prefix = os.path.commonprefix(names) if names else ""
-    return prefix[: prefix.rfind("/") + 1]
+    first, last = (pick(names, default="").split("/")[:-1] for pick in (min, max))
+    pairs = itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
+    return "".join(f"{part}/" for part, _ in pairs)
 
 
 def _scope_or_contents(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -21,8 +21,6 @@ OPEN_UP_TO = 60
 """A larger one opens groups while it shows no more items than this."""
 MOST_ITEMS = 2500
 """No group opens past this many, whoever asks."""
-HUB_DEGREE = 9
-"""An item with more links on one side shows them as chips on its neighbours."""
 
 
 @dataclass(eq=False)
@@ -135,7 +133,6 @@ def outline(hierarchy: Hierarchy, opened: frozenset[Group]) -> Outline:
         else:
             owners.update(dict.fromkeys(members_of(item.content), item))
     links = _links(hierarchy.excerpt.union, hierarchy.excerpt.wires, owners)
-    _turn_hubs_into_chips(links)
     return Outline(hierarchy, items, links, owners)
 
 
@@ -151,25 +148,3 @@ def _links(union: Union, wires: Iterable[Wire], owners: Mapping[str, Item]) -> l
         kind: LinkKind = "back" if is_back else "data" if has_data else "control"
         links.append(Link(source, target, kind, bundle))
     return links
-
-
-def _turn_hubs_into_chips(links: Sequence[Link]) -> None:
-    """A hub's long edges cost more to lay out than all the rest, and hide it too.
-
-    A link stays a line if it is the last that holds either of its ends in place.
-    """
-    leaving = Counter(link.source for link in links)
-    entering = Counter(link.target for link in links)
-    lines_out, lines_in = leaving.copy(), entering.copy()
-    from_hubs = [(link, link.target) for link in links if leaving[link.source] > HUB_DEGREE]
-    to_hubs = [(link, link.source) for link in links if entering[link.target] > HUB_DEGREE]
-    for link, bearer in (*reversed(from_hubs), *to_hubs):
-        source, target = link.source, link.target
-        hub_lines = lines_out[source] if bearer is target else lines_in[target]
-        if link.is_chip or link.kind == "back" or hub_lines == 1:
-            continue
-        if lines_in[bearer] > (bearer is target) or (bearer is source and lines_out[bearer] > 1):
-            link.is_chip = True
-            bearer.chips.append(link)
-            lines_out[source] -= 1
-            lines_in[target] -= 1

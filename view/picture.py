@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..graph import Graph
 from ..passes import Stage
-from .cards import classes, draw_item
+from .cards import classes, draw_box, draw_card
 from .drawing import Drawing, lay_out
 from .edges import draw_edges, draw_shortcuts
 from .excerpt import excerpt
@@ -101,12 +101,14 @@ def paint(marks: Marks) -> str:
     """One pane. An ancestor's class, such as `mode-before`, says which side of it shows."""
     drawing = marks.drawing
     items = drawing.outline.items[1:]
+    boxes = [draw_box(item, item.group, marks) for item in items if item.group and item.children]
     bounds = drawing.bounds
     return element(
         "svg",
-        element("g", *(draw_item(item, marks) for item in items if item.children)),
+        element("g", *(ground for ground, _ in boxes)),
         element("g", *draw_edges(marks)),
-        element("g", *(draw_item(item, marks) for item in items if not item.children), css="cards"),
+        element("g", *(heading for _, heading in boxes)),
+        element("g", *(draw_card(item, marks) for item in items if not item.children), css="cards"),
         element("g", *draw_shortcuts(marks)),
         width=bounds.width,
         height=bounds.height,

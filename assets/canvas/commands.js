@@ -71,30 +71,23 @@ async function goToChange(by) {
   else patch({ selected, mode: state.mode === "split" ? "split" : "diff" });
 }
 
-export function toggleGroup(item) {
-  anchorOn(item.dataset.group);
-  view.camera.isUntouched = false;
-  (item.matches(".folded") ? open : fold)([item]);
+export function setOpen(keys, isOpen) {
+  const adding = (list) => [...new Set([...list, ...keys])];
+  if (keys.length === 1) anchorOn(keys[0]);
+  view.camera.isUntouched &&= keys.length > 1;
+  if (isOpen) patch({ opened: adding(state.opened), closed: without(state.closed, keys) });
+  else patch({ closed: adding(state.closed), opened: without(state.opened, keys) });
 }
 
-export const openAll = () => open(all(".folded", view.picture()));
-export const foldAll = () => fold(all(".box", view.picture()));
+const groupKeys = (selector) => all(selector, view.picture()).map((group) => group.dataset.group);
+export const openAll = () => setOpen(groupKeys(".folded"), true);
+export const foldAll = () => setOpen(groupKeys(".box"), false);
 export const enterFunction = (name) => patch({ functions: [...state.functions, name] });
-
-function open(groups) {
-  const keys = groups.map((group) => group.dataset.group);
-  patch({ opened: [...new Set([...state.opened, ...keys])], closed: without(state.closed, keys) });
-}
-
-function fold(groups) {
-  const keys = groups.map((group) => group.dataset.group);
-  patch({ closed: [...new Set([...state.closed, ...keys])], opened: without(state.opened, keys) });
-}
 
 export function goIn() {
   const here = current();
   const call = here && one("[data-function]", here);
-  if (here?.matches(".folded")) toggleGroup(here);
+  if (here?.matches(".folded")) setOpen([here.dataset.group], true);
   else if (call) enterFunction(call.dataset.function);
 }
 
@@ -103,7 +96,7 @@ export function goOut() {
   const around = here && all(".box", view.picture()).findLast((box) => contains(box, here));
   if (around) {
     cursor = around.dataset.group;
-    toggleGroup(around);
+    setOpen([cursor], false);
   } else {
     patch({ functions: state.functions.slice(0, -1) });
   }

@@ -1,7 +1,7 @@
 // Dragging, zooming and clicking on the picture.
 
 import { panBy, picture, zoomBy } from "./camera.js";
-import { enterFunction, select, toggleGroup } from "./commands.js";
+import { enterFunction, select, setOpen } from "./commands.js";
 import { all, one } from "./dom.js";
 import { scene } from "./scene.js";
 import { patch, state } from "./state.js";
@@ -58,14 +58,15 @@ function inPane({ clientX, clientY }) {
 }
 
 function click(target, wantsPath) {
-  const item = target.closest("[data-node], [data-hub], [data-function], [data-group]");
-  const { node = item?.dataset.hub, function: body, group, cluster } = item?.dataset ?? {};
+  const item = target.closest("[data-node], [data-hub], [data-function], [data-group], [data-folds]");
+  const { node = item?.dataset.hub, function: body, group, folds, cluster } = item?.dataset ?? {};
   if (body) return enterFunction(body);
   if (node && wantsPath && state.selected) {
     return patch({ focus: "path", focus_on: [state.selected, node], selected: node });
   }
   if (node) return select(node);
-  if (group && target.closest(".heading, .folded")) return toggleGroup(item);
+  if (folds) return setOpen([folds], false);
+  if (item?.matches(".folded")) return setOpen([group], true);
   // In a compile-time stage the cluster chooses what is shown, so it stays.
   patch({ selected: null, highlight: [], cluster: scene.compileTime ? state.cluster : (cluster ?? null) });
 }

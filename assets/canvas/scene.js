@@ -4,10 +4,10 @@ import { bringIntoView, camera, openView, picture, rest } from "./camera.js";
 import { all, canvas, make, notify, viewButton } from "./dom.js";
 import { byNearness, holdStill, mount, showMode } from "./panes.js";
 import { ask, oneAtATime } from "./server.js";
-import { patch, setHomeDocument, state, subscribe } from "./state.js";
+import { patch, same, setHomeDocument, state, subscribe } from "./state.js";
 
 const REVEALING = ["selected", "highlight", "stage", "overlay", "grouping", "against", "document"];
-const SOUGHT = { selected: ".selected, .card.lit", highlight: ".card.lit", cluster: ".chosen" };
+const SOUGHT = { selected: ".selected, .card.lit", highlight: ".card.lit", cluster: ".chosen:not(.heading)" };
 
 const listeners = [];
 let shown = null;
@@ -91,7 +91,7 @@ function place() {
 function aim(before, after, anchor) {
   if (shown?.place === place()) {
     if (holdStill([anchor, `node:${state.selected}`], before, after)) return;
-    const wantsNewView = camera.isUntouched && shown.stage !== state.stage;
+    const wantsNewView = camera.isUntouched && !same([...before], [...after]);
     if (!wantsNewView && holdStill(byNearness(before), before, after)) return;
   }
   openView(state.direction === "right");

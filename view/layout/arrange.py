@@ -19,7 +19,7 @@ def arrange(root: Box, arcs: Sequence[Arc], sideways: bool = False) -> Placement
         return Placement()
     cards = [box.id for box in root.walk() if not box.children]
     is_easy = len(cards) <= MOST_CARDS_WHOLE and _skipped_ranks(cards, arcs) <= MOST_SKIPPED_RANKS
-    whole = is_easy and run_dot(root.children, arcs, sideways, DEADLINE_SECONDS)
+    whole = is_easy and run_dot(root, arcs, sideways, DEADLINE_SECONDS)
     return whole or _by_box(root, arcs, sideways)
 
 
@@ -54,8 +54,8 @@ def _by_box(root: Box, arcs: Sequence[Arc], sideways: bool) -> Placement:
     inside: dict[int, Placement] = {}
     sizes: dict[int, Box] = {}
     for box in reversed(boxes):
-        cards = [sizes.get(child.id, child) for child in box.children]
-        placed = inside[box.id] = _flat(cards, list(bundles[box.id]), sideways)
+        flat = box._replace(children=tuple(sizes.get(child.id, child) for child in box.children))
+        placed = inside[box.id] = _flat(flat, list(bundles[box.id]), sideways)
         extent = Rect.around(placed.rects.values())
         points = [point for route in placed.routes for point in route.points]
         width = max([extent.right, box.width, *(x for x, _ in points)])
@@ -85,12 +85,12 @@ def _between_siblings(root: Box, arcs: Sequence[Arc]) -> Mapping[int, Mapping[Ar
     return bundles
 
 
-def _flat(cards: Sequence[Box], arcs: Sequence[Arc], sideways: bool) -> Placement:
-    is_easy = _skipped_ranks([card.id for card in cards], arcs) <= MOST_SKIPPED_RANKS
+def _flat(box: Box, arcs: Sequence[Arc], sideways: bool) -> Placement:
+    is_easy = _skipped_ranks([card.id for card in box.children], arcs) <= MOST_SKIPPED_RANKS
     return (
-        (is_easy and run_dot(cards, arcs, sideways, DEADLINE_SECONDS))
-        or run_dot(cards, arcs, sideways, DEADLINE_SECONDS, hasty=True)
-        or _grid(cards, arcs)
+        (is_easy and run_dot(box, arcs, sideways, DEADLINE_SECONDS))
+        or run_dot(box, arcs, sideways, DEADLINE_SECONDS, hasty=True)
+        or _grid(box.children, arcs)
     )
 
 

@@ -15,18 +15,18 @@ _NODE = 'node[shape=box fixedsize=true label=""] edge[arrowhead=none]'
 
 
 def run_dot(
-    boxes: Sequence[Box], arcs: Sequence[Arc], sideways: bool, seconds: float, hasty: bool = False
+    root: Box, arcs: Sequence[Arc], sideways: bool, seconds: float, hasty: bool = False
 ) -> Placement | None:
     """None if dot fails. Boxes are renumbered, so that groups of one structure share an answer."""
-    everything = [inner for box in boxes for inner in box.walk()]
+    everything = list(root.walk())
     numbers = {box.id: number for number, box in enumerate(everything)}
-    arcs = [*arcs, *_stack_loose_cards(Box(-1, 0, 0, tuple(boxes)), arcs)]
+    arcs = [*arcs, *_stack_loose_cards(root, arcs)]
     statements = [
         _GRAPH,
         _HASTY if hasty else "",
         "rankdir=LR ranksep=0.5" if sideways else "",
         _NODE,
-        *(_box_statement(box, numbers) for box in boxes),
+        _contents(root, numbers),
         *(_arc_statement(index, arc, numbers) for index, arc in enumerate(arcs)),
     ]
     answer = _answer("digraph{" + " ".join(statements) + "}", seconds)
@@ -47,6 +47,12 @@ def _stack_loose_cards(root: Box, arcs: Sequence[Arc]) -> Iterator[Arc]:
         yield from (Arc(a, b, False) for a, b in zip(loose, loose[columns:], strict=False))
 
 
+def _contents(box: Box, numbers: dict[int, int]) -> str:
+    rows = (" ".join(str(numbers[card]) for card in row) for row in box.rows)
+    children = (_box_statement(child, numbers) for child in box.children)
+    return " ".join([*children, *(f"{{rank=same {row}}}" for row in rows)])
+
+
 def _box_statement(box: Box, numbers: dict[int, int]) -> str:
     if not box.children:
         width, height = box.width / _POINTS_PER_INCH, box.height / _POINTS_PER_INCH
@@ -56,7 +62,7 @@ def _box_statement(box: Box, numbers: dict[int, int]) -> str:
     label = (
         f'<<TABLE BORDER="0" CELLSPACING="0" FIXEDSIZE="TRUE" {size}><TR><TD></TD></TR></TABLE>>'
     )
-    inside = " ".join(_box_statement(child, numbers) for child in box.children)
+    inside = _contents(box, numbers)
     return f"subgraph cluster{numbers[box.id]}{{margin={box.padding} label={label} {inside}}}"
 
 
@@ -73,7 +79,9 @@ def _read(answer: Any, boxes: Sequence[Box], arcs: Sequence[Arc]) -> Placement:
         return x, top - y
 
     placement = Placement()
-    for entry in answer.get("objects", ()):
+    for entry in answer["objects"]:
+        if entry["name"].startswith("%"):  # A row.
+            continue
         box = boxes[int(entry["name"].removeprefix("cluster"))]
         if box.children:
             left, low, right, high = _numbers(entry["bb"])

@@ -17,6 +17,8 @@ class Box(NamedTuple):
     height: float
     children: tuple[Box, ...] = ()
     padding: float = 0
+    rows: tuple[tuple[int, ...], ...] = ()
+    """Sets of its cards that are each to stand side by side."""
 
     def walk(self) -> Iterator[Box]:
         """Itself, then all inside it, each before its children."""
