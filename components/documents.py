@@ -13,7 +13,8 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ..formats import Model, Selection, load, make_program
+from ..formats import Model, Selection, make_program
+from ..formats.demos import PREFIX, find_demo
 from ..graph import Constant, Graph, JitscopeError, NDArray, Program
 from ..passes import Kind, PassChoice, PassResult, Plan, Stage, run_graph_passes
 from .background import Task
@@ -148,15 +149,20 @@ class Document:
     def _explain(self) -> Verdict:
         from ..diagnosis import explain
 
-        self.passes.settle()  # The stepper comes first, and the verdict can explain a failure.
-        return explain(self.program.wait(), self.plan.wait(), self.policy)
+        self.passes.settle()  # Even if a pass failed, the verdict may be able to say why.
+        passed = None if self.model.recorded else self.passes.value
+        return explain(self.program.wait(), self.plan.wait(), self.policy, passed)
 
     def _explain_before_rewrites(self) -> Verdict | None:
         from ..diagnosis import explain
 
         predicted = self.verdict.wait().compilations is not None
         plan = before_rewrites(self.plan.wait())
-        return explain(self.program.wait(), plan, self.policy) if plan and predicted else None
+        if plan is None or not predicted or self.model.recorded:
+            return None
+        return explain(
+            self.program.wait(), plan, self.policy, self.stage(len(plan.graph_passes)).after
+        )
 
     def _find_problems(self) -> Sequence[Problem]:
         from ..passes.analysis.report import analyze
@@ -230,9 +236,12 @@ class Documents:
         """`demo:NAME` is a key too, so that a link to a demo outlives the server."""
         if document := self._pinned.get(key) or self._open.find(key):
             return document
-        if not key.startswith("demo:"):
+        if not key.startswith(PREFIX):
             raise JitscopeError("This graph is no longer open on the server. Open it again.")
-        document = Document(key, load(key), _DEFAULT_SELECTION, _DEFAULT_CHOICE, "strict", key)
+        demo = find_demo(key.removeprefix(PREFIX))
+        policy: Policy = "lazy" if demo.policy == "lazy" else "strict"
+        choice = PassChoice.of_demo(demo)
+        document = Document(key, demo.load(), _DEFAULT_SELECTION, choice, policy, key)
         self._open.put(key, document)
         return document
 

@@ -116,12 +116,11 @@ class JobPanel:
             if job is None:
                 return self.invitation(), True
             state = runs.job(job).poll()
-            is_over = state.status not in ("queued", "running")
-            if not is_over:
+            if not state.finished:
                 self._poll.again()
             elif state.status == "done":
                 self.finished(job)
-            return self.body(Showing.of(view), state), is_over
+            return self.body(Showing.of(view), state), state.finished
 
 
 def progress(captions: Mapping[str, str], steps: int, done: Sequence[StepDone]) -> list[Child]:

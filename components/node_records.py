@@ -12,6 +12,6 @@ DRAWINGS: Mapping[type, Callable[[Any, Inspection], Child]] = {}
 
 def draw_records(seen: Inspection) -> list[Child]:
     """A node's entry is one record, or a tuple of them."""
-    entry = seen.stage.result.details.get(seen.node.name, ()) if seen.has_records else ()
+    entry = seen.showing.stage.result.details.get(seen.node.name, ()) if seen.has_records else ()
     records = entry if type(entry) is tuple else (entry,)
     return [DRAWINGS[type(r)](r, seen) for r in records if type(r) in DRAWINGS]

@@ -24,9 +24,12 @@ class Entry:
         """Whether it failed, changed the graph or, being an analysis, found something."""
         if self.stage is None:
             return self.error is not None
-        return (
-            bool(self.stage.decisions) if self.stage.kind is Kind.ANALYSIS else self.stage.changed
-        )
+        return self.stage.changed or findings(self.stage) > 0
+
+
+def findings(stage: Stage) -> int:
+    """How many things an analysis found. Its declined decisions are only remarks."""
+    return sum(d.applied for d in stage.decisions) if stage.kind is Kind.ANALYSIS else 0
 
 
 def outline(document: Document, step: int, cluster: str | None) -> list[Entry]:

@@ -109,13 +109,16 @@ def matching(decisions: Sequence[Decision], text: str) -> Sequence[Decision]:
 def decision_list(stage: Stage, decisions: Sequence[Decision], page: int) -> list[Child]:
     """One page, with a heading wherever the outcome changes."""
     shown = decisions[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
+    titles = {"applied": "applied", "declined": "declined"}
+    if not stage.decisions:
+        titles["applied"] = "different"
+    elif stage.kind is Kind.ANALYSIS:
+        titles = {"applied": "found", "declined": "noted"}
     rows: list[Child] = []
     for outcome in dict.fromkeys(map(_outcome, shown)):
-        is_finding = stage.kind is Kind.ANALYSIS and bool(stage.decisions)
         total = sum(_outcome(decision) == outcome for decision in decisions)
-        rows.append(html.H4(f"{total:,} {'found' if is_finding else outcome}"))
-        style = "found" if is_finding else outcome
-        rows += [_row(stage, d, style) for d in shown if _outcome(d) == outcome]
+        rows.append(html.H4(f"{total:,} {titles[outcome]}"))
+        rows += [_row(stage, decision) for decision in shown if _outcome(decision) == outcome]
     return rows
 
 
@@ -123,7 +126,7 @@ def _outcome(decision: Decision) -> str:
     return "applied" if decision.applied else "declined"
 
 
-def _row(stage: Stage, decision: Decision, style: str) -> Component:
+def _row(stage: Stage, decision: Decision) -> Component:
     nodes = [*decision.read, *decision.removed, *decision.added]
     if not nodes and decision.function is None:
         nodes = list(stage.after.clusters.get(decision.subject, ()))
@@ -136,7 +139,7 @@ def _row(stage: Stage, decision: Decision, style: str) -> Component:
         view["mode"] = "diff"
     where = html.Span(f"in {decision.function}", className="where") if decision.function else None
     text = [html.Strong(decision.subject), where, html.Span(decision.reason)]
-    return html.Button(text, className=f"decision {style}", **sets_view(**view))
+    return html.Button(text, className=f"decision {_outcome(decision)}", **sets_view(**view))
 
 
 def register(app: Dash) -> None:

@@ -12,7 +12,8 @@ from ...graph.text import format_attr
 from ...passes.analysis.frames import infer_frames
 from ...passes.analysis.must_be_const import Step, must_be_const
 from ...view.history import Event, node_history
-from ..inspection import Inspection, called_functions, inspect
+from ...view.subject import functions_of
+from ..inspection import Inspection, inspect
 from ..node_records import draw_records
 from ..panel import Panel, Place
 from ..showing import Showing, on_showing, view_on
@@ -54,7 +55,7 @@ def node_view(showing: Showing) -> list[Child]:
     name = showing.view.selected
     if name is None:
         return [_nothing_selected()]
-    seen = inspect(showing)
+    seen = inspect(showing, name)
     if seen is None:
         return [
             html.H2(name),
@@ -108,15 +109,17 @@ def _whereabouts(seen: Inspection) -> Iterator[_Row]:
         yield "Cluster", "none: it runs on the host"
     if node.device:
         yield "Device", node.device
-    if seen.view.function:
-        yield "Function", seen.view.function
+    if seen.subject.functions:
+        yield "Function", seen.subject.functions[-1]
 
 
 def _bodies(seen: Inspection) -> Child:
-    names = called_functions(seen.graph, seen.node)
+    names = functions_of(seen.node, seen.graph)
     buttons = [
         html.Button(
-            f"Open {name}", className="button", **sets_view(functions=[*seen.view.functions, name])
+            f"Open {name}",
+            className="button",
+            **sets_view(functions=[*seen.subject.functions, name]),
         )
         for name in names[:LISTED]
     ]
@@ -142,7 +145,7 @@ def _why_constant(seen: Inspection) -> Child:
 
 
 def _path_links(seen: Inspection, path: tuple[Step, ...]) -> Iterator[Component]:
-    functions = seen.view.functions
+    functions = seen.subject.functions
     for step in path:
         if step.function and (step.function,) != functions[-1:]:
             functions = (*functions, step.function)
@@ -178,7 +181,7 @@ def _consumers(seen: Inspection) -> Child:
     edges = seen.graph.consumers(seen.node.name)
     rows: list[_Row] = [(_operand(seen, edge), node_link(edge.target)) for edge in edges[:LISTED]]
     if any(ref.node == seen.node.name for ref in seen.graph.outputs):
-        rows.append(("result", "of the function" if seen.view.function else "of the graph"))
+        rows.append(("result", "of the function" if seen.subject.functions else "of the graph"))
     return section("Consumers", facts(rows), left_out(len(edges))) if rows else None
 
 

@@ -9,10 +9,10 @@ from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html,
 from dash.development.base_component import Component
 
 from ...graph.wording import counted
-from ...passes import Kind, Stage
+from ...passes import Stage
 from ...passes.registry import COMPILE_TIME, PIPELINES, pass_names
 from ..documents import Document
-from ..outline import Entry, outline
+from ..outline import Entry, findings, outline
 from ..panel import Panel, Place
 from ..polling import Poll
 from ..showing import Showing, ViewData, on_showing, view_on
@@ -106,8 +106,8 @@ def _row(index: int, entry: Entry, is_current: bool) -> Component:
 
 
 def _effect(stage: Stage) -> str | list[Child]:
-    if stage.kind is Kind.ANALYSIS:
-        return f"{len(stage.decisions):,} found" if stage.decisions else ""
+    if found := findings(stage):
+        return f"{found:,} found"
     if not stage.changed:
         return ""
     if stage.added or stage.removed:

@@ -121,16 +121,15 @@ def _file_form(selection: Selection) -> list[Component]:
 
 
 def input_specs(document: Document) -> Sequence[str]:
-    """The specs in use, and one from its declared type for each other input that is needed."""
+    """The specs in use or, if there are none, one for each input from its declared type."""
     model, selection = document.model, document.selection
-    given = {parse_spec(text).name: text for text in (*model.inputs, *selection.inputs)}
-    if selection.inputs:
-        return list(given.values())
     try:
-        needed = needed_inputs(model, selection)
-    except JitscopeError:  # The editor must open, since it is where a bad fetch is put right.
-        needed = []
-    return [given.get(node.name) or default_spec(node) for node in needed]
+        given = {parse_spec(text).name: text for text in (*model.inputs, *selection.inputs)}
+        if selection.inputs:
+            return list(given.values())
+        return [given.get(n.name) or default_spec(n) for n in needed_inputs(model, selection)]
+    except JitscopeError:  # The editor must open, since it is where a bad selection is put right.
+        return selection.inputs
 
 
 def edited(selection: Selection, form: dict[str, Any]) -> Selection:
