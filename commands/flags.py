@@ -86,9 +86,7 @@ def request(command: Callable[..., None], required: bool = True) -> Callable[...
         base = PassChoice()
         if graph and graph.startswith(PREFIX):
             base = PassChoice.of_demo(find_demo(graph.removeprefix(PREFIX)))
-        extra = (*base.also, *_names(*also))
-        options = {**base.settings, **dict(map(_setting, settings))}
-        choice = PassChoice(pipeline or base.pipeline, named, extra, options)
+        choice = base.overridden(pipeline, named, _names(*also), dict(map(_setting, settings)))
         files = tuple(Path(name) for name in (graph, feeds) if name)
         command(Request(graph or "", selection, choice, files), **others)
 

@@ -6,13 +6,10 @@ from typing import Any
 
 import click
 
-from .. import runtime
-from ..diagnosis import exported, plan_fix
-from ..formats import load, make_program
+from ..diagnosis import all_stages, exported, final_graph, plan_fix
 from ..formats.saving import check_destination, write_graph
-from ..graph import JitscopeError
 from ..graph.wording import counted
-from ..passes import Kind, Stage, run_graph_passes
+from ..passes import Kind, Stage
 from . import flags
 from .terminal import print_json, say, say_remarks, say_some
 
@@ -33,17 +30,11 @@ def command(request: flags.Request, step: int, output: Path | None, as_json: boo
     """Run the passes, and show what each decided."""
     if output:
         check_destination(output, request.files)
-    program = make_program(load(request.source), request.selection)
-    steps = len(program.workload)
-    if not 0 <= step < max(steps, 1):
-        raise JitscopeError(f"There is no step {step}: the workload has {counted(steps, 'step')}.")
+    program = request.program()
     plan, choices = plan_fix(program, request.choice)
-    stages = list(run_graph_passes(program.graph, plan))
-    graph = stages[-1].after if stages else program.graph
-    if steps:
-        stages += runtime.compile_time_stages(program, plan, graph, step)
+    stages = all_stages(program, plan, step)
     if output:
-        write_graph(exported(program, graph), output)
+        write_graph(exported(program, final_graph(program, stages)), output)
     notes = [*program.notes, *choices]
     warnings = list(dict.fromkeys(text for stage in stages for text in stage.result.warnings))
     if as_json:
@@ -51,7 +42,7 @@ def command(request: flags.Request, step: int, output: Path | None, as_json: boo
         return
     for stage in stages:
         _show(stage)
-    if not steps:
+    if not program.workload.steps:
         notes.append("Compile-time passes need a workload: give --feeds or --input.")
     say_remarks(notes, warnings)
     if output:

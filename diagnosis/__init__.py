@@ -4,6 +4,7 @@ from .export import exported
 from .findings import Advice, Finding, Verdict
 from .planner import plan_fix, plan_passes
 from .proof import Difference, Measurement, Proof, compare, prove
+from .stages import all_stages, final_graph
 from .verdict import explain
 
 __all__ = [
@@ -13,9 +14,11 @@ __all__ = [
     "Measurement",
     "Proof",
     "Verdict",
+    "all_stages",
     "compare",
     "explain",
     "exported",
+    "final_graph",
     "plan_fix",
     "plan_passes",
     "prove",

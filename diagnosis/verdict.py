@@ -19,6 +19,7 @@ from . import advice
 from .findings import Finding, FindingKind, Verdict
 from .remedies import Remedies
 from .risks import Risk, find_risks
+from .stages import final_graph
 
 _Key = tuple[str, FindingKind, tuple[str, ...]]
 """A cluster, how its signature changed, and the inputs, or else the node, behind that."""
@@ -31,8 +32,7 @@ def explain(
     if crossings := _crossings(program):
         return Verdict("TensorFlow refuses this graph: a value crosses loop frames.", crossings)
     if graph is None:
-        stages = list(run_graph_passes(program.graph, plan))
-        graph = stages[-1].after if stages else program.graph
+        graph = final_graph(program, list(run_graph_passes(program.graph, plan)))
     remedies = Remedies(program, any(step.name == "cluster-all" for step in plan.graph_passes))
     try:
         if program.workload.steps:

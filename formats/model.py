@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from ..graph import Graph, NDArray, TensorRef
 
+SAVED_VALUE = "_jitscope_value"
+"""On a variable's node: its value, so that a plain GraphDef can carry one."""
+
 
 @dataclass(frozen=True)
 class Signature:

@@ -17,7 +17,7 @@ from ..graph import (
 )
 from ..graph.wording import listed
 from .feeds import conform, split_steps
-from .model import Model
+from .model import SAVED_VALUE, Model
 from .specs import InputSpec, default_spec, make_steps, parse_spec
 from .tensors_by_name import default_outputs, find_tensor, needed_placeholders, with_placeholders
 
@@ -75,7 +75,12 @@ def make_program(model: Model, selection: Selection) -> Program:
         {name: conform(value, graph[name], number) for name, value in step.items()}
         for number, step in enumerate(steps)
     )
-    return Program(graph, target.output_names, Workload(checked), model.variables, tuple(notes))
+    carriers = (node for node in graph.nodes_with_op("VarHandleOp") if SAVED_VALUE in node.attrs)
+    variables = {
+        **{node.name: node.attr(SAVED_VALUE).array for node in carriers},
+        **model.variables,
+    }
+    return Program(graph, target.output_names, Workload(checked), variables, tuple(notes))
 
 
 def needed_inputs(model: Model, selection: Selection) -> list[Node]:

@@ -39,7 +39,7 @@ def write_arrays(arrays: Mapping[str, NDArray], path: Path) -> None:
         for key, value in arrays.items()
     }
     buffer = io.BytesIO()
-    np.savez(buffer, **plain)
+    np.savez_compressed(buffer, **plain)
     write_file(path, buffer.getvalue())
 
 

@@ -31,6 +31,17 @@ class PassChoice:
         """The passes that a demo is meant to be seen with."""
         return PassChoice(demo.pipeline, None, tuple(demo.also), demo.settings)
 
+    def overridden(
+        self,
+        pipeline: str | None,
+        passes: Sequence[str] | None,
+        also: Sequence[str],
+        settings: Mapping[str, object],
+    ) -> PassChoice:
+        """With what a user asked for on top."""
+        extra = tuple(dict.fromkeys((*self.also, *also)))
+        return PassChoice(pipeline or self.pipeline, passes, extra, {**self.settings, **settings})
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:

@@ -1,0 +1,123 @@
+"""One function for each thing that the command line does. Bad input raises `JitscopeError`."""
+
+from __future__ import annotations
+
+import html
+import os
+import sys
+import webbrowser
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from .. import diagnosis, runtime
+from ..diagnosis import Proof, Verdict
+from ..formats import Model, require_workload
+from ..formats.saving import write_graph
+from ..graph import Graph, JitscopeError
+from ..passes import Stage
+from ..passes.analysis import report
+from ..runtime.results import Policy, RunOptions, RunResult
+from .sources import Feeds, Options, Source, read_model, read_subject
+
+if TYPE_CHECKING:
+    from ..components.server import Server
+
+
+def load(source: Source) -> Model:
+    """Reads a graph once, for use in several calls."""
+    return read_model(source)
+
+
+def analyze(source: Source) -> report.Analysis:
+    """The graph's problems, frames and must-be-const nodes."""
+    return report.analyze(read_model(source).graph)
+
+
+def run_passes(
+    source: Source, workload: Feeds = None, *, step: int = 0, **options: Unpack[Options]
+) -> list[Stage]:
+    """Each graph pass, then, with a workload, the compile-time passes of one step."""
+    subject = read_subject(source, workload, options)
+    program = subject.program()
+    return diagnosis.all_stages(program, diagnosis.plan_passes(program, subject.choice), step)
+
+
+def run(
+    source: Source,
+    workload: Feeds = None,
+    *,
+    policy: Policy = "strict",
+    device: str | None = None,
+    **options: Unpack[Options],
+) -> RunResult:
+    """Runs the workload through JAX, counting and timing its compilations."""
+    subject = read_subject(source, workload, options)
+    program = subject.program()
+    require_workload(program)
+    plan = diagnosis.plan_passes(program, subject.choice)
+    return runtime.run(program, plan, RunOptions(policy, device))
+
+
+def explain(
+    source: Source, workload: Feeds = None, *, policy: Policy = "strict", **options: Unpack[Options]
+) -> Verdict:
+    """What recompiles, why, and what to change. Compiles nothing."""
+    subject = read_subject(source, workload, options)
+    program = subject.program()
+    return diagnosis.explain(program, diagnosis.plan_passes(program, subject.choice), policy)
+
+
+def fix(
+    source: Source, workload: Feeds = None, *, device: str | None = None, **options: Unpack[Options]
+) -> Proof:
+    """Runs the original and the fix. The proof holds the fixed graph if their outputs agree."""
+    subject = read_subject(source, workload, options)
+    program = subject.program()
+    require_workload(program)
+    return diagnosis.prove(program, subject.choice, RunOptions(device=device))
+
+
+def save(graph: Graph | None, path: str | os.PathLike[str]) -> None:
+    """Writes a `.pb`, a `.pbtxt` or a `.graph`, whole or not at all."""
+    if graph is None:
+        raise JitscopeError("There is no graph to save: the fix changed the outputs.")
+    write_graph(graph, Path(path))
+
+
+@dataclass(frozen=True)
+class Page:
+    """The page, served until `close`. A notebook shows it in the cell's output."""
+
+    _server: Server
+
+    @property
+    def url(self) -> str:
+        return self._server.url
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 800px; border: 0"
+        return f'<iframe src="{html.escape(self.url)}" style="{style}"></iframe>'
+
+
+def show(
+    source: Source,
+    workload: Feeds = None,
+    *,
+    port: int = 0,
+    wait: bool | None = None,
+    **options: Unpack[Options],
+) -> Page:
+    """Serves the page. With `wait`, the default outside a notebook, opens it and blocks."""
+    from ..components.server import start
+
+    subject = read_subject(source, workload, options)
+    server = start(subject.model, subject.selection, subject.choice, port=port)
+    if "ipykernel" not in sys.modules if wait is None else wait:
+        print(f"jitscope is at {server.url}. Press Ctrl-C to go on.")
+        webbrowser.open(server.url)
+        server.wait()
+    return Page(server)

@@ -1,0 +1,22 @@
+"""All the stages that a program goes through for one step."""
+
+from .. import runtime
+from ..graph import Graph, JitscopeError, Program
+from ..graph.wording import counted
+from ..passes import Plan, Stage, run_graph_passes
+
+
+def all_stages(program: Program, plan: Plan, step: int = 0) -> list[Stage]:
+    """The graph passes, then, if there is a workload, the compile-time passes of each cluster."""
+    steps = len(program.workload)
+    if not 0 <= step < max(steps, 1):
+        raise JitscopeError(f"There is no step {step}: the workload has {counted(steps, 'step')}.")
+    stages = list(run_graph_passes(program.graph, plan))
+    if steps:
+        stages += runtime.compile_time_stages(program, plan, final_graph(program, stages), step)
+    return stages
+
+
+def final_graph(program: Program, stages: list[Stage]) -> Graph:
+    """The graph after the last graph pass."""
+    return next((s.after for s in reversed(stages) if s.cluster is None), program.graph)

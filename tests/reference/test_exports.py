@@ -1,0 +1,24 @@
+"""Fixed graphs, run by the real TensorFlow."""
+
+import json
+
+import numpy as np
+import pytest
+
+import jitscope
+from support.corpus import cases
+from support.tensorflow import BRIDGE, tensorflow_python
+
+pytestmark = pytest.mark.reference
+
+CASES = cases("slice_in_loop", "slice_strided_masks", "dynamic_sequence_softmax", "model_lstm")
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_tensorflow_compiles_a_fixed_graph_less_and_gets_the_same_outputs(case, tmp_path):
+    feeds, fetches = case.folder / "feeds.npz", case.info["fetches"]
+    jitscope.save(jitscope.fix(case.path, feeds, fetch=fetches).graph, tmp_path / "fixed.pb")
+    flags = [*(f"--fetch={fetch}" for fetch in fetches), "--outputs", tmp_path / "out.npz"]
+    done = tensorflow_python(BRIDGE / "run_in_tensorflow.py", tmp_path / "fixed.pb", feeds, *flags)
+    case.check_outputs(np.load(tmp_path / "out.npz"))
+    assert 0 < json.loads(done.stdout)["compilations"] <= case.info["tf_compilations"] / 2
