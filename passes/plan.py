@@ -67,7 +67,8 @@ def make_plan(choice: PassChoice) -> Plan:
     names = PIPELINES[choice.pipeline] if choice.passes is None else choice.passes
     steps = [find_pass(name) for name in (*names, *choice.also)]
     extra = [step.name for step in steps if step.kind is Kind.COMPILE_TIME]
-    settings: dict[str, dict[str, object]] = {}
+    # Pruning is what a session does first, so what follows it is clustered as in a session.
+    settings: dict[str, dict[str, object]] = {"cluster": {"as_session": "prune" in names}}
     for key, value in choice.settings.items():
         name, dot, option = key.partition(".")
         if not dot:
