@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
 import os
 import sys
@@ -119,5 +120,6 @@ def show(
     if "ipykernel" not in sys.modules if wait is None else wait:
         print(f"jitscope is at {server.url}. Press Ctrl-C to go on.")
         webbrowser.open(server.url)
-        server.wait()
+        with contextlib.closing(server), contextlib.suppress(KeyboardInterrupt):
+            server.wait()
     return Page(server)
