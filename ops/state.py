@@ -39,8 +39,9 @@ class Variables:
     """A program's variables, kept from step to step."""
 
     def __init__(self, saved: Mapping[str, NDArray] = {}) -> None:
-        self._saved = saved
+        self.saved = saved
         self._by_key: dict[tuple[str, str], Variable] = {}
+        self._restored: set[str] = set()
         self.seeded: list[str] = []
         """Those that were read with no saved or assigned value."""
 
@@ -50,8 +51,9 @@ class Variables:
         if key not in self._by_key:
             self._by_key[key] = Variable(node.name, node.attr("dtype"), node.attr("shape").shape)
         variable = self._by_key[key]
-        if variable.value is None:
-            variable.value = self._saved.get(node.name)
+        if variable.value is None and node.name not in self._restored:
+            variable.value = self.saved.get(node.name)
+        self._restored.add(node.name)
         return variable
 
     def read(self, op: OpContext, variable: Variable) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..graph import Graph, JitscopeError, NDArray, Node, UnsupportedError
 from ..graph.validation import body_problems
 from ..ops import EVALUATIONS
-from ..passes.analysis.calls import reachable_functions
 from ..passes.analysis.frames import infer_frames
+from .bodies import running_body
 from .executor import EXECUTOR_OPS
 
 _OUTSIDE_WORLD = (
@@ -53,10 +53,15 @@ def require_feeds(graph: Graph, steps: Sequence[Mapping[str, NDArray]]) -> None:
 
 
 def _bodies(graph: Graph) -> Iterator[tuple[str | None, Graph]]:
-    yield None, graph
-    for name in reachable_functions(graph, graph):
-        if name in graph.functions:
-            yield name, graph.body(name)
+    bodies: list[tuple[str | None, Graph]] = [(None, graph)]
+    seen = set()
+    for name, body in bodies:
+        yield name, body
+        for node in body:
+            for function in (*node.function_names, node.op):
+                if function in graph.functions and function not in seen:
+                    seen.add(function)
+                    bodies.append((function, running_body(graph, function)))
 
 
 def _has_rule(graph: Graph, node: Node) -> bool:

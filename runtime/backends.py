@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..graph import Graph
 from ..passes.base import Stage
 from ..passes.compile_time import run_compile_time_passes
+from ..passes.padding.records import Meter, meters
 from ..passes.plan import Plan
 from .causes import Call
-from .dispatch import Compiled
+from .dispatch import Cells, Compiled
+from .host import Host, Value
 from .results import Compilation, RunOptions
 from .signatures import as_known
 
 if TYPE_CHECKING:
-    from .compiler import Compiler
+    from .compiler import Compiler, Executable
 
 HOST = "cpu"
 """The device of a run that compiles nothing."""
@@ -51,21 +54,21 @@ class DryBackend:
     def compile(self, call: Call, report: Compilation) -> Compiled:
         if call.cluster.name not in self._checked:
             self._checked.add(call.cluster.name)
-            self._specialized(call)
+            self._run_passes(call)
         return Compiled(report, None)
 
-    def _specialized(self, call: Call) -> Graph:
+    def _run_passes(self, call: Call) -> list[Stage]:
         stages = stages_of(call, self._plan)
         self.warnings += [warning for stage in stages for warning in stage.result.warnings]
-        return stages[-1].after
+        return stages
 
 
 class JaxBackend(DryBackend):
     """Loads JAX when it is first needed."""
 
-    def __init__(self, plan: Plan, options: RunOptions) -> None:
+    def __init__(self, plan: Plan, options: RunOptions, host: Host) -> None:
         super().__init__(plan)
-        self._options = options
+        self._options, self._host = options, host
         self._compiler: Compiler | None = None
 
     @property
@@ -84,7 +87,14 @@ class JaxBackend(DryBackend):
         return self._compiler
 
     def compile(self, call: Call, report: Compilation) -> Compiled:
-        executable = self.start().compile(self._specialized(call), call.cluster.name)
+        stages = self._run_passes(call)
+        graph = stages[-1].after
+        meter = next((meter for stage in stages for meter in meters(stage.result).values()), None)
+        if meter and all(ref.node in graph for ref in meter.needs):
+            graph = graph.replace(outputs=(*graph.outputs, *meter.needs))
+        else:
+            meter = None
+        executable = self.start().compile(graph, call.cluster.name)
         self._ops.update((call.cluster.name, op, name) for op, name in executable.ops)
         measured = dataclasses.replace(
             report,
@@ -93,4 +103,15 @@ class JaxBackend(DryBackend):
             memory_bytes=executable.memory_bytes,
             hlo=executable.hlo,
         )
-        return Compiled(measured, executable)
+        return Compiled(measured, functools.partial(self._call, executable, meter))
+
+    def _call(
+        self, executable: Executable, meter: Meter | None, arguments: Sequence[Value]
+    ) -> tuple[list[Value], Cells]:
+        """The tensors that the meter reads come after the cluster's own outputs."""
+        weights, resident = self._host.weights, self.start().resident
+        results = executable([resident(x) if id(x) in weights else x for x in arguments])
+        if meter is None:
+            return results, (0, 0)
+        count = len(results) - len(meter.needs)
+        return results[:count], meter.measure(dict(zip(meter.needs, results[count:], strict=True)))

@@ -8,8 +8,10 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..graph import Graph, NDArray, Node, Workload, facts
+from ..graph import Graph, NDArray, Node, Workload
+from ..passes.base import Stage
 from ..passes.clusters import Cluster
+from ..passes.padding.records import Meter, meters
 from ..passes.plan import Plan, run_graph_passes
 from . import signatures
 from .arguments import Binder
@@ -30,7 +32,9 @@ from .results import (
     StepResult,
 )
 
-Runner = Callable[[Sequence[Value]], list[Value]]
+Cells = tuple[int, int]
+"""The real cells that a call computed, and all of them, padding included."""
+Runner = Callable[[Sequence[Value]], tuple[list[Value], Cells]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,15 +88,23 @@ class Dispatcher:
         backend: Backend,
     ) -> None:
         self._plan, self._policy, self._host, self._backend = plan, policy, host, backend
+        self._plan_clusters = any(step.name == "cluster" for step in plan.graph_passes)
         self._explainer = Explainer(workload)
         self._root = Scope(graph)
         self._collapsed: dict[Graph, Collapsed] = {}
         self._called: dict[str, Graph] = {}
         self.sites: dict[tuple[Graph, str], Site] = {}
         self.warnings: list[str] = []
+        self.meters: dict[str, Meter] = {}
+        """By cluster, for those that a graph pass has padded."""
         self.graph = self._collapse(graph)
         """What the executor runs."""
         self.begin({})
+
+    def take_note(self, stage: Stage) -> None:
+        """Keeps what a graph pass on the top level has to say about the run."""
+        self.warnings += stage.result.warnings
+        self.meters.update(meters(stage.result))
 
     def begin(self, feeds: Mapping[str, NDArray]) -> None:
         """Starts the record of a step."""
@@ -100,6 +112,7 @@ class Dispatcher:
         self._tallies: dict[str, _Tally] = defaultdict(_Tally)
         self._compiled: list[Compilation] = []
         self._missed: list[Cause] = []
+        self._cells: list[Cells] = []
 
     def report(self, seconds: float) -> StepResult:
         """The step so far, which took `seconds` in all."""
@@ -109,17 +122,12 @@ class Dispatcher:
         }
         compile_s = sum(tally.compile_s for tally in self._tallies.values())
         compiled, missed = tuple(self._compiled), tuple(self._missed)
-        return StepResult(clusters, compiled, missed, compile_s, seconds - compile_s)
+        real, total = (sum(cells[side] for cells in self._cells) for side in (0, 1))
+        padding = 1 - real / total if total else None
+        return StepResult(clusters, compiled, missed, compile_s, seconds - compile_s, padding)
 
-    def body(self, scope: Activation, call: Node, function: str) -> Graph:
-        """TensorFlow runs its graph passes again on the body of a `PartitionedCall`.
-
-        It does not on the bodies of `While`, `If` and `Case`, or on a function used as an op.
-        """
-        body = scope.graph.body(function)
-        if call.op not in facts.CALL_OPS or all(
-            p.name != "cluster" for p in self._plan.graph_passes
-        ):
+    def clustered(self, function: str, body: Graph) -> Graph:
+        if not self._plan_clusters:
             return body
         if function not in self._called:
             for stage in run_graph_passes(body, self._plan):
@@ -147,11 +155,14 @@ class Dispatcher:
             self._compiled.append(compiled.report)
             tally.compile_s += time.perf_counter() - started
         site.previous = call
+        if meter := self.meters.get(cluster.name):
+            self._cells.append(meter.measure(dict(zip(cluster.inputs, arguments, strict=True))))
         if compiled is None or compiled.run is None:
             return site.cluster.body
         started = time.perf_counter()
-        outputs = compiled.run(arguments)
+        outputs, cells = compiled.run(arguments)
         tally.run_s += time.perf_counter() - started
+        self._cells.append(cells)
         return binding.finish(outputs)
 
     def _compile(self, site: Site, scope: Activation, call: Call) -> Compiled:

@@ -8,8 +8,9 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ..graph import Graph, JitscopeError, Node, facts
+from ..graph import Function, Graph, JitscopeError, Node, facts
 from ..ops import NodeContext, OpContext
+from .bodies import running_body
 from .host import Host, Value
 from .results import MAX_ITERATIONS
 from .schedule import Frame, Schedule, Task, schedule
@@ -51,8 +52,8 @@ Observer: TypeAlias = Callable[[Activation, Node, Sequence[Value] | None], None]
 class Clusters(Protocol):
     """What the executor needs in order to run graphs that hold clusters."""
 
-    def body(self, scope: Activation, call: Node, function: str) -> Graph:
-        """The graph to run for a function, its clusters collapsed into nodes."""
+    def clustered(self, function: str, body: Graph) -> Graph:
+        """A called function's body after the graph passes, its clusters collapsed into nodes."""
 
     def call(self, scope: Activation, node: Node, inputs: Sequence[Value]) -> list[Value] | Graph:
         """A cluster's outputs, or else its body, to run uncompiled."""
@@ -71,6 +72,7 @@ class Executor:
         self._observer = observer
         self._max_iterations = max_iterations
         self._schedules: dict[Graph, Schedule] = {}
+        self._bodies: dict[Function, Graph] = {}
         self._contexts: dict[Task, OpContext] = {}
         self._constants: dict[Task, list[Value]] = {}
 
@@ -166,6 +168,7 @@ class Executor:
     def _constant(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
         if task not in self._constants:
             self._constants[task] = self._compute(task, inputs)
+            self._host.weights.add(id(self._constants[task][0]))
         return self._constants[task]
 
     def _placeholder(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
@@ -253,8 +256,7 @@ class Executor:
                 f"calls are nested {MAX_CALL_DEPTH:,} deep at the function '{function}', which is "
                 "the limit. Check that its recursion ends"
             )
-        clusters = None if scope.in_cluster else self._clusters
-        body = clusters.body(scope, node, function) if clusters else scope.graph.body(function)
+        body = self._body(scope, node, function)
         if len(arguments) != len(body.arguments):
             raise NodeContext(node).error(
                 f"the function '{function}' takes {len(body.arguments)} arguments, "
@@ -269,6 +271,18 @@ class Executor:
                 "Join the branches with a Merge"
             )
         return results
+
+    def _body(self, scope: Activation, node: Node, name: str) -> Graph:
+        """TensorFlow runs its graph passes again on the body of a `PartitionedCall`.
+
+        It does not on the bodies of `While`, `If` and `Case`, or on a function used as an op.
+        """
+        function = scope.graph.function(name)
+        if function not in self._bodies:
+            self._bodies[function] = running_body(scope.graph, name)
+        if self._clusters and node.op in facts.CALL_OPS and not scope.in_cluster:
+            return self._clusters.clustered(name, self._bodies[function])
+        return self._bodies[function]
 
 
 def _all_filled(slots: Sequence[Value], *groups: Sequence[int]) -> bool:

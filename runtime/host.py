@@ -19,6 +19,8 @@ class Host:
 
     def __init__(self, variables: Variables) -> None:
         self.variables = variables
+        self.weights = set(map(id, variables.saved.values()))
+        """The ids of the arrays that last the whole run, and so are worth keeping on a device."""
 
     def context(self, node: Node) -> OpContext:
         return StateContext(node, self.variables) if node.op in STATE_OPS else OpContext(node)

@@ -47,20 +47,19 @@ class Scope:
     parent: Scope | None = None
     call: Node | None = None
     function: str | None = None
-    _children: dict[tuple[str, str], Scope] = field(default_factory=dict)
+    _children: dict[tuple[str, Graph], Scope] = field(default_factory=dict)
 
     def enter(self, call: str, function: str, body: Graph | None = None) -> Scope:
         """A recursive call leads back to the scope that is already open."""
         outer: Scope | None = self
         while outer:
-            if outer.function == function:
+            if outer.function == function and body in (None, outer.graph):
                 return outer
             outer = outer.parent
-        body = body or self.graph.body(function)
-        child = self._children.get((call, function))
-        if child is None or child.graph is not body:
-            child = self._children[call, function] = Scope(body, self, self.graph[call], function)
-        return child
+        body = self.graph.body(function) if body is None else body
+        if (call, body) not in self._children:
+            self._children[call, body] = Scope(body, self, self.graph[call], function)
+        return self._children[call, body]
 
     @property
     def passed_in(self) -> Sequence[TensorRef]:
@@ -109,10 +108,14 @@ class Ancestry:
         return path
 
 
-def ancestry(start: Fact, choices: bool, narrow: Narrowing | None = None) -> Ancestry:
+def ancestry(
+    starts: Fact | tuple[Fact, ...], choices: bool, narrow: Narrowing | None = None
+) -> Ancestry:
     """With `choices`, a shape also depends on which branch ran and on how often a loop did."""
-    towards: dict[Fact, Fact | None] = {start: None}
-    queue = deque([start])
+    towards: dict[Fact, Fact | None] = dict.fromkeys(
+        [starts] if isinstance(starts, Fact) else starts
+    )
+    queue = deque(towards)
     while queue:
         fact = queue.popleft()
         sources = _structural_sources(fact, choices or fact.aspect is Aspect.VALUE)

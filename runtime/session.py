@@ -46,15 +46,18 @@ class Session:
         self._started = time.perf_counter()
         options = options or RunOptions()
         self._program, self._dry = program, dry
-        self._graph, self._warnings = _prepared(program, plan, graph)
+        self._graph, stages = _prepared(program, plan, graph)
+        self._plan = plan
         self._variables = Variables(program.variables)
         self._host = DeferringHost(self._variables) if dry else Host(self._variables)
-        self._backend = DryBackend(plan) if dry else JaxBackend(plan, options)
+        self._backend = DryBackend(plan) if dry else JaxBackend(plan, options, self._host)
         if isinstance(self._backend, JaxBackend) and (self._graph.clusters or options.device):
             self._backend.start()  # So that loading JAX is no part of the first step's time.
         self._dispatcher = Dispatcher(
             self._graph, plan, options.policy, program.workload, self._host, self._backend
         )
+        for stage in stages:
+            self._dispatcher.take_note(stage)
         self._executor = Executor(self._host, self._dispatcher, None, options.max_iterations)
 
     def step(self, feeds: Mapping[str, NDArray]) -> tuple[list[NDArray], StepResult]:
@@ -107,16 +110,18 @@ class Session:
         value = self._host.fetch(value)
         if not isinstance(value, np.ndarray):
             raise JitscopeError(
-                f"'{ref}' is a handle or a list, not an array. Fetch a tensor that is read from it.",
+                f"'{ref}' is a handle or a list, not an array. Fetch what is read from it.",
                 [ref.node],
             )
         return value
 
     def _all_warnings(self) -> Iterator[str]:
-        yield from (*self._warnings, *self._dispatcher.warnings, *self._backend.warnings)
+        if all(step.name != "cluster-all" for step in self._plan.graph_passes):
+            yield from _xla_only_warnings(self._graph)
+        yield from (*self._dispatcher.warnings, *self._backend.warnings)
         for site in self.sites:
-            if site.cache.refusal:
-                yield f"{site.cluster.name} runs without XLA, as it cannot be compiled. {site.cache.refusal}"
+            if refusal := site.cache.refusal:
+                yield f"{site.cluster.name} cannot be compiled, so it runs without XLA. {refusal}"
         if seeded := self._variables.seeded:
             names = ", ".join(map(repr, seeded[:_LISTED]))
             more = f" and {len(seeded) - _LISTED} more" if len(seeded) > _LISTED else ""
@@ -170,26 +175,18 @@ def feeds_of(program: Program, step: int) -> Mapping[str, NDArray]:
     return program.workload.steps[step]
 
 
-def _prepared(program: Program, plan: Plan, passed: Graph | None) -> tuple[Graph, list[str]]:
-    """What the fetches need of the graph after its passes, and the warnings so far."""
-    warnings: list[str] = []
-    if passed is None:
-        passed = program.graph
-        require_runnable(prune(passed).graph)
-        for stage in run_graph_passes(passed, plan):
-            passed = stage.after
-            warnings += stage.result.warnings
-        needed = prune(passed).graph
-    else:
-        needed = prune(passed).graph
-        require_runnable(needed)
-    return needed, [*warnings, *_xla_only_warnings(needed)]
+def _prepared(program: Program, plan: Plan, passed: Graph | None) -> tuple[Graph, list[Stage]]:
+    """What the fetches need of the graph after its passes, and the passes that ran here."""
+    needed = prune(program.graph if passed is None else passed).graph
+    require_runnable(needed)
+    stages = list(run_graph_passes(program.graph, plan)) if passed is None else []
+    return prune(stages[-1].after).graph if stages else needed, stages
 
 
 def _xla_only_warnings(graph: Graph) -> Iterator[str]:
-    on_host = [node for node in graph if not node.cluster]
-    called = [node for name in reachable_functions(graph, on_host) for node in graph.body(name)]
-    for node in (*on_host, *called):
+    """TensorFlow looks for an ordinary kernel before it clusters, so a cluster does not help."""
+    called = [node for name in reachable_functions(graph, graph) for node in graph.body(name)]
+    for node in (*graph, *called):
         if node.op in _XLA_ONLY_OPS:
             yield (
                 f"Node '{node.name}' ({node.op}) has no kernel outside XLA, so TensorFlow would "

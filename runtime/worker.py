@@ -7,20 +7,20 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import multiprocessing
+import math
 import os
 import pickle
 import queue
-import signal
+import subprocess
+import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from typing import Any, Literal, TypeAlias
 
 from ..graph import JitscopeError
+from .worker_process import CANCEL, Ending, encode, send, serve
 
 Status: TypeAlias = Literal["queued", "running", "done", "failed", "cancelled"]
 Report: TypeAlias = Callable[[Any], None]
@@ -29,7 +29,6 @@ Report: TypeAlias = Callable[[Any], None]
 _GRACE_S = 1.0
 """How long a cancelled task has to reach its next report before its process is killed."""
 _POLL_S = 0.05
-_CANCEL = b"cancel"
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Job:
         self._state = JobState()
         self._progress: list[Any] = []
         self._changed = threading.Condition()
-        self._deadline: float | None = None
+        self._deadline = math.inf
 
     def poll(self) -> JobState:
         with self._changed:
@@ -67,7 +66,7 @@ class Job:
         with self._changed:
             if self._state.status == "queued":
                 self._finish(JobState("cancelled"))
-            self._deadline = self._deadline or time.monotonic() + _GRACE_S
+            self._deadline = min(self._deadline, time.monotonic() + _GRACE_S)
 
     def _start(self) -> object | None:
         """The request to send, unless the job was cancelled while it waited."""
@@ -94,7 +93,7 @@ class Worker:
         self._thread.start()
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Job:
-        """Queues `task(*arguments, report)`. The task must be a function at a module's top level."""
+        """Queues `task(*arguments, report)`."""
         job = Job(task, arguments)
         self._jobs.put(job)
         if self._closed.is_set():
@@ -119,123 +118,84 @@ class Worker:
         if request is None:
             return
         try:
-            job._finish(self._exchange(job, pickle.dumps(request)))
-        except (EOFError, OSError):
-            job._finish(JobState("failed", error=_death(self._stop())))
+            ending = self._exchange(job, encode(request))
         except Exception as error:  # The queue must outlive any one job.
             self._stop()
-            job._finish(JobState("failed", error=_unexpected(error)))
+            ending = Ending.of(error)
+        job._finish(JobState(ending.status, result=ending.result, error=ending.error))
 
-    def _exchange(self, job: Job, request: bytes) -> JobState:
-        if self._child is None or not self._child.process.is_alive():
+    def _exchange(self, job: Job, request: bytes) -> Ending:
+        if self._child is None or not self._child.is_alive:
             self._stop()
             self._child = _Child()
-        pipe, told = self._child.pipe, False
-        pipe.send_bytes(request)
-        while not self._closed.is_set():
-            if job._deadline and time.monotonic() > job._deadline:
-                break
-            if job._deadline and not told:
-                pipe.send_bytes(_CANCEL)
-                told = True
-            if pipe.poll(_POLL_S):
-                message = pipe.recv()
-                if isinstance(message, _Ending):
-                    return message.state()
-                job._progress.append(message)
+        child = self._child
+        child.send(request)
+        while not self._closed.is_set() and time.monotonic() < job._deadline:
+            if job._deadline < math.inf:
+                child.send(CANCEL)
+            try:
+                data = child.answers.get(timeout=_POLL_S)
+            except queue.Empty:
+                continue
+            if data is None:
+                return Ending.of(_death(child.stop(_GRACE_S)))
+            message = pickle.loads(data)
+            if isinstance(message, Ending):
+                return message
+            job._progress.append(message)
         self._stop()
-        return JobState("cancelled")
+        return Ending("cancelled")
 
-    def _stop(self) -> int | None:
-        """Ends the process, if there is one, and gives its exit code."""
-        child, self._child = self._child, None
-        if child is None:
-            return None
-        child.process.join(_POLL_S)
-        child.process.kill()
-        child.process.join()
-        child.pipe.close()
-        return child.process.exitcode
+    def _stop(self) -> None:
+        if self._child:
+            self._child.stop()
+        self._child = None
 
 
 class _Child:
+    """`multiprocessing` would import the user's script again, so this starts Python itself."""
+
     def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_work, args=(far_end,), daemon=True)
-        self.process.start()
-        far_end.close()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {serve.__module__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+        self.answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        """None comes last, when the process has ended."""
+        threading.Thread(target=self._read, daemon=True).start()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def send(self, message: bytes) -> None:
+        """A process that has died is reported by `answers`."""
+        assert self._process.stdin
+        with contextlib.suppress(OSError):
+            send(self._process.stdin, message)
+
+    def stop(self, patience_s: float = 0) -> int:
+        """Its exit status."""
+        assert self._process.stdin
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(patience_s)
+        self._process.kill()
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        return self._process.wait()
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as stream, contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                self.answers.put(pickle.load(stream))
+        self.answers.put(None)
 
 
-@dataclass(frozen=True)
-class _Ending:
-    """A task's last message. An error goes in parts, as its class may take other arguments."""
-
-    status: Status
-    result: Any = None
-    error: tuple[type[JitscopeError], str, dict[str, Any]] | None = None
-
-    @staticmethod
-    def failed(error: JitscopeError) -> _Ending:
-        return _Ending("failed", error=(type(error), str(error), vars(error)))
-
-    def state(self) -> JobState:
-        if self.error is None:
-            return JobState(self.status, result=self.result)
-        kind, message, fields = self.error
-        error = kind.__new__(kind, message)
-        vars(error).update(fields)
-        return JobState(self.status, error=error)
-
-
-class _Cancelled(BaseException):
-    """Not an `Exception`, so that no handler in a task swallows it."""
-
-
-def _work(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    with contextlib.suppress(EOFError, ConnectionError):
-        while True:
-            if (request := pipe.recv_bytes()) != _CANCEL:
-                pipe.send_bytes(_perform(pipe, request))
-
-
-def _perform(pipe: Connection, request: bytes) -> bytes:
-    def report(message: Any) -> None:
-        pipe.send(message)
-        if pipe.poll():
-            raise _Cancelled
-
-    try:
-        task, arguments = pickle.loads(request)
-        return pickle.dumps(_Ending("done", task(*arguments, report)))
-    except _Cancelled:
-        return pickle.dumps(_Ending("cancelled"))
-    except JitscopeError as error:
-        return pickle.dumps(_Ending.failed(error))
-    except Exception as error:
-        return pickle.dumps(_Ending.failed(_unexpected(error)))
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _unexpected(error: Exception) -> JitscopeError:
-    if isinstance(error, MemoryError):
-        return JitscopeError("The worker ran out of memory. Try again with smaller inputs.")
-    traceback.print_exception(error)
-    return JitscopeError(
-        f"jitscope failed: {type(error).__name__}: {error}. "
-        "Please report it, with the traceback in the server's log."
-    )
-
-
-def _death(code: int | None) -> JitscopeError:
-    how = f"was killed by signal {-code}" if code and code < 0 else f"exited with status {code}"
+def _death(code: int) -> JitscopeError:
+    how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
     return JitscopeError(
         f"The worker process {how}, perhaps for lack of memory. "
         "Try again, in a fresh one, or use smaller inputs."
