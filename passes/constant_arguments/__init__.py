@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from ...graph import Function, Graph, Node, TensorRef
 from ...graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
 from ..analysis.calls import callees, reachable_functions
-from ..analysis.shapes import infer_shapes
 from ..base import Decision, Kind, Pass, PassResult
 from ..inlining import refuse_recursion, without_unused_functions
 from ..options import option
 from .branches import chosen_branch, keep_chosen_branches
 from .conversion import Conversion, convert_arguments, plan_conversion
+from .queries import Queries
 from .rewrite import RUN_TIME_INPUTS, converted_function, converted_node, moved_outputs
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "PASS",
     "RUN_TIME_INPUTS",
     "ConstantArgumentsOptions",
+    "Queries",
     "chosen_branch",
     "constant_arguments",
     "convert_arguments",
@@ -73,20 +74,20 @@ class _Specialization:
 
     def _convert(self, graph: Graph, function: str | None) -> Graph:
         """Rewrites one body, and queues the functions of its nodes."""
-        graph, decisions = keep_chosen_branches(graph, function)
+        queries, decisions = keep_chosen_branches(graph, function)
+        graph = queries.graph
         self.decisions += decisions
         nodes = [node for node in graph.order if node.op in _CONTROL_FLOW_OPS]
         if not nodes:
             return graph
-        shapes = infer_shapes(graph)
         converted: list[Node] = []
         moved: dict[TensorRef, TensorRef] = {}
         for node in nodes:
             for callee in callees(node):
                 refuse_recursion(graph, node, callee.function)
-            conversion = plan_conversion(graph, node, self.options.assume_attribute)
+            conversion = plan_conversion(queries, node, self.options.assume_attribute)
             copies = [
-                self._named(converted_function(graph, node, position, conversion, shapes))
+                self._named(converted_function(queries, node, position, conversion))
                 for position in range(len(callees(node)))
             ]
             self.pending += copies

@@ -3,9 +3,9 @@
 from ...graph import Graph, NDArray, Node
 from ...graph.facts import CASE_OPS, IF_OPS
 from ..analysis.calls import callees
-from .values import infer_values
 from ..base import Decision
 from ..inlining import Call, inline
+from .queries import Queries
 
 
 def chosen_branch(node: Node, selector: NDArray) -> str:
@@ -17,23 +17,23 @@ def chosen_branch(node: Node, selector: NDArray) -> str:
     return branches[index if 0 <= index < len(branches) else -1]
 
 
-def keep_chosen_branches(graph: Graph, function: str | None) -> tuple[Graph, list[Decision]]:
+def keep_chosen_branches(graph: Graph, function: str | None) -> tuple[Queries, list[Decision]]:
     """The branch takes the node's place, so the others need not compile."""
-    decisions = []
-    while calls := _decided(graph):
-        graph, added = inline(graph, calls)
+    queries, decisions = Queries(graph), []
+    while calls := _decided(queries):
+        graph, added = inline(queries.graph, calls)
+        queries = Queries(graph)
         for name, call in calls.items():
             reason = f"its selector is a constant, so only '{call.function}' is kept, inlined"
             decisions.append(
                 Decision(name, reason, True, read=(name,), added=added[name], function=function)
             )
-    return graph, decisions
+    return queries, decisions
 
 
-def _decided(graph: Graph) -> dict[str, Call]:
+def _decided(queries: Queries) -> dict[str, Call]:
     calls = {}
-    for node in graph.nodes_with_op(*IF_OPS, *CASE_OPS):
-        selector = infer_values(graph).of(node.inputs[0]).constant
-        if selector is not None:
-            calls[node.name] = Call(chosen_branch(node, selector), node.inputs[1:])
+    for node in queries.graph.nodes_with_op(*IF_OPS, *CASE_OPS):
+        if selector := queries.constant(node.inputs[0]):
+            calls[node.name] = Call(chosen_branch(node, selector.array), node.inputs[1:])
     return calls

@@ -12,8 +12,8 @@ from ...graph.ports import dtype_of
 from ..analysis.calls import callees
 from ..analysis.invariance import is_loop_invariant
 from ..analysis.must_be_const import Operand, must_be_const
-from .values import infer_values
 from ..specialize import FROM_SIGNATURE, describe_value
+from .queries import Queries
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,16 +42,16 @@ class Conversion:
 
 
 def convert_arguments(
-    graph: Graph, node: Node, offset: int, should_try: Callable[[int], bool]
+    queries: Queries, node: Node, offset: int, should_try: Callable[[int], bool]
 ) -> Conversion:
     """TensorFlow's `ConvertCompileTimeConstArgumentsToConst`. Argument i is input i + offset."""
     arguments = enumerate(node.inputs[offset:])
-    return Conversion({i: _resolve(graph, ref) for i, ref in arguments if should_try(i)})
+    return Conversion({i: _resolve(queries, ref) for i, ref in arguments if should_try(i)})
 
 
-def plan_conversion(graph: Graph, node: Node, assume_attribute: bool) -> Conversion:
+def plan_conversion(queries: Queries, node: Node, assume_attribute: bool) -> Conversion:
     """An outcome for every argument, by the rules of the node's op."""
-    offset = callees(node)[0].offset
+    graph, offset = queries.graph, callees(node)[0].offset
     refs = node.inputs[offset:]
     needs = _needs(graph, node)
     declined = {
@@ -71,7 +71,7 @@ def plan_conversion(graph: Graph, node: Node, assume_attribute: bool) -> Convers
         refusal = Outcome(f"is unchanged: the attribute {PROPAGATE_CONSTANTS} is {state}")
         return Conversion(dict.fromkeys(range(len(refs)), refusal) | declined, tuple(reliant))
 
-    tried = convert_arguments(graph, node, offset, lambda index: index not in declined)
+    tried = convert_arguments(queries, node, offset, lambda index: index not in declined)
     outcomes = {
         index: _explained(outcome, needs.get(index), is_assumed=attribute is None)
         for index, outcome in tried.outcomes.items()
@@ -125,20 +125,14 @@ def _why_not_tried(
     return None
 
 
-def _resolve(graph: Graph, ref: TensorRef) -> Outcome:
-    """Only an answer that is static in every element converts. A failed query says nothing."""
-    constant = graph.constant(ref)
-    if constant is None:
-        dtype, found = dtype_of(graph, ref), infer_values(graph).of(ref)
-        if found.constant is not None:
-            constant = Constant.of(found.constant, dtype)
-        elif found.bound is not None:
-            bound = Constant.of(found.bound, dtype)
-            reason = f"stays a run-time value, and gains the upper bound {describe_value(bound)}"
-            return Outcome(reason, bound=bound, dynamism=Constant.of(found.dynamic))
-        else:
-            return Outcome("is unchanged: neither its value nor a bound is known at compile time")
-    return Outcome(f"becomes the constant {describe_value(constant)}", constant)
+def _resolve(queries: Queries, ref: TensorRef) -> Outcome:
+    if constant := queries.constant(ref):
+        return Outcome(f"becomes the constant {describe_value(constant)}", constant)
+    if found := queries.bound(ref):
+        bound, dynamism = found
+        reason = f"stays a run-time value, and gains the upper bound {describe_value(bound)}"
+        return Outcome(reason, bound=bound, dynamism=dynamism)
+    return Outcome("is unchanged: neither its value nor a bound is known at compile time")
 
 
 def _explained(outcome: Outcome, need: Operand | None, is_assumed: bool) -> Outcome:

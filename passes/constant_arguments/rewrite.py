@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from ...graph import Function, FunctionRef, Graph, Node, TensorRef
+from ...graph import Function, FunctionRef, Node, TensorRef
 from ...graph.facts import WHILE_OPS
 from ..analysis.calls import callees
-from ..analysis.shapes import Shapes
-from .values import VALUE_BOUND, VALUE_DYNAMISM
+from ..analysis.values import VALUE_BOUND, VALUE_DYNAMISM
 from ..specialize import FROM_SIGNATURE, with_static_shape
 from .conversion import Conversion, Outcome, comes_from_signature
+from .queries import Queries
 
 T = TypeVar("T")
 
@@ -49,11 +49,11 @@ def moved_outputs(loop: Node, conversion: Conversion) -> dict[TensorRef, TensorR
 
 
 def converted_function(
-    graph: Graph, node: Node, position: int, conversion: Conversion, shapes: Shapes
+    queries: Queries, node: Node, position: int, conversion: Conversion
 ) -> Function:
     """The node's function at `position`, for this node alone."""
-    name, offset = callees(node)[position]
-    function, inside = graph.function(name), shapes.call(node.name, name)
+    graph, (name, offset) = queries.graph, callees(node)[position]
+    function, inside = graph.function(name), queries.shapes.call(node.name, name)
     arguments, kept = [], 0
     for index, argument in enumerate(function.body.arguments):
         outcome = conversion.outcomes[index]

@@ -22,6 +22,7 @@ from .layouts import Layout, in_layout, joined, layout_of
 from .scope import Lowering, Scope, TracingContext
 
 T = TypeVar("T")
+_TYPICAL_ITERATIONS = 16
 
 
 class _Widened(Exception):
@@ -58,7 +59,9 @@ def _while(op: TracingContext, inputs: list[Any]) -> list[Any]:
         start = (scope.on_device(given[index]) for index in carried)
         return lax.while_loop(goes_on, step, (list(map(in_layout, start, layouts)), NO_FAILURE))
 
+    cells = scope.trace.cells
     state, failure = _until_settled(loop)
+    scope.trace.cells += (scope.trace.cells - cells) * _TYPICAL_ITERATIONS
     if has_checks[body]:
         scope.add_failure(failure)
     if has_checks[cond]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,17 +15,15 @@ from ...graph.ports import dtype_of
 from ...graph.tensors import static_shape
 from ...ops import Array, OpContext, evaluate
 from ...ops.context import is_static
+from ...passes.padding import ON_HOST
 from . import control_flow, lists
 from .devices import Resident, choose_device, describe_device
 from .events import watch_compilations
+from .options import compile_lowered
 from .scope import LARGE, Scope, Trace
-
-ON_HOST = "_jitscope_on_host"
-"""On a node that gives an output its run-time size, which the compiled function cannot do."""
 
 _LOWERINGS = control_flow.LOWERINGS | lists.LOWERINGS
 _NOT_ON_DEVICE = frozenset({DType.STRING, DType.VARIANT, DType.RESOURCE})
-_COMPILER_OPTIONS: Mapping[str, dict[str, Any]] = {"cpu": {}}
 
 
 class Function:
@@ -39,7 +37,7 @@ class Function:
         self.on_host = [
             node for node in (graph[ref.node] for ref in graph.outputs) if node.get(ON_HOST)
         ]
-        self.trace = Trace(_LOWERINGS)
+        self.tracing = Trace(_LOWERINGS)
         self.known: dict[TensorRef, NDArray] = {}
         self.computed: list[TensorRef] = []
 
@@ -47,17 +45,17 @@ class Function:
         """The tensors in `computed`, and the record of a failed check."""
         refs = [ref for ref in self.graph.outputs if self.graph[ref.node] not in self.on_host]
         refs += (ref for node in self.on_host for ref in node.inputs)
-        self.trace.weights = dict(zip(map(id, self.weights), weights, strict=True))
-        scope = Scope(self.trace, self.graph)
+        self.tracing.weights = dict(zip(map(id, self.weights), weights, strict=True))
+        scope = Scope(self.tracing, self.graph)
         scope.run(dict(zip(self.indices, arguments, strict=True)), refs)
-        self.trace.weights = {}
+        self.tracing.weights = {}
         self.known = {ref: scope[ref] for ref in refs if is_static(scope[ref])}
         self.computed = [ref for ref in dict.fromkeys(refs) if ref not in self.known]
         return [scope[ref] for ref in self.computed], scope.failure() if scope.has_checks else None
 
     def outputs(self, computed: Sequence[Array], failure: Array | None) -> list[Array]:
         """The cluster's outputs, from what one call of the compiled function returned."""
-        if failure is not None and (error := self.trace.checks.error(np.asarray(failure))):
+        if failure is not None and (error := self.tracing.checks.error(np.asarray(failure))):
             raise error
         values = self.known | dict(zip(self.computed, computed, strict=True))
         for node in self.on_host:
@@ -84,7 +82,7 @@ class Executable:
     @property
     def ops(self) -> frozenset[tuple[str, str]]:
         """The op and name of each node that went into it."""
-        return frozenset(self._function.trace.ops)
+        return frozenset(self._function.tracing.ops)
 
     def __call__(self, values: Sequence[Array]) -> list[Array]:
         """Takes all of the cluster's arguments. The results are ready, but stay on the device."""
@@ -123,7 +121,7 @@ class Compiler:
                 lowered = jax.jit(function).lower(weights, *map(self._parameter, graph.arguments))
             self.other_compilations += len(others)
             with watch_compilations() as own:
-                compiled = self._compile(lowered, name)
+                compiled = self._compile(lowered, function)
         seconds = time.perf_counter() - start
         details = _inspect(compiled) if self._inspect else {}
         return Executable(len(own), seconds, function, compiled, weights, **details)
@@ -133,12 +131,12 @@ class Compiler:
         sharding = jax.sharding.SingleDeviceSharding(self._device)
         return jax.ShapeDtypeStruct(shape, argument.attr("T").numpy, sharding=sharding)
 
-    def _compile(self, lowered: jax.stages.Lowered, name: str) -> jax.stages.Compiled:
+    def _compile(self, lowered: jax.stages.Lowered, function: Function) -> jax.stages.Compiled:
         try:
-            return lowered.compile(_COMPILER_OPTIONS.get(self._device.platform))
+            return compile_lowered(lowered, self._device.platform, function.tracing.cells)
         except jax.errors.JaxRuntimeError as error:
             raise JitscopeError(
-                f"XLA cannot compile '{name}' for {self.device_name}: "
+                f"XLA cannot compile '{function.__name__}' for {self.device_name}: "
                 f"{str(error).splitlines()[0]}. Try another device."
             ) from error
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...graph import Graph, JitscopeError, NDArray, Node, TensorRef
 from ...ops import EVALUATIONS, Array, OpContext, evaluate
+from ...ops.constants import IDENTITY_LIST_OPS, IDENTITY_OPS
 from ...ops.context import is_static
 from ...passes.analysis.must_be_const import must_be_const
 from ...passes.analysis.origins import Site, not_constant_error
@@ -19,6 +20,8 @@ from .failures import NO_FAILURE, Checks, first_failure, is_sound
 
 LARGE = 256
 """Elements. A larger constant is an argument of the compiled function, and is not folded."""
+
+_PASSED_ON = frozenset({"Const", *IDENTITY_OPS, *IDENTITY_LIST_OPS})
 
 Lowering: TypeAlias = Callable[["TracingContext", list[Any]], list[Any]]
 
@@ -33,6 +36,8 @@ class Trace:
     """The argument that stands for a large constant, by the `id` of its array."""
     checks: Checks = field(default_factory=Checks)
     ops: set[tuple[str, str]] = field(default_factory=set)
+    cells: int = 0
+    """Roughly how many elements one call touches, as a measure of its work."""
 
 
 class Scope:
@@ -100,7 +105,10 @@ class Scope:
             return lowering(op, inputs)
         if (folded := self._fold(node, inputs)) is not None:
             return folded
-        return evaluate(op, [self.on_device(value) for value in inputs])
+        outputs = evaluate(op, [self.on_device(value) for value in inputs])
+        if node.op not in _PASSED_ON:
+            self.trace.cells += max((value.size for value in (*inputs, *outputs)), default=0)
+        return outputs
 
     def _fold(self, node: Node, inputs: list[Any]) -> list[Any] | None:
         """The outputs as the host computes them, if that is possible and worth it."""
@@ -112,7 +120,7 @@ class Scope:
             is_small = all(value.size <= LARGE or value.dtype == object for value in values)
             return is_small or rule.host_only or node.name in must_be_const(self.graph)
 
-        if node.op in ("Const", "Identity", "IdentityN"):
+        if node.op in _PASSED_ON:
             return evaluate(OpContext(node), inputs)
         if not is_worth_it(inputs):
             return None
