@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ..graph import Dim, NDArray
+from ..graph import Dim, DType, NDArray
 from ..graph.tensors import format_shape
 from .context import Array, NodeContext, OpContext, is_static
 
@@ -21,12 +21,12 @@ _UFUNCS: dict[str, np.ufunc] = {
 }
 
 
-def guard_size(op: OpContext, shape: Sequence[Dim]) -> None:
+def guard_size(op: OpContext, shape: Sequence[Dim], dtype: DType | None = None) -> None:
     """Refuses an output shape that came from operand values, if it cannot be allocated."""
     sizes = [size or 0 for size in shape]
     if min(sizes, default=0) < 0:
         raise op.error(f"the shape {sizes} has a negative size")
-    needed = math.prod(sizes) * op.output_dtype().numpy.itemsize
+    needed = math.prod(sizes) * (dtype or op.output_dtype()).numpy.itemsize
     if needed > MAX_TENSOR_BYTES:
         raise op.error(
             f"its output of shape {format_shape(tuple(sizes))} would take {needed >> 30:,} GiB, "

@@ -1,10 +1,14 @@
 """Ops that fail the run when a tensor is not as the graph's author expected."""
 
+import re
+
 from ..graph import Shape
 from ..graph.tensors import format_shape
 from . import dims
 from .context import Array, Known, NodeContext, OpContext
 from .registry import evaluates, infers
+
+_SPARE_SPACES = re.compile(r" +(?=[ ,.;])")
 
 
 @evaluates("Assert")
@@ -18,7 +22,8 @@ def assert_(op: OpContext, condition: Array, data: list[Array]) -> list[Array]:
         else:
             words.append("{}")
             values.append(shown if item.ndim else item)
-    op.require(condition, " ".join(["the assertion failed:", *words]).rstrip(":. "), *values)
+    fault = _SPARE_SPACES.sub("", " ".join(["the assertion failed:", *words]))
+    op.require(condition, fault.rstrip(":. "), *values)
     return []
 
 

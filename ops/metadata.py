@@ -84,7 +84,7 @@ def broadcast_gradient_args(op: OpContext, first: NDArray, second: NDArray) -> l
 @infers("BroadcastGradientArgs")
 def broadcast_gradient_args_shape(
     op: NodeContext, first: Known, second: Known
-) -> list[Shape] | list[Known]:
+) -> list[Known | Shape]:
     if first.value is None or second.value is None:
         return [(None,), (None,)]
     axes = broadcast_gradient_args(OpContext(op.node), first.value, second.value)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..graph import NDArray, Shape
+from ..graph import DType, NDArray, Shape
 from . import dims
 from .arrays import guard_size, vector, zero, zeros
 from .context import Array, Known, NodeContext, OpContext
@@ -29,8 +29,9 @@ def fill_shape(op: NodeContext, shape: Known, value: Known | None = None) -> Sha
 
 @evaluates("ZerosLike")
 def zeros_like(op: OpContext, x: Array) -> Array:
-    dtype = op.output_dtype().numpy
-    return zeros(op, x.shape, dtype)
+    if op.output_dtype() in (DType.VARIANT, DType.RESOURCE):
+        raise op.unsupported(f"jitscope cannot make zeros like a {op.output_dtype()} tensor")
+    return zeros(op, x.shape, x.dtype)
 
 
 @evaluates("OnesLike")

@@ -15,15 +15,15 @@ def top_k(op: OpContext, x: Array, k: NDArray) -> list[Array]:
     count = k.item()
     if not x.ndim or not 0 <= count <= x.shape[-1]:
         raise op.error(f"k={count} is out of range for a tensor of shape {format_shape(x.shape)}")
+    index_type = op.output_dtype(1).numpy
     if op.compiled:
         from jax import lax
 
-        values, indices = lax.top_k(x, count)
-    else:
-        ascending = np.argsort(x[..., ::-1], kind="stable")
-        indices = x.shape[-1] - 1 - ascending[..., ::-1][..., :count]
-        values = np.take_along_axis(x, indices, -1)
-    return [values, indices.astype(op.output_dtype(1).numpy)]
+        values, places = lax.top_k(x, count)
+        return [values, places.astype(index_type)]
+    ascending = np.argsort(x[..., ::-1], kind="stable")
+    indices = x.shape[-1] - 1 - ascending[..., ::-1][..., :count]
+    return [np.take_along_axis(x, indices, -1), indices.astype(index_type)]
 
 
 @infers("TopKV2")

@@ -104,7 +104,8 @@ def _neutral(how: Combiner, dtype: np.dtype[Any]) -> Any:
     """An empty segment's maximum is the lowest finite number, not minus infinity."""
     if how in ("add", "multiply"):
         return int(how == "multiply")
-    limits = np.iinfo(dtype) if dtype.kind in "iu" else ml_dtypes.finfo(dtype)
+    describe: Any = np.iinfo if dtype.kind in "iu" else ml_dtypes.finfo
+    limits = describe(dtype)
     return limits.max if how == "min" else limits.min
 
 

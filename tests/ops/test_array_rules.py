@@ -49,7 +49,7 @@ def test_an_absurd_size_is_refused_before_anything_is_allocated(op, operands):
         ("Slice", (ROW, [6], [3]), r"begin \[6\] of size \[3\] is out of range for shape \[8\]"),
         ("GatherV2", (ROW, [2, -1], 0), "index -1 is out of range for a dimension of size 8"),
         ("Reshape", (ROW, [3, -1]), r"shape \[8\] cannot take shape \[3, -1\]"),
-        ("Assert", (False, ["x {0} is", ROW, 5]), r"failed: x \{0\} is \[0, 1, 2\] 5"),
+        ("Assert", (False, ["x {0} is ", ROW, ", not", 5]), r"x \{0\} is \[0, 1, 2\], not 5"),
     ],
 )
 def test_an_error_names_the_values_at_fault(op, operands, message):
@@ -108,18 +108,18 @@ KEYS = st.lists(RANGES | st.integers(-2, 1) | st.sampled_from([None, ...]), min_
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(KEYS.filter(lambda key: key.count(...) <= 1))
 def test_a_strided_slice_is_pythons_indexing(key):
+    def as_index(item):
+        return item if isinstance(item, int) else None
+
     def mask(holds):
         return sum(1 << position for position, item in enumerate(key) if holds(item))
 
     x = np.arange(120, dtype=np.int32).reshape(2, 3, 4, 5)
-    slices = [item if isinstance(item, slice) else slice(None) for item in key]
+    slices = [item if isinstance(item, slice) else slice(as_index(item), None) for item in key]
     node, values = node_and_operands(
         "StridedSlice",
         x,
-        [
-            item if isinstance(item, int) else s.start or 0
-            for item, s in zip(key, slices, strict=True)
-        ],
+        [item.start or 0 for item in slices],
         [item.stop or 0 for item in slices],
         [item.step or 1 for item in slices],
         begin_mask=mask(lambda item: isinstance(item, slice) and item.start is None),

@@ -1,5 +1,6 @@
 """Inferred shapes against what the corpus's graphs really compute."""
 
+import random
 import re
 
 import numpy as np
@@ -51,3 +52,22 @@ def test_every_iteration_of_a_loop_fits_what_was_inferred(case):
                     assert known.value == int(match[2]), firing
                 checked += 1
     assert checked
+
+
+def damaged(node, names, choose):
+    if node.attrs and choose([True, False]):
+        name = choose(sorted(node.attrs))
+        return choose([node.with_attrs(without=[name]), node.with_attrs({name: choose([-1, "x"])})])
+    stray = TensorRef(choose([*names, "absent"]), choose([0, 0, 3]))
+    return node.replace(inputs=choose([node.inputs[1:], (stray, *node.inputs[1:])]))
+
+
+@pytest.mark.parametrize("case", cases("frames_[vw]*", "const_*", "slice_strided*"), ids=str)
+def test_damage_to_a_graph_is_never_an_error(case):
+    generator = random.Random(case.name)
+    graph = case.graph
+    for _ in range(10):
+        victims = generator.sample(list(graph), 3)
+        broken = graph.edited(damaged(node, graph.nodes, generator.choice) for node in victims)
+        shapes = infer_shapes(broken)
+        assert all(isinstance(shapes[node.output()], Known) for node in broken)

@@ -33,7 +33,7 @@ def fold(node: Node, inputs: Sequence[Known], outputs: list[Known]) -> list[Know
     if len(values) == len(inputs):
         return _evaluated(node, values, outputs) if all(map(_may_fold, outputs)) else outputs
     by_entry = node.op in _MOVING_OPS or node.op in ELEMENTWISE
-    if by_entry and all(map(_is_short, [*outputs, *inputs])) and any(map(has_entries, inputs)):
+    if by_entry and all(map(_is_short, (*outputs, *inputs))) and any(map(has_entries, inputs)):
         return _evaluated_in_part(node, inputs, outputs)
     return outputs
 

@@ -8,14 +8,21 @@ import heapq
 import itertools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
-from ....graph import Builder, Graph, JitscopeError, Node, TensorRef
+from ....graph import Builder, Graph, Node, TensorRef
 from ....graph.facts import MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS, WHILE_OPS
 from ....ops import Known
 from ..calls import FUNCTIONAL_OPS, Callee, callees, is_direct_call
 from ..invariance import is_loop_invariant
 from .containers import STACK_PUSH_OPS
 from .knowledge import UNKNOWN, Container, either, fingerprint
-from .nodes import chosen_branch, declared_outputs, infer_node, merged_outputs, with_declared
+from .nodes import (
+    FAULTS,
+    chosen_branch,
+    declared_outputs,
+    infer_node,
+    merged_outputs,
+    with_declared,
+)
 
 MAX_CALL_DEPTH = 64
 """Calls nested deeper give what their nodes declare, which keeps Python's stack short."""
@@ -45,7 +52,7 @@ class Shapes:
         self._callers: tuple[str, ...] = ()
         self._bodies: dict[Hashable, Shapes] = {}
         """Shared with all callees: a body is worked out once for each set of arguments."""
-        self._built: Mapping[str, Node] = {}
+        self._built: dict[str, Node] = {}
         self._followed = 0
 
     def __getitem__(self, ref: TensorRef) -> Known:
@@ -174,7 +181,7 @@ class Shapes:
 
     def _call_outputs(self, node: Node, inputs: list[Known]) -> list[Known]:
         declared = declared_outputs(self.graph, node)
-        with contextlib.suppress(JitscopeError, ValueError):
+        with contextlib.suppress(*FAULTS):
             if node.op in WHILE_OPS:
                 results = self._loop_results(node, inputs)
             else:

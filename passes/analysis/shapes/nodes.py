@@ -1,6 +1,5 @@
 """What is known of one node's outputs, given what is known of its inputs."""
 
-import contextlib
 import dataclasses
 import functools
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from ....ops.registry import infers
 from .folding import fold
 from .knowledge import UNKNOWN, either, refine
 
-_FAULTS = (JitscopeError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+FAULTS = (JitscopeError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 """What a rule may raise for a node whose operands or attributes make no sense."""
 
 _LAST_LEGACY_PRODUCER = 21
@@ -21,11 +20,14 @@ _LAST_LEGACY_PRODUCER = 21
 
 
 def infer_node(graph: Graph, node: Node, inputs: Sequence[Known]) -> list[Known]:
-    outputs = None
-    with contextlib.suppress(*_FAULTS):
+    try:
         outputs = _by_rule(graph, node, inputs)
-        outputs = fold(node, inputs, outputs)
-    return declared_outputs(graph, node) if outputs is None else outputs
+    except FAULTS:
+        return declared_outputs(graph, node)
+    try:
+        return fold(node, inputs, outputs)
+    except FAULTS:
+        return outputs
 
 
 def _by_rule(graph: Graph, node: Node, inputs: Sequence[Known]) -> list[Known]:
