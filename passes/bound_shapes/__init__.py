@@ -1,0 +1,128 @@
+"""Rounds varying sizes up to buckets, so that a cluster compiles once for each bucket.
+
+The result holds only standard ops. It pads on the host, masks inside the cluster and trims on the
+host again, and every tensor that leaves a cluster keeps its name and its true shape.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...graph import Graph
+from ..analysis.shapes import infer_shapes
+from ..base import Decision, Fold, Kind, Pass, PassResult
+from ..clusters import Cluster, cut_clusters
+from ..padding.finishing import without_leftovers
+from ..padding.library import Library
+from ..padding.records import Meter
+from ..padding.reporting import Report, meter_of
+from .cluster import Attempt, Bounding
+from .following import bounds_for
+from .options import Bound, BoundShapesOptions, Buckets, parse_dims
+
+__all__ = ["PASS", "Bound", "BoundShapesOptions", "Buckets", "ClusterBounds", "bound_shapes"]
+
+
+@dataclass(frozen=True)
+class ClusterBounds:
+    """What became of one cluster's bounds."""
+
+    kept: tuple[Bound, ...]
+    declined: Mapping[Bound, str]
+    meter: Meter | None = None
+
+
+def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
+    wanted = _by_cluster(graph, options)
+    if not wanted:
+        reason = "has nothing to do: no size that varies enters a cluster, or none was named"
+        return PassResult(graph, (Decision("bound-shapes", reason),))
+    bounding = Bounding(graph, infer_shapes(graph), options.ranks, Library(graph))
+    clusters = cut_clusters(graph)
+    outcomes = {name: _bound(bounding, clusters[name], bounds) for name, bounds in wanted.items()}
+    attempts = [attempt for attempt, _ in outcomes.values() if attempt]
+    report = Report(_edited(graph, attempts))
+    for name, (attempt, declined) in outcomes.items():
+        report.decisions += (
+            Decision(name, f"leaves {bound} as it is: {reason}", read=(bound.tensor.node,))
+            for bound, reason in declined.items()
+        )
+        report.details[name] = ClusterBounds((), declined)
+        if attempt:
+            _describe(report, clusters[name], attempt, declined)
+    return report.result()
+
+
+def _by_cluster(graph: Graph, options: BoundShapesOptions) -> dict[str, list[Bound]]:
+    named = bounds_for(graph, fed) if (fed := parse_dims(options.dims)) else []
+    unique = {(b.cluster, b.tensor, b.kind, b.index): b for b in (*options.bounds, *named[::-1])}
+    wanted = defaultdict(list)
+    for bound in unique.values():
+        if bound.cluster in graph.clusters:
+            wanted[bound.cluster].append(bound)
+    return wanted
+
+
+def _bound(
+    bounding: Bounding, cluster: Cluster, bounds: Sequence[Bound]
+) -> tuple[Attempt | None, dict[Bound, str]]:
+    """Drops the bounds that a node cannot take, until the rest work."""
+    declined = {bound: why for bound in bounds if (why := bounding.refusal(cluster, bound))}
+    while kept := [bound for bound in bounds if bound not in declined]:
+        attempt = bounding.attempt(cluster, kept)
+        if not attempt.scope.failures:
+            return attempt, declined
+        failure = attempt.scope.failures[0]
+        declined |= dict.fromkeys(attempt.blamed(failure), str(failure.error))
+    return None, declined
+
+
+def _edited(graph: Graph, attempts: Sequence[Attempt]) -> Graph:
+    if not attempts:
+        return graph
+    nodes = [node for attempt in attempts for node in attempt.scope.build.nodes.values()]
+    functions = [item for attempt in attempts for item in attempt.scope.functions.values()]
+    edited = graph.edited(nodes).with_functions(functions)
+    touched = {name for a in attempts for name in graph.clusters[a.roots[0].bound.cluster]}
+    return without_leftovers(graph, edited, touched | {node.name for node in nodes})
+
+
+def _describe(
+    report: Report, cluster: Cluster, attempt: Attempt, declined: Mapping[Bound, str]
+) -> None:
+    graph = report.graph
+    for ref, names in attempt.entering.items():
+        added = tuple(name for name in names if name in graph)
+        reason = " and ".join(
+            _rounding(root.bound) for root in attempt.roots if root.bound.tensor == ref
+        )
+        report.decisions.append(Decision(cluster.name, reason, True, (ref.node,), added=added))
+        report.folds += [Fold("round up to a bucket", added)] if added else []
+    report.add(attempt.scope, attempt.typical)
+    for name, names in attempt.leaving.items():
+        added = tuple(item for item in names if item in graph)
+        reason = "moves to the host, where it has its true shape again"
+        report.decisions.append(Decision(name, reason, True, (name,), added=added))
+    members = set(graph.clusters.get(cluster.name, ()))
+    arguments = {ref for name in members for ref in graph[name].inputs if ref.node not in members}
+    meter = meter_of(attempt.scope, set(cluster.members), arguments.__contains__)
+    kept = tuple(root.bound for root in attempt.roots)
+    report.details[cluster.name] = ClusterBounds(kept, declined, meter)
+
+
+def _rounding(bound: Bound) -> str:
+    buckets = bound.buckets
+    if buckets.multiple:
+        return f"rounds {bound} up to a multiple of {buckets.multiple}"
+    if buckets.sizes:
+        return f"rounds {bound} up to {' or '.join(map(str, buckets.sizes))}, then to its doubles"
+    return f"rounds {bound} up to a power of two"
+
+
+PASS = Pass(
+    "bound-shapes",
+    Kind.GRAPH,
+    "Pads varying sizes up to buckets on the host, masks inside the cluster, and trims after it.",
+    bound_shapes,
+    BoundShapesOptions,
+)

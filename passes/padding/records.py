@@ -1,0 +1,83 @@
+"""What the padding passes tell the page and the runtime."""
+
+from __future__ import annotations
+
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...graph import NDArray, TensorRef
+from ...ops.bounded.buffers import Dimension
+from ...ops.bounded.polynomials import Size, Source, all_atoms
+from ...ops.bounded.sizes import evaluate
+from ..base import PassResult
+
+Fetched = Mapping[TensorRef, NDArray]
+
+
+@dataclass(frozen=True)
+class BoundedAxis:
+    axis: int
+    bound: str
+    """A number, or words where it depends on the bucket."""
+    origin: str
+    """What gives the axis its size."""
+
+
+@dataclass(frozen=True)
+class BoundedOutput:
+    """One output of a node that has a bounded axis."""
+
+    tensor: TensorRef
+    axes: tuple[BoundedAxis, ...]
+    dims: tuple[Dimension, ...]
+
+    @property
+    def needs(self) -> tuple[TensorRef, ...]:
+        """The tensors that hold its sizes in a call."""
+        return tensors_behind(size for dim in self.dims for size in (dim.size, dim.extent))
+
+    def measure(self, values: Fetched) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Its real shape, and its buffer's."""
+        return (
+            tuple(_number(dim.size, values) for dim in self.dims),
+            tuple(_number(dim.extent, values) for dim in self.dims),
+        )
+
+
+@dataclass(frozen=True)
+class Meter:
+    """Counts the cells that a cluster computes, as a measure of its work."""
+
+    real: Size
+    total: Size
+
+    @property
+    def needs(self) -> tuple[TensorRef, ...]:
+        return tensors_behind((self.real, self.total))
+
+    def measure(self, values: Fetched) -> tuple[int, int]:
+        """The real cells of one call, and all cells."""
+        return _number(self.real, values), _number(self.total, values)
+
+
+def meters(result: PassResult) -> dict[str, Meter]:
+    """By cluster. The one cluster of `pad-dynamic` has the name ''."""
+    records = ((name, getattr(item, "meter", item)) for name, item in result.details.items())
+    return {name: meter for name, meter in records if isinstance(meter, Meter)}
+
+
+def tensors_behind(sizes: Iterable[Size]) -> tuple[TensorRef, ...]:
+    return tuple(dict.fromkeys(atom.source.tensor for atom in all_atoms(sizes) if atom.source))
+
+
+def _number(size: Size, values: Fetched) -> int:
+    def read(source: Source) -> int:
+        array = values[source.tensor]
+        if source.kind == "dimension":
+            return int(array.shape[source.position])
+        return int(np.asarray(array).flat[source.position])
+
+    return evaluate(size, read)
