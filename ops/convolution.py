@@ -1,7 +1,9 @@
 """Convolutions and their gradients, all by way of one channels-last correlation."""
 
 import dataclasses
+import functools
 import math
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,6 +30,11 @@ _FILTER_GRADIENTS = (
 )
 _PATCH_BUDGET = 1 << 22
 """About how many elements of patches the host copies out at a time."""
+_UNROLL_FROM_SIZE, _UNROLL_MAX_TAPS = 1 << 17, 49
+"""On a CPU, XLA's depthwise convolution is ten times slower than a sum over the kernel's cells.
+
+That sum takes longer to compile, so it pays only for a large input and a small kernel.
+"""
 
 
 def _is_depthwise(op: NodeContext) -> bool:
@@ -157,9 +164,13 @@ def _correlate(
     """Slides a grouped kernel over `x`, whose cells are first set `gaps` apart and padded."""
     gaps = gaps or (1,) * len(pads)
     groups = x.shape[-1] // kernel.shape[-2]
-    if op.compiled:
+    depthwise = groups > 1 and kernel.shape[-2] == 1
+
+    def by_taps() -> Array:
+        return _scale_and_add(spread(op, x, gaps, pads), kernel, window)
+
+    def by_xla() -> Array:
         space = "DHW"[-len(pads) :]
-        layouts = (f"N{space}C", f"{space}IO", f"N{space}C")
         return lax().conv_general_dilated(
             x,
             kernel,
@@ -167,33 +178,34 @@ def _correlate(
             pads,
             lhs_dilation=gaps,
             rhs_dilation=window.dilations,
-            dimension_numbers=layouts,
+            dimension_numbers=(f"N{space}C", f"{space}IO", f"N{space}C"),
             feature_group_count=groups,
             precision=FULL_PRECISION,
         )
-    padded = spread(x, gaps, pads)
-    if groups > 1 and kernel.shape[-2] == 1:
-        return _scale_and_add(padded, kernel, window)
-    return _multiply_patches(padded, kernel, window, groups)
+
+    if not op.compiled:
+        if depthwise:
+            return by_taps()
+        return _multiply_patches(spread(op, x, gaps, pads), kernel, window, groups)
+    if depthwise and x.size >= _UNROLL_FROM_SIZE and math.prod(window.sizes) <= _UNROLL_MAX_TAPS:
+        return lax().platform_dependent(cpu=by_taps, default=by_xla)
+    return by_xla()
 
 
-def _scale_and_add(x: NDArray, kernel: NDArray, window: Window) -> NDArray:
+def _scale_and_add(x: Array, kernel: Array, window: Window) -> Array:
     """With one input a group there is no matrix product to gain from."""
     outputs = kernel.shape[-1]
     if outputs > x.shape[-1]:
-        x = np.repeat(x, outputs // x.shape[-1], axis=-1)
-    terms = map(np.multiply, taps(x, window), kernel.reshape(-1, outputs))
-    total: NDArray = next(terms)
-    for term in terms:
-        total += term
-    return total
+        x = x.repeat(outputs // x.shape[-1], axis=-1)
+    terms = map(operator.mul, taps(x, window), kernel.reshape(-1, outputs))
+    return functools.reduce(operator.iadd, terms)
 
 
 def _multiply_patches(x: NDArray, kernel: NDArray, window: Window, groups: int) -> NDArray:
     """Copies out the patch under each place of the window, for one matrix product a group."""
     count = len(window.sizes)
     steps = [slice(None, None, step) for step in window.strides + window.dilations]
-    patches = sliding_window_view(x, window.spans, range(1, count + 1))
+    patches = sliding_window_view(x, window.spans, tuple(range(1, count + 1)))
     patches = np.moveaxis(patches, count + 1, -1)[:, *steps]
     shape = patches.shape[: count + 1]
     patches = np.moveaxis(patches.reshape(*patches.shape[:-1], groups, -1), -2, 0)

@@ -48,7 +48,7 @@ def _fold(
             ((0, 0), *pads, (0, 0)),
             base_dilation=(1, *gaps, 1),
         )
-    views = taps(spread(x, gaps, pads, neutral), window)
+    views = taps(spread(op, x, gaps, pads, neutral), window)
     return functools.reduce(np.maximum if largest else np.add, views)
 
 
@@ -120,16 +120,16 @@ def max_pool_grad(op: OpContext, x: Array, _: Array, gradient: Array, *geometry:
     return window.from_channels_last(op, routed)
 
 
-def _route_to_largest(op: OpContext, x: NDArray, gradient: NDArray, window: Window) -> NDArray:
+def _route_to_largest(op: OpContext, x: NDArray, gradient: NDArray, window: Window) -> Array:
     """Of several equal cells, the first takes the gradient."""
     pads, ones = window.pads(x.shape[1:-1]), window.dilations
-    padded, largest = spread(x, ones, pads, lowest(x.dtype)), _pool(op, x, True, window)
+    padded, largest = spread(op, x, ones, pads, lowest(x.dtype)), _pool(op, x, True, window)
     routed, waiting = np.zeros_like(padded), np.ones(gradient.shape, bool)
     for cells, target in zip(taps(padded, window), taps(routed, window), strict=True):
         wins = waiting & (cells == largest)
         target += np.where(wins, gradient, 0)
         waiting &= ~wins
-    return spread(routed, ones, tuple((-before, -after) for before, after in pads))
+    return spread(op, routed, ones, tuple((-before, -after) for before, after in pads))
 
 
 @infers("MaxPoolGrad", "MaxPool3DGrad", "MaxPoolGradV2")

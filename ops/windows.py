@@ -10,8 +10,9 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from ..graph import Dim, NDArray, Node, Shape
+from ..graph import Dim, Node, Shape
 from .context import Array, NodeContext, OpContext
+from .numerics import lax
 
 T = TypeVar("T")
 Pads: TypeAlias = tuple[tuple[int, int], ...]
@@ -162,10 +163,13 @@ def transposed_pads(window: Window, space: Sequence[int], counts: Sequence[int])
     )
 
 
-def spread(x: NDArray, gaps: Sequence[int], pads: Pads, fill: Array = 0) -> NDArray:
-    """On the host, channels last: sets the cells `gaps` apart and pads. A negative pad crops."""
+def spread(op: OpContext, x: Array, gaps: Sequence[int], pads: Pads, fill: Array = 0) -> Array:
+    """Sets the cells of a channels-last array `gaps` apart, and pads it. A negative pad crops."""
     if max(gaps) == 1 and not any(map(any, pads)):
         return x
+    if op.compiled:
+        edges = [(*pad, gap - 1) for pad, gap in zip(pads, gaps, strict=True)]
+        return lax().pad(x, np.array(fill, x.dtype), [(0, 0, 0), *edges, (0, 0, 0)])
     sizes, places, kept = [], [], []
     for size, gap, (before, after) in zip(x.shape[1:-1], gaps, pads, strict=True):
         start = max(before, 0)
@@ -178,7 +182,7 @@ def spread(x: NDArray, gaps: Sequence[int], pads: Pads, fill: Array = 0) -> NDAr
     return result[:, *kept]
 
 
-def taps(x: NDArray, window: Window) -> Iterator[NDArray]:
+def taps(x: Array, window: Window) -> Iterator[Array]:
     """For each cell of the window, a view of what it meets in a padded, channels-last array."""
     for cell in itertools.product(*map(range, window.sizes)):
         axes = zip(cell, window.dilations, x.shape[1:-1], window.spans, window.strides, strict=True)

@@ -10,6 +10,7 @@ from jitscope.graph import DType, JitscopeError, Node, TensorType
 from jitscope.graph.facts import op_facts
 from jitscope.ops import EVALUATIONS, Known, OpContext, evaluate, infer
 from jitscope.ops.dims import compatible
+from jitscope.ops.state import STATE_OPS
 from support.op_cases import FAMILIES, Tracing, answer, cases_of
 
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 2e-5, "complex64": 2e-5}
@@ -171,7 +172,9 @@ def test_shape_rules_are_sound_on_partly_known_shapes(family, faults):
 
 
 def is_plain(op):
-    """Whether it maps tensors to tensors. Ops with state or handles have tests of their own."""
+    """Whether it maps tensors to tensors. Ops with state, handles or bounds have their own tests."""
+    if op in STATE_OPS or op.startswith("Xla"):
+        return False
     facts = op_facts(op)
     dtypes = {arg.dtype for arg in facts.inputs + facts.outputs}
     has_refs = any(arg.is_ref for arg in facts.inputs + facts.outputs)

@@ -1,9 +1,11 @@
+import jax
+import numpy as np
 import pytest
 
 from jitscope.graph import JitscopeError, UnsupportedError
 from jitscope.ops import OpContext, evaluate
 from jitscope.ops.windows import window_of
-from support.op_cases import case, floats
+from support.op_cases import Tracing, case, floats
 
 IMAGE, KERNEL, ONES = floats(1, 4, 4, 2), floats(3, 2, 2, 1), [1, 1, 1, 1]
 
@@ -15,6 +17,15 @@ def test_a_window_reads_its_geometry_in_the_data_formats_order():
     assert (window.feature_axis, window.space_axes, window.spans) == (1, (2, 3), (3, 4))
     assert window.pads([6, 5]) == ((0, 1), (1, 2))
     assert window.output_sizes([7, None]) == (4, None)
+
+
+def test_a_large_depthwise_convolution_is_unrolled_on_a_cpu_with_the_same_result():
+    operands = floats(1, 64, 65, 32), floats(2, 3, 32, 2)
+    node = case("DepthwiseConv2dNative", *operands, strides=[1, 2, 2, 1], padding="SAME").node
+    lowered = jax.jit(lambda *xs: evaluate(Tracing(node), xs)[0]).lower(*operands)
+    assert "stablehlo.convolution" not in lowered.as_text()
+    (wanted,) = evaluate(OpContext(node), operands)
+    np.testing.assert_allclose(lowered.compile()(*operands), wanted, atol=1e-5)
 
 
 @pytest.mark.parametrize(
