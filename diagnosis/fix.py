@@ -90,8 +90,10 @@ def _with_bounds(program: Program, plan: Plan, graph: Graph) -> _Candidate:
         if outcome and after < before:
             gains.add(name)
             notes.append(_chosen(name, outcome.kept, choice, before, after))
-        for bound, reason in outcome.declined.items() if outcome else ():
-            notes.append(f"{name}: {_subject(bound)} is left as it is: {reason.rstrip('.')}.")
+        declined = outcome.declined if outcome else {}
+        for reason in dict.fromkeys(declined.values()):
+            subjects = _subjects([bound for bound, why in declined.items() if why == reason])
+            notes.append(f"{name}: left as it is: {subjects}. {reason.rstrip('.')}.")
     options = dataclasses.replace(options, bounds=tuple(b for b in bounds if b.cluster in gains))
     return _Candidate(plan.with_options(_BOUND, options), bounded.compilations, tuple(notes))
 
@@ -100,9 +102,10 @@ def _ranks(result: RunResult) -> dict[TensorRef, int]:
     return {e.tensor: len(e.shape) for uses in result.signatures.values() for e in uses[0].entries}
 
 
-def _subject(bound: Bound) -> str:
-    part = "axis" if bound.kind == "axis" else "element"
-    return f"{part} {bound.index} of '{bound.tensor.short}'"
+def _subjects(bounds: Sequence[Bound]) -> str:
+    parts = {"axis": "axis", "value": "element"}
+    shown = [f"{parts[b.kind]} {b.index} of '{b.tensor.short}'" for b in bounds[:2]]
+    return ", ".join(shown) + (f" and {len(bounds) - 2} more" if len(bounds) > 2 else "")
 
 
 def _chosen(name: str, kept: Sequence[Bound], choice: Choice, before: int, after: int) -> str:
@@ -114,6 +117,4 @@ def _chosen(name: str, kept: Sequence[Bound], choice: Choice, before: int, after
 
 def _roundings(bounds: Sequence[Bound]) -> Iterator[str]:
     for buckets in dict.fromkeys(bound.buckets for bound in bounds):
-        subjects = [_subject(bound) for bound in bounds if bound.buckets == buckets]
-        others = f" and {len(subjects) - 2} more" if len(subjects) > 2 else ""
-        yield f"{', '.join(subjects[:2])}{others} up to {buckets}"
+        yield f"{_subjects([b for b in bounds if b.buckets == buckets])} padded to {buckets}"

@@ -14,8 +14,6 @@ _Rule: TypeAlias = Callable[[Node, Shapes, int, int], list[Axis] | None]
 
 def summands(node: Node, port: int, axis: int, shapes: Shapes) -> list[Axis] | None:
     """The axes of the node's inputs whose sizes add up to this one; None if there is no telling."""
-    if node.op == "IdentityN":
-        return [(node.inputs[port], axis)]
     rank = shapes[node.output(port)].rank
     rule = _RULES.get(node.op)
     return rule(node, shapes, axis, rank) if rule and rank is not None and port == 0 else None

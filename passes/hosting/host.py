@@ -28,6 +28,20 @@ def is_heavy(node: Node) -> bool:
     return node.op in FUNCTIONAL_OPS or any(w in node.op for w in ("MatMul", "Conv", "Einsum"))
 
 
+def _past_identity_n(members: Sequence[Node]) -> dict[str, Node]:
+    """The members, reading past each IdentityN, which would tie unrelated tensors together."""
+    found: dict[str, Node] = {}
+
+    def source(ref: TensorRef) -> TensorRef:
+        node = found.get(ref.node)
+        return node.inputs[ref.port] if node and node.op == "IdentityN" else ref
+
+    for node in members:
+        inputs = tuple(map(source, node.inputs))
+        found[node.name] = node if inputs == node.inputs else node.replace(inputs=inputs)
+    return found
+
+
 class Host:
     """Gives the host a cluster's tensors and sizes, before the cluster has run.
 
@@ -39,7 +53,7 @@ class Host:
         self, build: Builder, shapes: Shapes, members: Sequence[Node], may_split: bool
     ) -> None:
         """`members` has producers before consumers."""
-        self.members = {node.name: node for node in members}
+        self.members = _past_identity_n(members)
         self.cluster = members[0].cluster or ""
         self.known_extents: dict[Axis, Integer] = {}
         """Sizes that have already been worked out on the host."""
@@ -50,7 +64,7 @@ class Host:
         self._copyable: set[str] = set()
         self._fed: set[str] = set()
         self._after_heavy: set[str] = set()
-        for node in members:
+        for node in self.members.values():
             if self._can_copy(node):
                 self._copyable.add(node.name)
             if node.op not in _METADATA and any(map(self.is_fed, node.inputs)):

@@ -65,7 +65,7 @@ def test_an_out_of_range_slice_still_fails_on_a_cache_hit():
 
 def test_a_fed_permutation_is_left_alone_with_the_reason():
     *_, notes = fixed(Case("const_transpose_axes").program)
-    assert any("is left as it is" in note and "transpose" in note for note in notes)
+    assert any("left as it is" in note and "transpose" in note for note in notes)
 
 
 def square_of(sizes, width):

@@ -10,6 +10,8 @@ import sys
 import numpy as np
 import tensorflow as tf
 
+tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+
 LINES = json.loads(sys.argv[1])
 X = np.arange(32, dtype=np.float32).reshape(8, 4) / 40
 ROW = X[:, 0]
@@ -24,7 +26,7 @@ def paste(kind, **names):
 
 
 def tail(h):
-    return tf.exp(-tf.square(tf.tanh(h)))
+    return tf.sigmoid(tf.cos(tf.sin(tf.exp(-tf.square(tf.tanh(h))))))
 
 
 def trial(name, model, calls, whole_graph):
