@@ -5,6 +5,7 @@ of all their clusters but one.
 """
 
 import itertools
+import re
 from collections import Counter, defaultdict
 
 from ..graph import Graph, Node, TensorRef
@@ -30,9 +31,7 @@ def clone_constants(graph: Graph) -> PassResult:
         if number > 1 and (constant := graph.constant(TensorRef(name)))
     }
     cloner = _Cloner(graph, {name: uses[name] for name, size in sizes.items() if size < _SMALL})
-    rewired = [
-        cloner.rewire(n) for n in graph.order if not cloner.uses.keys().isdisjoint(n.sources)
-    ]
+    rewired = [cloner.rewire(n) for n in graph if not cloner.uses.keys().isdisjoint(n.sources)]
 
     decisions = [
         Decision(
@@ -51,6 +50,10 @@ def clone_constants(graph: Graph) -> PassResult:
     )
     changed = graph.edited([*rewired, *cloner.added]) if cloner.added else graph
     return PassResult(changed, tuple(decisions))
+
+
+def is_clone(node: Node) -> bool:
+    return node.op == "Const" and re.search(r"/clone_\d+$", node.name) is not None
 
 
 class _Cloner:

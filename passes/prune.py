@@ -7,37 +7,48 @@ from .base import Decision, Kind, Pass, PassResult
 
 
 def prune(graph: Graph) -> PassResult:
-    """Drops the nodes that no output or target depends on, and the functions left unused."""
+    """Drops the nodes that no output or target depends on, and the functions left unused.
+
+    The rest are put in the order in which TensorFlow imports them, if the file has another.
+    """
     if not graph.outputs and not graph.targets:
         return PassResult(graph, (Decision("the graph", "has no fetches, so all of it is kept"),))
-    needed = needed_nodes(graph)
-    nodes = {name: node for name, node in graph.nodes.items() if name in needed}
-    called = set(reachable_functions(graph, nodes.values()))
-    functions = {name: function for name, function in graph.functions.items() if name in called}
-
+    pruned = without_unneeded(_in_import_order(graph))
     decisions = []
-    if removed := tuple(name for name in graph.nodes if name not in needed):
+    if removed := tuple(name for name in graph.nodes if name not in pruned):
         reason = f"loses {counted(len(removed), 'node')} that no fetch depends on"
         decisions.append(Decision("the graph", reason, applied=True, removed=removed))
-    if unused := len(graph.functions) - len(functions):
+    if unused := len(graph.functions) - len(pruned.functions):
         reason = f"loses {counted(unused, 'function')} that nothing calls"
         decisions.append(Decision("the library", reason, applied=True))
     if not decisions:
-        return PassResult(graph, (Decision("the graph", "has no node that the fetches can spare"),))
-    library = functions if unused else graph.functions
-    return PassResult(graph.replace(nodes=nodes, functions=library), tuple(decisions))
+        decisions.append(Decision("the graph", "has no node that the fetches can spare"))
+    return PassResult(pruned, tuple(decisions))
 
 
-def needed_nodes(graph: Graph) -> set[str]:
-    """The outputs and targets, and all that they depend on."""
+def without_unneeded(graph: Graph) -> Graph:
+    """The graph itself if it has no outputs or targets, or if they need all of it."""
     needed = {*(ref.node for ref in graph.outputs), *graph.targets}
+    if not needed:
+        return graph
     pending = list(needed)
     while pending:
         if node := graph.nodes.get(pending.pop()):
             fresh = set(node.sources) - needed
             needed |= fresh
             pending += fresh
-    return needed
+    # A function keeps its arguments, used or not, since its callers pass them.
+    nodes = {n.name: n for n in graph if n.name in needed or n.op == "_Arg"}
+    called = set(reachable_functions(graph, nodes.values()))
+    if len(nodes) == len(graph) and len(called) == len(graph.functions):
+        return graph
+    functions = {name: function for name, function in graph.functions.items() if name in called}
+    return graph.replace(nodes=nodes, functions=functions)
+
+
+def _in_import_order(graph: Graph) -> Graph:
+    nodes = {node.name: node for node in graph.order} | dict(graph.nodes)
+    return graph if list(nodes) == list(graph.nodes) else graph.replace(nodes=nodes)
 
 
 PASS = Pass("prune", Kind.GRAPH, "Keeps only what the fetches need.", lambda graph, _: prune(graph))

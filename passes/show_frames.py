@@ -4,16 +4,15 @@ from collections import defaultdict
 
 from ..graph import Graph
 from ..graph.wording import counted
-from .analysis.frames import Frames, infer_frames
+from .analysis.frames import Frames, infer_frames, stranded_fetches
 from .base import Decision, Kind, Pass, PassResult
 
 
 def show_frames(graph: Graph) -> PassResult:
     """One finding for each edge that crosses frames illegally, then one for each frame."""
     view = infer_frames(graph)
-    findings = [
-        Decision(problem.nodes[0], problem.message, read=problem.nodes) for problem in view.problems
-    ]
+    problems = (*view.problems, *stranded_fetches(graph))
+    findings = [Decision(item.nodes[0], item.message, read=item.nodes) for item in problems]
     members: dict[Frames, list[str]] = defaultdict(list)
     for name, frames in view.stacks.items():
         members[frames].append(name)

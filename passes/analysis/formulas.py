@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 _MAX_DEPTH = 8
 """TensorFlow stops simplifying at this depth of rewrites, which bounds the work."""
@@ -78,7 +79,9 @@ class Algebra:
         return self._make(Connective.RECURRENCE, (start, step), frame)
 
     def all_of(self, operands: Iterable[Formula]) -> Formula:
-        key = tuple(operands)
+        distinct = dict.fromkeys(operands)
+        distinct.pop(self.true, None)
+        key = tuple(distinct)
         if key not in self._conjunctions:
             self._conjunctions[key] = self._combine(Connective.AND, key, depth=1)
         return self._conjunctions[key]
@@ -105,22 +108,21 @@ class Algebra:
         terms, present = _flatten(connective, operands)
         if len(terms) == 1:
             return terms[0]
-        negated = [self.negation(term, depth + 1) for term in terms]
-        for opposite in negated:
-            parts = opposite.operands if opposite.connective is connective else (opposite,)
-            if present.issuperset(parts):
-                return self.false if connective is Connective.AND else self.true
+        known = self._negations
+        negated = {known.get(term) or self.negation(term, depth + 1) for term in terms}
+        opened = (part.operands for part in negated if part.connective is connective)
+        if not present.isdisjoint(negated) or any(map(present.issuperset, opened)):
+            return self.false if connective is Connective.AND else self.true
         if connective is Connective.AND:
-            terms = self._leave_loops(terms, set(negated))
+            terms = self._leave_loops(terms, negated)
         return self._factor(connective, terms, depth)
 
     def _leave_loops(self, terms: list[Formula], negated: set[Formula]) -> list[Formula]:
         """A recurrence AND NOT its step is its start: an Exit is as alive as the loop's entry."""
-        ended = [
-            term
-            for term in terms
-            if term.connective is Connective.RECURRENCE and term.operands[1] in negated
-        ]
+        loop = Connective.RECURRENCE
+        ended = [term for term in terms if term.connective is loop and term.operands[1] in negated]
+        if not ended:
+            return terms
         spent = {*ended, *(self.negation(term.operands[1]) for term in ended)}
         return [term for term in terms if term not in spent] + [term.operands[0] for term in ended]
 
@@ -141,24 +143,19 @@ class Algebra:
         )
 
     def _joined(self, connective: Connective, operands: Iterable[Formula]) -> Formula:
-        return self._make(connective, tuple(sorted(operands, key=lambda part: part.serial)))
+        return self._make(connective, tuple(sorted(operands, key=attrgetter("serial"))))
 
     def _make(self, connective: Connective, parts: tuple[Formula, ...], label: str = "") -> Formula:
         key = connective, parts, label
-        if key not in self._formulas:
-            self._formulas[key] = Formula(connective, parts, label, len(self._formulas))
-        return self._formulas[key]
+        fresh = Formula(connective, parts, label, serial=len(self._formulas))
+        return self._formulas.setdefault(key, fresh)
 
 
 def _flatten(
     connective: Connective, operands: Sequence[Formula]
 ) -> tuple[list[Formula], set[Formula]]:
     """The distinct terms after opening one level of the same connective, and all that was met."""
-    terms: list[Formula] = []
-    met: set[Formula] = set()
+    terms: dict[Formula, None] = {}
     for operand in operands:
-        if operand not in met:
-            parts = operand.operands if operand.connective is connective else (operand,)
-            terms += (part for part in dict.fromkeys(parts) if part not in met)
-            met.update(parts, (operand,))
-    return terms, met
+        terms |= dict.fromkeys(operand.operands if operand.connective is connective else (operand,))
+    return list(terms), {*terms, *operands}

@@ -93,6 +93,21 @@ def infer_frames(graph: Graph) -> FrameView:
     return _Inference(graph).run()
 
 
+def stranded_fetches(graph: Graph) -> list[Problem]:
+    """A fetch inside a loop has a value in every iteration, and none when the run ends."""
+    view = infer_frames(graph)
+    return [
+        Problem(
+            "frame",
+            f"The result '{name}' is in {describe_frames(frames)}, and has no value outside. "
+            "Return it from the loop as a loop variable, so that it leaves through an Exit.",
+            (name,),
+        )
+        for name in dict.fromkeys(ref.node for ref in graph.outputs)
+        if (frames := view.output_frames(name))
+    ]
+
+
 def frame_name(enter: Node) -> str:
     return str(enter.get("frame_name", enter.name))
 
@@ -156,7 +171,11 @@ class _Inference:
         return next((frames for frames in fitting if frames[-1] == innermost), candidates[0])
 
     def _is_part_of(self, name: str, frames: Frames) -> bool:
-        return bool(frames) and name in self.loop_members(frames[-1])
+        """Whether a node was written in the innermost loop, by its name scope or by its use."""
+        if not frames:
+            return False
+        scope = frames[-1].removesuffix("/while_context")
+        return name.startswith(f"{scope}/") or name in self.loop_members(frames[-1])
 
     def _find_loop_members(self, frame: str) -> set[str]:
         """The nodes that feed a loop's next iteration without passing one of its Enters."""

@@ -133,7 +133,8 @@ class _Solver:
             return [[algebra.negation(holds)], [holds]]
         indices = range(switch.get("num_outs", 1) - 1)
         tests = [self._test(selector, index, f"'{selector.short}' = {index}") for index in indices]
-        return [*([test] for test in tests), [algebra.negation(test) for test in tests]]
+        failed = [algebra.negation(test) for test in tests]
+        return [*([*failed[:index], test] for index, test in enumerate(tests)), failed]
 
     def _test(self, selector: TensorRef, value: int, label: str) -> Formula:
         constant = self.graph.constant(selector)

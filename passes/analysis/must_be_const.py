@@ -111,7 +111,7 @@ _answers: weakref.WeakKeyDictionary[Graph, MustBeConst] = weakref.WeakKeyDiction
 
 
 def must_be_const(graph: Graph, edge_filter: EdgeFilter | None = None) -> MustBeConst:
-    """For a function, pass `graph.body(name)`. The filter does not apply inside called functions."""
+    """For a function, pass `graph.body(name)`. No filter applies inside called functions."""
     if edge_filter is None and graph in _answers:
         return _answers[graph]
     _analyse_functions(graph, graph.nodes_with_op(*FUNCTIONAL_OPS))

@@ -22,6 +22,9 @@ class ClusterOptions:
     min_cluster_size: int = option(
         4, "The fewest ops, Const and Identity aside, that are worth a cluster.", minimum=0
     )
+    as_session: bool = option(
+        False, "Break ties as in a Session.run, which renumbers feeds, not as after a bare import."
+    )
 
 
 _DEFAULTS = ClusterOptions()
@@ -34,7 +37,7 @@ def cluster(graph: Graph, options: ClusterOptions = _DEFAULTS) -> PassResult:
         return PassResult(graph, (Decision(marked.name, reason, read=(marked.name,)),))
     if problems := infer_frames(graph).problems:
         raise problems[0].as_error()
-    layout = cycle_graph(graph) if len(graph.order) == len(graph) else None
+    layout = cycle_graph(graph, options.as_session) if len(graph.order) == len(graph) else None
     if layout is None:
         reason = "has a cycle, if each loop counts as one node, so nothing is clustered"
         return PassResult(graph, (Decision("the graph", reason),))

@@ -9,7 +9,7 @@ from ..base import Decision
 from .contraction import Group, Obstacle
 
 _OBSTACLES = {
-    Obstacle.LIVENESS: "they do not always run together ({first} against {second})",
+    Obstacle.LIVENESS: "they do not always run together (liveness: {}; against: {})",
     Obstacle.SCOPE: "they have different values of _XlaInternalScope",
     Obstacle.VARIABLES: "a cluster could not read a variable after writing one",
     Obstacle.CYCLE: "another path between them leaves both, so one cluster would feed itself",
@@ -47,17 +47,27 @@ def describe_refusals(graph: Graph, refusals: Mapping[str, str]) -> Iterator[Dec
 def describe_boundaries(
     graph: Graph, groups: Mapping[str, Group], names: Mapping[Group, str]
 ) -> Iterator[Decision]:
-    """For each two neighbouring groups of which one is a cluster: why they were not joined."""
-    seen = set()
+    """Why each cluster was not joined to its neighbours: other clusters, and host candidates."""
+    edges: dict[tuple[str | None, str | None, Obstacle], list[tuple[str, str]]] = defaultdict(list)
     for name, target in groups.items():
         for producer in graph[name].sources:
             source = groups.get(producer, target)
-            if source is target or (source, target) in seen:
-                continue
-            seen.add((source, target))
-            if source in names or target in names:
-                obstacle = _OBSTACLES[source.obstacle_to(target) or Obstacle.CYCLE]
-                why = obstacle.format(first=source.liveness, second=target.liveness)
-                other = names.get(source, f"'{producer}'")
-                reason = f"is not joined to {other}, which feeds it: {why}"
-                yield Decision(names.get(target, name), reason, read=(producer, name))
+            if source is not target and (source in names or target in names):
+                obstacle = source.obstacle_to(target) or Obstacle.CYCLE
+                edges[names.get(source), names.get(target), obstacle].append((producer, name))
+    for (feeding, fed, obstacle), pairs in edges.items():
+        producer, consumer = pairs[0]
+        formulas = groups[producer].liveness, groups[consumer].liveness
+        why = _OBSTACLES[obstacle].format(*(formulas[::-1] if fed else formulas))
+        if fed:
+            other = feeding or _first_of([producer for producer, _ in pairs])
+            reason = f"is not joined to {other} before it: {why}"
+        else:
+            reason = f"is not joined to {_first_of([name for _, name in pairs])} after it: {why}"
+        ends = tuple(dict.fromkeys(name for pair in pairs for name in pair))
+        yield Decision(fed or str(feeding), reason, read=ends)
+
+
+def _first_of(names: Sequence[str]) -> str:
+    others = len(set(names)) - 1
+    return f"'{names[0]}'" + (f" and {counted(others, 'other node')}" if others else "")

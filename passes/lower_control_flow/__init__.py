@@ -14,7 +14,7 @@ from ...graph.validation import body_problems, node_faults
 from ...graph.wording import counted
 from ..analysis.calls import FUNCTIONAL_OPS, callees, is_direct_call
 from ..base import Decision, Kind, Pass, PassResult
-from ..prune import prune
+from ..prune import without_unneeded
 from .bodies import inline_call
 from .branches import lower_case, lower_if
 from .loops import carried_variables, lower_while
@@ -36,7 +36,7 @@ def lower_control_flow(graph: Graph) -> PassResult:
     lowering = _Lowering(graph)
     for name in lowering.space.queue:
         lowering.visit(lowering.space.nodes[name])
-    changed = prune(lowering.space.finish()).graph if lowering.lowered else graph
+    changed = without_unneeded(lowering.space.finish()) if lowering.lowered else graph
     return PassResult(changed, lowering.decisions(changed))
 
 

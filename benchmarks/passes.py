@@ -1,0 +1,135 @@
+"""Times cluster, increase-dynamism and decluster beside TensorFlow's C++, and how analyses grow.
+
+    PYTHON benchmarks/make_large.py FOLDER --no-text
+    python benchmarks/passes.py FOLDER --tf-python PYTHON
+
+jitscope's time is a whole `jitscope passes` process: start, load, passes and output. TensorFlow's
+is only the call that imports the graph and runs its passes.
+"""
+
+import argparse
+import gc
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from jitscope.formats import load
+from jitscope.graph import Graph
+from jitscope.passes.analysis.frames import infer_frames
+from jitscope.passes.analysis.liveness import liveness
+from jitscope.passes.analysis.must_be_const import must_be_const
+
+BRIDGE = Path(__file__).resolve().parents[1] / "tests" / "reference" / "tensorflow_bridge"
+GOALS = {"10k": 5, "100k": 1}
+"""The most that jitscope may take, in multiples of TensorFlow's time."""
+GROWTH_GOAL = 15
+ANALYSES = {"frames": infer_frames, "must-be-const": must_be_const, "liveness": liveness}
+
+IN_TENSORFLOW = """
+import json, pathlib, sys, time
+import reference
+
+clock = time.process_time if sys.argv[2] == "cpu" else time.perf_counter
+graph = reference.load_graph(pathlib.Path(sys.argv[1]))
+reference.run_passes(reference.GraphDef())  # Builds the bridge and registers XLA's kernels.
+start = clock()
+stages = reference.run_passes(graph)
+seconds = clock() - start
+print(json.dumps([seconds, reference.summarise(graph, stages)["3_declustered"]["clusters"]]))
+"""
+
+Clusters = set[frozenset[str]]
+
+
+def cpu_seconds() -> float:
+    """Of this process and its finished children."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+CLOCKS = {"wall": time.perf_counter, "cpu": cpu_seconds}
+
+
+def output_of(*command: str | Path, cwd: Path | None = None) -> str:
+    return subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def in_jitscope(path: Path, clock: str) -> tuple[float, Clusters]:
+    jitscope = Path(sys.executable).with_name("jitscope")
+    start = CLOCKS[clock]()
+    text = output_of(
+        jitscope, "passes", path, "--passes", "cluster,increase-dynamism,decluster", "--json"
+    )
+    seconds = CLOCKS[clock]() - start
+    return seconds, set(map(frozenset, json.loads(text)["stages"][-1]["clusters"].values()))
+
+
+def in_tensorflow(path: Path, clock: str, python: str) -> tuple[float, Clusters]:
+    text = output_of(python, "-c", IN_TENSORFLOW, path.resolve(), clock, cwd=BRIDGE)
+    seconds, clusters = json.loads(text)
+    return seconds, set(map(frozenset, clusters.values()))
+
+
+def best_time(work: Callable[[Graph], object], graph: Graph, clock: str, rounds: int) -> float:
+    """Each round gets a new `Graph` object, so nothing is cached."""
+    times = []
+    for _ in range(rounds):
+        fresh = graph.replace()
+        gc.collect()
+        start = CLOCKS[clock]()
+        work(fresh)
+        times.append(CLOCKS[clock]() - start)
+    return min(times)
+
+
+def compare_with_tensorflow(args: argparse.Namespace) -> bool:
+    holds = True
+    for size in args.sizes:
+        path = args.folder / f"{size}.pb"
+        ours, our_clusters = in_jitscope(path, args.clock)
+        theirs, their_clusters = in_tensorflow(path, args.clock, args.tf_python)
+        same = our_clusters == their_clusters
+        print(
+            f"passes, {size}: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f}× "
+            f"(goal {GOALS[size]}×), {'the same' if same else 'DIFFERENT'} clusters",
+            flush=True,
+        )
+        holds &= same and ours <= GOALS[size] * theirs
+    return holds
+
+
+def measure_growth(args: argparse.Namespace) -> bool:
+    graphs = [load(args.folder / f"{size}.pb").graph for size in GOALS]
+    gc.freeze()
+    holds = True
+    for name, work in ANALYSES.items():
+        small, large = (best_time(work, graph, args.clock, args.rounds) for graph in graphs)
+        print(
+            f"{name}: {small:.3f} s at 10k, {large:.3f} s at 100k, {large / small:.1f}× "
+            f"(goal {GROWTH_GOAL}×)",
+            flush=True,
+        )
+        holds &= large <= GROWTH_GOAL * small
+    return holds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path, help="holds 10k.pb and 100k.pb")
+    parser.add_argument("--tf-python", default=os.environ.get("JITSCOPE_TF_PYTHON"))
+    parser.add_argument("--sizes", nargs="*", choices=GOALS, default=list(GOALS))
+    parser.add_argument("--rounds", type=int, default=3, help="of each analysis; 0 skips them")
+    parser.add_argument("--clock", choices=CLOCKS, default="wall", help="cpu suits a busy machine")
+    args = parser.parse_args()
+    if args.sizes and not args.tf_python:
+        parser.error("give --tf-python, a Python that has tensorflow-cpu")
+    holds = [compare_with_tensorflow(args), not args.rounds or measure_growth(args)]
+    sys.exit(0 if all(holds) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""The analyses and passes against TensorFlow's own, on the corpus and on random graphs."""
+
+import json
+import re
+
+import pytest
+
+from jitscope.formats import load
+from jitscope.graph import TensorRef
+from jitscope.passes import PassChoice, make_plan, run_graph_passes
+from jitscope.passes.analysis.report import analyze
+from support.corpus import cases
+from support.stages import three_passes
+from support.tensorflow import BRIDGE, tensorflow_python
+
+pytestmark = pytest.mark.reference
+
+SEEDS = range(100)
+RUNNABLE = [case for case in cases() if case.info["tf_compilations"] is not None]
+
+
+@pytest.fixture(scope="module")
+def answers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("answers")
+    graphs = [f"{case.path}={','.join(case.info['fetches'])}" for case in RUNNABLE]
+    tensorflow_python(
+        BRIDGE / "answer_passes.py", folder, *graphs, "--seeds", SEEDS.start, SEEDS.stop
+    )
+    return folder
+
+
+def recorded(folder, name):
+    if not (folder / f"{name}.json").exists():
+        pytest.skip("TensorFlow could not build this random graph")
+    return load(folder / f"{name}.pb").graph, json.loads((folder / f"{name}.json").read_text())
+
+
+def outline(graph):
+    """The clusters and the host's nodes, without the running numbers in generated names."""
+
+    def plain(names):
+        return sorted(re.sub(r"/(clone)?_\d+", "", name) for name in names)
+
+    edges = ("Placeholder", "_Arg", "_Retval")
+    host = [node.name for node in graph if not node.cluster and node.op not in edges]
+    return sorted(map(plain, graph.clusters.values())), plain(host)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_graph_has_tensorflows_frames_constants_and_clusters(answers, seed):
+    graph, answer = recorded(answers, f"seed_{seed}")
+    assert analyze(graph).as_json().items() >= answer["facts"].items()
+    assert three_passes(graph) == answer["passes"]
+
+
+@pytest.mark.parametrize("name", [*map(str, RUNNABLE), *(f"seed_{seed}" for seed in SEEDS)])
+def test_the_pipeline_gives_the_clusters_of_a_real_session(answers, name):
+    graph, answer = recorded(answers, name)
+    fetched = graph.replace(outputs=tuple(map(TensorRef.parse, answer["fetches"])))
+    *_, last = run_graph_passes(fetched, make_plan(PassChoice()))
+    assert outline(last.after) == outline(load(answers / f"{name}.session.pbtxt").graph)
