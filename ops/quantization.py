@@ -51,7 +51,8 @@ def dequantize(op: OpContext, x: Array, low: Array, high: Array) -> Array:
     if mode == "MIN_COMBINED":
         values = (x - least) * step + low
     elif mode == "MIN_FIRST":
-        start = op.xp.where(low == high, low, _round(op, low / step) * step)
+        # A range whose step flushes to zero stands for one value; TensorFlow gives NaN.
+        start = op.xp.where(step == 0, low, _round(op, low / step) * step)
         values = x * step + (start - least * step)
     elif least:
         values = x * op.xp.maximum(low / (least + op.attr("narrow_range")), high / most)

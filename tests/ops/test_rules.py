@@ -172,7 +172,7 @@ def test_shape_rules_are_sound_on_partly_known_shapes(family, faults):
 
 
 def is_plain(op):
-    """Whether it maps tensors to tensors. Ops with state, handles or bounds have their own tests."""
+    """Whether it maps tensors to tensors. Ops with state, handles or bounds are tested apart."""
     if op in STATE_OPS or op.startswith("Xla"):
         return False
     facts = op_facts(op)

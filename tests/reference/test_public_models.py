@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.util.tensor_util import make_ndarray
 
 from jitscope.formats import Selection, load, make_program
 from jitscope.passes.plan import PassChoice, make_plan
@@ -24,15 +26,33 @@ MODELS = {
 """For each file: the node to feed, the feed's shape and largest magnitude, and the fetches."""
 
 
+def without_denormal_steps(path):
+    """The graph with each range's end of 1e-38 set to 0.
+
+    The face detector quantises all-zero weights to the range [0, 1e-38]. TensorFlow flushes the
+    step of that range to zero and divides by it, so that every output is NaN.
+    """
+    graph = GraphDef.FromString(path.read_bytes())
+    ends = {node.input[2] for node in graph.node if node.op == "Dequantize"}
+    for node in graph.node:
+        if node.name in ends:
+            tensor = node.attr["value"].tensor
+            if abs(make_ndarray(tensor).item()) < 1e-37:
+                tensor.ClearField("tensor_content")
+                tensor.float_val[:] = [0]
+    return graph.SerializeToString()
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_public_model_gives_tensorflows_outputs(name, tmp_path):
     fed, shape, limit, fetches = MODELS[name]
     feeds = {f"0/{fed}": np.random.default_rng(0).uniform(-limit, limit, shape).astype(np.float32)}
     np.savez(tmp_path / "feeds.npz", **feeds)
+    (tmp_path / "graph.pb").write_bytes(without_denormal_steps(PUBLIC / name))
     # With --child the script runs the graph itself, on TensorFlow's own kernels and without XLA.
     tensorflow_python(
         BRIDGE / "run_in_tensorflow.py",
-        *(PUBLIC / name, "feeds.npz", "--outputs=wanted.npz", "--child"),
+        *("graph.pb", "feeds.npz", "--outputs=wanted.npz", "--child"),
         *(f"--fetch={fetch}" for fetch in fetches),
         cwd=tmp_path,
     )
