@@ -79,9 +79,7 @@ class Algebra:
         return self._make(Connective.RECURRENCE, (start, step), frame)
 
     def all_of(self, operands: Iterable[Formula]) -> Formula:
-        distinct = dict.fromkeys(operands)
-        distinct.pop(self.true, None)
-        key = tuple(distinct)
+        key = tuple(dict.fromkeys(operands))
         if key not in self._conjunctions:
             self._conjunctions[key] = self._combine(Connective.AND, key, depth=1)
         return self._conjunctions[key]
@@ -154,8 +152,16 @@ class Algebra:
 def _flatten(
     connective: Connective, operands: Sequence[Formula]
 ) -> tuple[list[Formula], set[Formula]]:
-    """The distinct terms after opening one level of the same connective, and all that was met."""
-    terms: dict[Formula, None] = {}
+    """The distinct terms after opening one level of the same connective, and all that was met.
+
+    What was met before is skipped, not opened, so the result depends on the operands' order:
+    `true AND (true AND a)` gives `a`, but `(true AND a) AND true` stays `true AND a`.
+    """
+    terms: list[Formula] = []
+    met: set[Formula] = set()
     for operand in operands:
-        terms |= dict.fromkeys(operand.operands if operand.connective is connective else (operand,))
-    return list(terms), {*terms, *operands}
+        if operand not in met:
+            parts = operand.operands if operand.connective is connective else (operand,)
+            terms += [part for part in dict.fromkeys(parts) if part not in met]
+            met.update(parts, (operand,))
+    return terms, met

@@ -1,4 +1,5 @@
 from jitscope.graph.text import parse
+from jitscope.passes.analysis.formulas import Algebra
 from jitscope.passes.analysis.liveness import liveness
 from support.loops import v1_loop
 
@@ -42,3 +43,13 @@ def test_the_merge_of_three_cases_is_not_simplified_as_in_tensorflow():
     """
     alive = liveness(parse(INPUTS + cases))
     assert alive.of("join") is not alive.of("x")
+
+
+def test_an_unflattened_true_goes_only_if_it_was_met_first_as_in_tensorflow():
+    algebra = Algebra()
+    go_on, other = algebra.symbol("go on"), algebra.symbol("other")
+    loop = algebra.recurrence(algebra.true, go_on, "frame")
+    after = algebra.all_of([loop, other, algebra.negation(go_on)])
+    assert after.operands == (algebra.true, other)
+    assert algebra.all_of([algebra.true, after]) is other
+    assert algebra.all_of([after, algebra.true]) is after

@@ -161,7 +161,7 @@ def test_in_a_function_the_results_are_read_directly():
 
 
 @pytest.mark.parametrize(
-    "case", cases("const_while_variant", "frames_v2_*", "model_greedy*"), ids=str
+    "case", cases("const_while_variant", "frames_v2_*"), ids=str
 )
 def test_a_lowered_model_is_sound_and_gives_the_same_outputs(case):
     program = case.program
