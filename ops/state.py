@@ -64,7 +64,7 @@ class Variables:
                     f"the variable '{variable.name}' has no saved value, and no full shape to make "
                     "one up from. Open the graph with its checkpoint"
                 )
-            guard_size(op, shape)
+            guard_size(op, shape, variable.dtype)
             variable.value = _seeded(variable, shape)
             self.seeded.append(variable.name)
         return variable.value

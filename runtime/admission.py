@@ -1,11 +1,13 @@
 """Refuses, before anything runs, a graph that could not run to its end."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..graph import Graph, JitscopeError, NDArray, Node, UnsupportedError
+from ..graph.attributes import AttrVariable
 from ..graph.validation import body_problems
 from ..ops import EVALUATIONS
-from ..passes.analysis.frames import infer_frames
+from ..passes.analysis.frames import infer_frames, stranded_fetches
 from .bodies import running_body
 from .executor import EXECUTOR_OPS
 
@@ -36,9 +38,10 @@ def require_runnable(graph: Graph) -> None:
     if refused:
         raise _refusal(refused)
     for name, body in bodies:
-        for problem in body_problems(body, name) or infer_frames(body).problems:
-            raise problem.as_error()
-        _require_outputs_outside_loops(body)
+        _require_bound_attributes(body, name)
+        problems = body_problems(body) or infer_frames(body).problems or stranded_fetches(body)
+        if problems:
+            raise dataclasses.replace(problems[0], function=name).as_error()
 
 
 def require_feeds(graph: Graph, steps: Sequence[Mapping[str, NDArray]]) -> None:
@@ -87,12 +90,10 @@ def _refusal(refused: Sequence[tuple[Node, str | None]]) -> UnsupportedError:
     )
 
 
-def _require_outputs_outside_loops(graph: Graph) -> None:
-    view = infer_frames(graph)
-    for ref in graph.outputs:
-        if frames := view.output_frames(ref.node):
-            raise JitscopeError(
-                f"'{ref}' lives inside the loop '{frames[-1]}', where it has a value for each "
-                "iteration. Fetch what comes out of the loop's Exit nodes.",
-                [ref.node],
+def _require_bound_attributes(graph: Graph, function: str | None) -> None:
+    for node in graph:
+        if any(isinstance(value, AttrVariable) for value in node.attrs.values()):
+            raise UnsupportedError(
+                f"Node '{node.name}' ({node.op}) in function '{function}' takes an attribute from "
+                "its caller, which jitscope cannot run. Export a function with concrete types."
             )

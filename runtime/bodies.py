@@ -1,7 +1,7 @@
 """The part of a function's body that TensorFlow runs."""
 
 from ..graph import Graph
-from ..graph.paths import ancestors
+from ..passes.prune import prune
 
 
 def running_body(graph: Graph, function: str) -> Graph:
@@ -10,5 +10,4 @@ def running_body(graph: Graph, function: str) -> Graph:
     effects = (node.name for node in body if node.facts is None or node.facts.is_stateful)
     arguments = (node.name for node in body.arguments)
     body = body.replace(targets=tuple(dict.fromkeys((*body.targets, *arguments, *effects))))
-    needed = ancestors(body, (*body.targets, *(ref.node for ref in body.outputs)))
-    return body.edited(remove=body.nodes.keys() - needed)
+    return prune(body).graph.replace(functions=graph.functions)

@@ -55,6 +55,7 @@ class Call(NamedTuple):
 class Origin(NamedTuple):
     inputs: tuple[str, ...]
     path: tuple[Fact, ...]
+    movers: tuple[str, ...]
 
 
 class Explainer:
@@ -87,10 +88,11 @@ class Explainer:
             describe_entry(old),
             describe_entry(new),
             origin.inputs,
-            (*dict.fromkeys(fact.ref.node for fact in origin.path), *inside),
+            (*_names(origin.path), *inside),
             inside[-1],
             operand,
             any(f.aspect is Aspect.SHAPE and f.node.op in SIZED_BY_DATA for f in origin.path),
+            origin.movers,
         )
 
     def _find_origin(self, start: Fact, before: Step, after: Step) -> Origin:
@@ -141,10 +143,16 @@ def _blamed(found: Ancestry, differing: Differences) -> list[Fact]:
 
 def _origin(found: Ancestry, blamed: Sequence[Fact]) -> Origin:
     """With no feed to blame, the path starts at a loop counter if there is one."""
-    movers = sorted(found.movers, key=lambda fact: fact.aspect is not Aspect.VALUE)
+    # Most loop variables keep their shape, so one is named for it only if nothing else is found.
+    movers = [fact for fact in found.movers if fact.aspect is Aspect.VALUE]
+    if not movers and not blamed:
+        movers = found.movers
     source = next(iter([*blamed, *movers, *found.towards]))
-    inputs = dict.fromkeys(fact.ref.node for fact in blamed)
-    return Origin(tuple(inputs), tuple(found.path(source)))
+    return Origin(_names(blamed), tuple(found.path(source)), _names(movers))
+
+
+def _names(found: Iterable[Fact]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(fact.ref.node for fact in found))
 
 
 def _use(cluster: Cluster, index: int) -> tuple[tuple[str, ...], str]:

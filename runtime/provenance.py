@@ -232,6 +232,14 @@ def _is_loop_merge(graph: Graph, node: Node) -> bool:
     return any(graph.is_back_edge(ref.node, node.name) for ref in node.inputs)
 
 
+def _keeps_value(graph: Graph, merge: Node) -> bool:
+    """Whether a loop only hands this variable round, as a lowered `While` does its invariants."""
+    ref = next(ref for ref in merge.inputs if graph.is_back_edge(ref.node, merge.name))
+    while (node := graph[ref.node]).op in _FORWARDING_OPS | facts.SWITCH_OPS | {"IdentityN"}:
+        ref = node.inputs[ref.port if node.op == "IdentityN" else 0]
+    return node is merge
+
+
 def _moves_by_itself(fact: Fact) -> bool:
     node, call = fact.node, fact.scope.call
     if fact.aspect is Aspect.LIVENESS:
@@ -239,6 +247,8 @@ def _moves_by_itself(fact: Fact) -> bool:
     if node.op == "_Arg" and call and call.op in facts.WHILE_OPS:
         return not is_loop_invariant(fact.scope.graph, call.attr("body").name, node.attr("index"))
     if node.op in facts.MERGE_OPS:
-        return _is_loop_merge(fact.scope.graph, node)
+        return _is_loop_merge(fact.scope.graph, node) and not _keeps_value(fact.scope.graph, node)
+    if node.op in _DECLARING_OPS:
+        return any(_stored_tensors(fact.scope.graph, node))
     is_random = bool(node.facts and node.facts.is_stateful) and "Random" in node.op
-    return node.op in _DECLARING_OPS or (is_random and fact.aspect is Aspect.VALUE)
+    return is_random and fact.aspect is Aspect.VALUE

@@ -63,6 +63,8 @@ class Change:
     operand: str
     data_dependent: bool = False
     """Its size comes from an op such as `Where` or `Unique`, and not from a feed's shape."""
+    movers: tuple[str, ...] = ()
+    """The loop counters, random ops and assigned variables that are behind it too."""
 
 
 @dataclass(frozen=True)
