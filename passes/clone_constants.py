@@ -48,6 +48,7 @@ def clone_constants(graph: Graph) -> PassResult:
         for name, size in sizes.items()
         if size >= _SMALL
     )
+    decisions = decisions or [Decision("the graph", "has no constant with several readers")]
     changed = graph.edited([*rewired, *cloner.added]) if cloner.added else graph
     return PassResult(changed, tuple(decisions))
 

@@ -17,13 +17,14 @@ from .cluster.contraction import SHAPE_OPS
 def decluster(graph: Graph) -> PassResult:
     """Cluster sizes are not checked again, so a cluster may end up below the minimum."""
     if not graph.clusters:
-        return PassResult(graph)
+        return PassResult(graph, (Decision("the graph", "has no cluster"),))
     graph, decisions = _copy_to_host(graph, _host_memory_producers(graph))
     released: set[str] = set()
     decisions += _release_constant_inputs(graph, released)
     decisions += _release_root_shape_ops(graph, released)
     if released:
         graph = graph.edited(graph[name].with_cluster(None) for name in released)
+    decisions = decisions or [Decision("the graph", "has no node that is better off on the host")]
     return PassResult(graph, tuple(decisions))
 
 

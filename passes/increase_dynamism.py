@@ -7,7 +7,7 @@ from .base import Decision, Fold, Kind, Pass, PassResult
 
 def increase_dynamism(graph: Graph) -> PassResult:
     """Gives each clustered Slice an explicit size, so that XLA needs only that as a constant."""
-    build = Builder(graph)
+    new_nodes: list[Node] = []
     decisions, folds = [], []
     replacements: dict[str, str] = {}
     for node in graph.nodes_with_op("Slice"):
@@ -15,17 +15,18 @@ def increase_dynamism(graph: Graph) -> PassResult:
             decisions.append(Decision(node.name, why, read=(node.name,)))
             continue
         added = _rewrite(graph, node)
-        build.nodes.update(added)
+        new_nodes += added.values()
         *arithmetic, replacements[node.name] = added
         sources = tuple(ref.node for ref in node.inputs[1:])
         reason = _describe(_sizes(graph, node) or [])
         decisions.append(Decision(node.name, reason, True, sources, (node.name,), tuple(added)))
-        if arithmetic[2:]:
+        if len(arithmetic) > 2:  # More than the two casts.
             folds.append(Fold(f"size of {node.name}", tuple(arithmetic)))
     if replacements:
         reroute = {TensorRef(old): TensorRef(new) for old, new in replacements.items()}
         # Two edits, since a new node may itself read a Slice that goes.
-        graph = graph.edited(build.nodes.values()).edited((), replacements, reroute, replacements)
+        graph = graph.edited(new_nodes).edited((), replacements, reroute, replacements)
+    decisions = decisions or [Decision("the graph", "has no Slice, the one op that this rewrites")]
     return PassResult(graph, tuple(decisions), folds=tuple(folds))
 
 
@@ -59,25 +60,29 @@ def _describe(sizes: list[int]) -> str:
 
 
 def _rewrite(graph: Graph, node: Node) -> dict[str, Node]:
-    """The new nodes, under TensorFlow's names. The last takes the Slice's place."""
+    """The new nodes, under TensorFlow's names. The last takes the Slice's place.
+
+    Types come from the Slice, since an op that TensorFlow lacks may feed it.
+    """
     value, begin, size = node.inputs
     anchors = graph[size.node].controls
     build = Builder(graph).within(f"{node.name}/static_shaped_slice", node.cluster, anchors)
-    if node.get("Index") is not DType.INT64:
-        begin = build.op("Cast", begin, DstT=DType.INT64, name="begin_s64")
-        size = build.op("Cast", size, DstT=DType.INT64, name="size_s64")
+    if (index := node.attr("Index")) is not DType.INT64:
+        begin = build.op("Cast", begin, SrcT=index, DstT=DType.INT64, name="begin_s64")
+        size = build.op("Cast", size, SrcT=index, DstT=DType.INT64, name="size_s64")
     sizes = _sizes(graph, node) or []
     if -1 in sizes:
-        size = _explicit_size(build, value, begin, sizes)
-    marked = build.node(
-        "Slice", value, begin, size, name="static_shaped_slice", controls=node.controls
+        shape = build.op("Shape", value, T=node.attr("T"), out_type=DType.INT64, name="input_shape")
+        size = _explicit_size(build, shape, begin, sizes)
+    attrs = {"T": node.attr("T"), "Index": DType.INT64, CONSTANT_INPUTS: ("size",)}
+    build.node(
+        "Slice", value, begin, size, name="static_shaped_slice", controls=node.controls, **attrs
     )
-    build.add(marked.with_attrs({CONSTANT_INPUTS: ("size",)}))
     return build.nodes
 
 
 def _explicit_size(
-    build: Builder, value: TensorRef, begin: TensorRef, sizes: list[int]
+    build: Builder, shape: TensorRef, begin: TensorRef, sizes: list[int]
 ) -> TensorRef:
     constants: dict[int, TensorRef] = {}
 
@@ -86,12 +91,13 @@ def _explicit_size(
             constants[number] = build.const([number], DType.INT64, f"const_{number}")
         return constants[number]
 
-    shape = build.op("Shape", value, out_type=DType.INT64, name="input_shape")
+    def entry(vector: TensorRef, axis: int, name: str) -> TensorRef:
+        position, one = constant(axis), constant(1)
+        return build.op("Slice", vector, position, one, T=DType.INT64, name=f"{name}_{axis}")
 
     def rest_of(axis: int) -> TensorRef:
-        start = build.op("Slice", begin, constant(axis), constant(1), name=f"begin_{axis}")
-        length = build.op("Slice", shape, constant(axis), constant(1), name=f"input_shape_{axis}")
-        return build.op("Sub", length, start, name=f"slice_size_{axis}")
+        start = entry(begin, axis, "begin")
+        return build.op("Sub", entry(shape, axis, "input_shape"), start, name=f"slice_size_{axis}")
 
     parts = [rest_of(axis) if size == -1 else constant(size) for axis, size in enumerate(sizes)]
     if len(parts) == 1:

@@ -32,7 +32,7 @@ def _inner_variables(graph: Graph, name: str, index: int) -> set[tuple[str, int]
     body = graph.functions[name].body
     if index >= len(body.outputs):
         return None
-    inner = set()
+    inner: set[tuple[str, int]] = set()
     ref = body.outputs[index]
     for _ in body:  # A bound on the walk, since a broken body may hold a cycle.
         node = body.nodes.get(ref.node)

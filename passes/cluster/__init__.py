@@ -12,7 +12,7 @@ from ..analysis.frames import infer_frames
 from ..base import Decision, Kind, Pass, PassResult
 from ..options import option
 from . import reasons
-from .candidates import asks_to_compile, why_not_candidate
+from .candidates import MUST_COMPILE, asks_to_compile, compiles_alone, why_not_candidate
 from .contraction import Group, contract_edges
 from .layout import cycle_graph
 
@@ -23,7 +23,8 @@ class ClusterOptions:
         4, "The fewest ops, Const and Identity aside, that are worth a cluster.", minimum=0
     )
     as_session: bool = option(
-        False, "Break ties as in a Session.run, which renumbers feeds, not as after a bare import."
+        False,
+        "Cluster as a Session.run does, not as TensorFlow's pass alone does on a fresh import.",
     )
 
 
@@ -43,48 +44,54 @@ def cluster(graph: Graph, options: ClusterOptions = _DEFAULTS) -> PassResult:
         return PassResult(graph, (Decision("the graph", reason),))
 
     refusals = {node.name: why for node in graph.order if (why := why_not_candidate(graph, node))}
-    candidates = [node for node in graph.order if node.name not in refusals]
-    groups = contract_edges(graph, candidates, *layout)
-    members: dict[Group, list[Node]] = {}
-    for node in candidates:
-        if _is_unused_fill(graph, node, groups):
-            refusals[node.name] = "no op of its group reads it, and the host fills it as cheaply"
-        else:
-            members.setdefault(groups[node.name], []).append(node)
+    groups = contract_edges(graph, [n for n in graph.order if n.name not in refusals], *layout)
+    return _label(graph, groups, refusals, options)
 
-    names, decisions = _choose_clusters(graph, members, options.min_cluster_size)
-    decisions += reasons.describe_refusals(graph, refusals)
-    decisions += reasons.describe_boundaries(graph, groups, names)
+
+def _label(
+    graph: Graph, groups: Mapping[str, Group], refusals: dict[str, str], options: ClusterOptions
+) -> PassResult:
+    """Makes a cluster of each group that is worth compiling."""
+    members: dict[Group, list[Node]] = {}
+    for name, group in groups.items():
+        if _is_unused_fill(graph, graph[name], groups):
+            refusals[name] = "no op of its group reads it, and the host fills it as cheaply"
+        else:
+            members.setdefault(group, []).append(graph[name])
+
+    numbered = (f"cluster_{number}" for number in itertools.count())
+    free_names = (name for name in numbered if name not in graph.clusters)
+    names: dict[Group, str] = {}
+    clusters, small = [], []
+    for group, nodes in members.items():
+        size = sum(node.op not in ("Const", "Identity") for node in group.members)
+        if why := _why_kept(graph, group, size, options.min_cluster_size):
+            names[group] = next(free_names)
+            clusters.append(reasons.describe_cluster(names[group], nodes, why))
+        elif size:
+            small.append((size, nodes))
+    for name in list(refusals):
+        if options.as_session and compiles_alone(graph, graph[name]):
+            why = f"it has {MUST_COMPILE}, though it may join no other node: {refusals.pop(name)}"
+            clusters.append(reasons.describe_cluster(next(free_names), [graph[name]], why))
+
     labelled = [
-        node.with_attrs({CLUSTER: name, ALREADY_CLUSTERED: True})
-        for group, name in names.items()
-        for node in members[group]
+        graph[name].with_attrs({CLUSTER: decision.subject, ALREADY_CLUSTERED: True})
+        for decision in clusters
+        for name in decision.read
     ]
-    return PassResult(graph.edited(labelled) if labelled else graph, tuple(decisions))
+    declined = (
+        *reasons.describe_small_groups(small, options.min_cluster_size),
+        *reasons.describe_refusals(graph, refusals),
+        *reasons.describe_boundaries(graph, groups, names),
+    )
+    return PassResult(graph.edited(labelled) if labelled else graph, (*clusters, *declined))
 
 
 def _is_unused_fill(graph: Graph, node: Node, groups: Mapping[str, Group]) -> bool:
     return node.op == "Fill" and all(
         groups.get(edge.target) is not groups[node.name] for edge in graph.consumers(node.name)
     )
-
-
-def _choose_clusters(
-    graph: Graph, members: Mapping[Group, list[Node]], minimum: int
-) -> tuple[dict[Group, str], list[Decision]]:
-    """Names the groups that are worth compiling."""
-    numbered = (f"cluster_{number}" for number in itertools.count())
-    free_names = (name for name in numbered if name not in graph.clusters)
-    names: dict[Group, str] = {}
-    kept, dropped = [], []
-    for group, nodes in members.items():
-        size = sum(node.op not in ("Const", "Identity") for node in group.members)
-        if why := _why_kept(graph, group, size, minimum):
-            names[group] = next(free_names)
-            kept.append(reasons.describe_cluster(names[group], nodes, why))
-        elif size:
-            dropped.append(reasons.describe_small_group(nodes, size, minimum))
-    return names, kept + dropped
 
 
 def _why_kept(graph: Graph, group: Group, size: int, minimum: int) -> str | None:

@@ -126,7 +126,7 @@ def _is_counter(graph: Graph, node: Node | None) -> bool:
 
 def _variable_accesses(graph: Graph) -> dict[str, tuple[int, int]]:
     """The `writes` and `reads_after` of each node that touches a variable."""
-    accesses = {}
+    accesses: dict[str, tuple[int, int]] = {}
     written: dict[str, int] = {}
     for node in graph.order:
         access = _access(graph, node)

@@ -8,6 +8,7 @@ from ...graph.wording import counted
 from ..base import Decision
 from .contraction import Group, Obstacle
 
+_MAX_SMALL_GROUPS = 100
 _OBSTACLES = {
     Obstacle.LIVENESS: "they do not always run together (liveness: {}; against: {})",
     Obstacle.SCOPE: "they have different values of _XlaInternalScope",
@@ -17,31 +18,36 @@ _OBSTACLES = {
 
 
 def describe_cluster(name: str, members: Sequence[Node], kept_because: str) -> Decision:
-    ops = Counter(node.op for node in members if node.op != "Const").most_common()
-    summary = ", ".join(f"{number} {op}" for op, number in ops[:4]) + (", …" * (len(ops) > 4))
-    reason = (
-        f"{counted(len(members), 'node')} ({summary or 'constants'}) compile as one: {kept_because}"
-    )
-    return Decision(name, reason, applied=True, read=tuple(node.name for node in members))
+    reason = f"compiles {counted(len(members), 'node')} as one ({_census(members)}): {kept_because}"
+    return Decision(name, reason, applied=True, read=_names(members))
 
 
-def describe_small_group(members: Sequence[Node], size: int, minimum: int) -> Decision:
-    subject = next((node for node in members if node.op != "Const"), members[0])
-    reason = (
-        f"stays on the host: its group has {counted(size, 'op')} besides Const and Identity, "
-        f"and a cluster needs {minimum}"
-    )
-    return Decision(subject.name, reason, read=tuple(node.name for node in members))
+def describe_small_groups(
+    groups: Sequence[tuple[int, Sequence[Node]]], minimum: int
+) -> Iterator[Decision]:
+    """Each group comes with its size. Those nearest to being a cluster go first."""
+    ranked = sorted(groups, key=lambda group: -group[0])
+    for size, members in ranked[:_MAX_SMALL_GROUPS]:
+        subject = next((node for node in members if node.op != "Const"), members[0])
+        reason = (
+            f"stays on the host: its group has {counted(size, 'op')} besides Const and Identity, "
+            f"and a cluster needs {minimum}"
+        )
+        yield Decision(subject.name, reason, read=_names(members))
+    if rest := ranked[_MAX_SMALL_GROUPS:]:
+        nodes = [node for _, members in rest for node in members]
+        yield Decision(counted(len(rest), "more group"), "too small as well", read=_names(nodes))
 
 
 def describe_refusals(graph: Graph, refusals: Mapping[str, str]) -> Iterator[Decision]:
-    """One decision for all nodes of one op that are left out for one reason."""
-    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    """One decision for all nodes that are left out for one reason."""
+    alike: dict[str, list[Node]] = defaultdict(list)
     for name, why in refusals.items():
-        alike[graph[name].op, why].append(name)
-    for (op, why), names in alike.items():
-        others = f", like {counted(len(names) - 1, f'other {op} node')}" if names[1:] else ""
-        yield Decision(names[0], f"stays on the host{others}: {why}", read=tuple(names))
+        alike[why].append(graph[name])
+    for why, (first, *others) in alike.items():
+        company = f", like {len(others):,} more ({_census(others)})" if others else ""
+        reason = f"stays on the host{company}: {why}"
+        yield Decision(first.name, reason, read=_names([first, *others]))
 
 
 def describe_boundaries(
@@ -71,3 +77,13 @@ def describe_boundaries(
 def _first_of(names: Sequence[str]) -> str:
     others = len(set(names)) - 1
     return f"'{names[0]}'" + (f" and {counted(others, 'other node')}" if others else "")
+
+
+def _names(nodes: Sequence[Node]) -> tuple[str, ...]:
+    return tuple(node.name for node in nodes)
+
+
+def _census(nodes: Sequence[Node]) -> str:
+    """The commonest ops, with constants last."""
+    ops = sorted(Counter(node.op for node in nodes).most_common(), key=lambda op: op[0] == "Const")
+    return ", ".join([f"{number:,} {op}" for op, number in ops[:4]] + ["…"] * (len(ops) > 4))

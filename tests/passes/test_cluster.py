@@ -193,3 +193,17 @@ def test_the_cycle_graph_refuses_exactly_what_would_close_a_cycle(moves):
                 model.add_edge(source, target)
     order = cycles.by_descending_rank(list(model))
     assert all(order.index(source) > order.index(target) for source, target in model.edges)
+
+
+def test_in_a_session_a_call_that_must_compile_does_so_alone():
+    graph = parse("""
+        x = Placeholder(dtype=f32)
+        y = PartitionedCall(x, f=@checked, _XlaMustCompile=true)
+        z = Neg(y)
+        function checked(a: f32) -> (r: f32) {
+            r = CheckNumerics(a, message="")
+            return r
+        }
+    """)
+    assert partition(cluster(graph)) == []
+    assert partition(cluster(graph, ClusterOptions(as_session=True))) == ["y"]

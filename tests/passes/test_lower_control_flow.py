@@ -160,9 +160,7 @@ def test_in_a_function_the_results_are_read_directly():
     assert [node.name for node in body.arguments] == ["a", "unused"]
 
 
-@pytest.mark.parametrize(
-    "case", cases("const_while_variant", "frames_v2_*"), ids=str
-)
+@pytest.mark.parametrize("case", cases("const_while_variant", "frames_v2_*"), ids=str)
 def test_a_lowered_model_is_sound_and_gives_the_same_outputs(case):
     program = case.program
     graph = lower_control_flow(program.graph).graph

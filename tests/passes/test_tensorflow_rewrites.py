@@ -4,6 +4,7 @@ import pytest
 
 from jitscope.graph import JitscopeError, UnsupportedError
 from jitscope.graph.text import parse, to_text
+from jitscope.graph.validation import find_problems
 from jitscope.passes import Kind, Pass, PassResult, run_pass
 from jitscope.passes.clone_constants import clone_constants
 from jitscope.passes.cluster_all import cluster_all
@@ -207,3 +208,9 @@ def test_an_unknown_op_does_not_excuse_a_new_fault():
     odd = X + "a = Mystery(x)\n"
     with pytest.raises(JitscopeError, match="reads 'lost'"):
         run_pass(giving(odd + "b = Neg(lost, T=f32)"), parse(odd), None)
+
+
+def test_a_slice_of_an_unknown_ops_outputs_is_rewritten_with_its_own_types():
+    text = f"odd = Mystery()\n size = Const([-1])\n s = Slice(odd, odd:1, size, T=f16, {IN})"
+    graph = increase_dynamism(parse(text)).graph
+    assert [problem.kind for problem in find_problems(graph)] == ["unknown-op"]

@@ -9,13 +9,14 @@ from jitscope.formats import load
 from jitscope.graph import TensorRef
 from jitscope.passes import PassChoice, make_plan, run_graph_passes
 from jitscope.passes.analysis.report import analyze
-from support.corpus import cases
+from support.corpus import ROOT, cases
 from support.stages import three_passes
 from support.tensorflow import BRIDGE, tensorflow_python
 
 pytestmark = pytest.mark.reference
 
 SEEDS = range(100)
+GENERATED = ["1k", *(f"seed_{seed}" for seed in SEEDS)]
 RUNNABLE = [case for case in cases() if case.info["tf_compilations"] is not None]
 
 
@@ -23,6 +24,9 @@ RUNNABLE = [case for case in cases() if case.info["tf_compilations"] is not None
 def answers(tmp_path_factory):
     folder = tmp_path_factory.mktemp("answers")
     graphs = [f"{case.path}={','.join(case.info['fetches'])}" for case in RUNNABLE]
+    built = tmp_path_factory.mktemp("large")
+    tensorflow_python(ROOT / "benchmarks" / "make_large.py", built, "--sizes", "1k", "--no-text")
+    graphs.append(f"{built / '1k.pb'}=out:0")
     tensorflow_python(
         BRIDGE / "answer_passes.py", folder, *graphs, "--seeds", SEEDS.start, SEEDS.stop
     )
@@ -46,14 +50,14 @@ def outline(graph):
     return sorted(map(plain, graph.clusters.values())), plain(host)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_graph_has_tensorflows_frames_constants_and_clusters(answers, seed):
-    graph, answer = recorded(answers, f"seed_{seed}")
+@pytest.mark.parametrize("name", GENERATED)
+def test_a_generated_graph_has_tensorflows_frames_constants_and_clusters(answers, name):
+    graph, answer = recorded(answers, name)
     assert analyze(graph).as_json().items() >= answer["facts"].items()
     assert three_passes(graph) == answer["passes"]
 
 
-@pytest.mark.parametrize("name", [*map(str, RUNNABLE), *(f"seed_{seed}" for seed in SEEDS)])
+@pytest.mark.parametrize("name", [*map(str, RUNNABLE), *GENERATED])
 def test_the_pipeline_gives_the_clusters_of_a_real_session(answers, name):
     graph, answer = recorded(answers, name)
     fetched = graph.replace(outputs=tuple(map(TensorRef.parse, answer["fetches"])))

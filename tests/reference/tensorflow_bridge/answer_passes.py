@@ -27,7 +27,7 @@ from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
 def session_graph(graph, fetches):
     """Prepares a call with Grappler off, without running it, and reads the graph that it dumps."""
-    config = tf.ConfigProto()
+    config = tf.ConfigProto(allow_soft_placement=True)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
     feeds = sorted(f"{node.name}:0" for node in graph.node if node.op == "Placeholder")
