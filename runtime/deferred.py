@@ -15,7 +15,7 @@ from ..graph.ports import input_ports, output_ports
 from ..graph.tensors import static_shape
 from ..ops import Known, OpContext, evaluate, infer
 from ..ops.state import STATE_OPS, StateContext
-from .host import Host, Value, outline
+from .host import SHAPE_OPS, Host, Value, outline
 
 _SMALL = 64
 """Up to this many elements, computing a tensor is as quick as putting it off."""
@@ -102,7 +102,7 @@ class DeferringHost(Host):
 
     def compute(self, op: OpContext, inputs: Sequence[Value]) -> list[Value]:
         facts = op.node.facts
-        if isinstance(op, StateContext) or facts is None or facts.is_metadata or not inputs:
+        if isinstance(op, StateContext) or facts is None or op.node.op in SHAPE_OPS or not inputs:
             return super().compute(op, inputs)
         if op.node.op.startswith("TensorList") or op.node.op == "EmptyTensorList":
             return _list_op(op, inputs)

@@ -110,7 +110,7 @@ class Executor:
                 outputs = None
             elif rule := _RULES.get(op):
                 outputs = rule(self, scope, task, inputs)
-            elif routine := _ROUTINES.get(op) or (op in functions and Executor._call):
+            elif routine := _ROUTINES.get(op, Executor._call if op in functions else None):
                 outputs = yield routine(self, scope, task.node, inputs)
             else:
                 outputs = self._compute(task, inputs)

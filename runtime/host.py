@@ -13,6 +13,9 @@ Value: TypeAlias = Any
 """A NumPy array, an array on a device, a resource, a TensorList or, in a prediction, a tensor
 that is not computed yet. In a slot or among a node's outputs, None is a dead tensor."""
 
+SHAPE_OPS = frozenset({"Shape", "ShapeN", "Size", "Rank"})
+"""They need no tensor to be moved or computed."""
+
 
 class Host:
     """Gives the executor its values. A prediction swaps in one that puts the arithmetic off."""
@@ -28,8 +31,7 @@ class Host:
     def compute(self, op: OpContext, inputs: Sequence[Value]) -> list[Value]:
         if isinstance(op, StateContext):
             return evaluate(op, inputs)
-        facts = op.node.facts
-        fetch = outline if facts and facts.is_metadata else self.fetch
+        fetch = outline if op.node.op in SHAPE_OPS else self.fetch
         return evaluate(op, [x if type(x) is np.ndarray else fetch(x) for x in inputs])
 
     def fetch(self, value: Value) -> Value:

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-FEEDS = [{"x": np.ones(size, np.float32)} for size in (2, 3, 2, 4)]
+FEEDS = [{"x": np.linspace(0.5, 1, size, dtype=np.float32)} for size in (2, 3, 2, 4)]
 
 _LIBRARY = """
     function work(a: f32) -> (r: f32) {
@@ -47,7 +47,7 @@ _CALL = "PartitionedCall(x, f=@work, Tout=[f32])"
 
 def _graph(body, result="y"):
     inputs = "x = Placeholder(dtype=f32, shape=[?])\nzero = Const(0)\nyes = Const(true)"
-    return f"{inputs}\n{body}\nreturn {result}\n{_LIBRARY}"
+    return f"{inputs}\n{body}\nout = Identity({result})\nreturn out\n{_LIBRARY}"
 
 
 def _if(branch):
