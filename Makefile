@@ -1,5 +1,5 @@
 PYTHON ?= python3
-GRAPH ?=
+GRAPH ?= demo:moving-window
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 TENSORFLOW := .venv-tensorflow/.installed

@@ -148,7 +148,7 @@ def _headline(result: RunResult, repeats: int) -> str:
     if result.fallbacks:
         return f"{total}, and {counted(result.fallbacks, 'call')} that silently run without XLA."
     if repeats:
-        return f"{total}; {repeats:,} of them recompile a cluster."
+        return f"{total}; {counted(repeats, 'recompilation')} among them."
     if not result.compilations:
         return "Nothing that runs is clustered, so nothing is compiled."
     return f"{total}. Nothing recompiles."
@@ -160,7 +160,10 @@ def _finding(
     cluster, kind, _ = key
     consumer = _original(change.consumer, graph, remedies)
     origin = change.path[0] if change.path else change.tensor
-    who = listed(change.inputs) or f"'{origin}', which changes inside the graph,"
+    who = listed(change.inputs)
+    if change.movers or not who:
+        inner = f"'{next(iter(change.movers), origin)}', which changes inside the graph,"
+        who = f"{who}, with {inner}" if who else inner
     effects = [f"{cluster} recompile {counted(compilations, 'time')}"] if compilations else []
     if fallbacks:
         effects.append(f"{counted(fallbacks, 'call')} of {cluster} run without XLA")

@@ -1,28 +1,29 @@
-"""The demos that ship in `demo_graphs/`."""
+"""Demos: folders that hold a graph, its workload and its lesson."""
 
+import dataclasses
 import functools
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..graph import JitscopeError
-from ..graph.text import parse
+from .lessons import from_table, read_lesson, read_toml
 from .model import Model
 
 PREFIX = "demo:"
-_FOLDER = Path(__file__).resolve().parents[1] / "demo_graphs"
+_BUILT_IN = Path(__file__).resolve().parents[1] / "demo_graphs"
 
 
 @dataclass(frozen=True)
 class Demo:
-    """A folder with `model.graph`, in the text form, and `demo.toml`, with the fields below."""
+    """All the fields but `folder` are the keys of its `demo.toml`."""
 
     folder: Path
-    order: int
     title: str
-    summary: str
-    inputs: list[str]
-    steps: int
+    summary: str = ""
+    order: int = 0
+    graph: str = "model.graph"
+    inputs: list[str] = field(default_factory=list)
+    steps: int = 10
     pipeline: str = "tensorflow"
     policy: str = "strict"
     also: list[str] = field(default_factory=list)
@@ -33,17 +34,28 @@ class Demo:
         return self.folder.name
 
     def load(self) -> Model:
-        graph = parse((self.folder / "model.graph").read_text("utf-8-sig"))
-        return Model(
-            PREFIX + self.name, "text form", graph, inputs=tuple(self.inputs), steps=self.steps
+        from .loading import load  # It opens demos too.
+
+        graph, lesson = self.folder / self.graph, self.folder / "lesson.toml"
+        if graph.resolve().parent != self.folder.resolve() or not graph.is_file():
+            raise JitscopeError(f"The demo '{self.name}' has no file '{self.graph}' of its own.")
+        return dataclasses.replace(
+            load(graph),
+            name=PREFIX + self.name,
+            inputs=tuple(self.inputs),
+            steps=self.steps,
+            lesson=read_lesson(lesson) if lesson.exists() else (),
         )
+
+
+def read_demo(folder: Path) -> Demo:
+    return from_table(Demo, read_toml(folder / "demo.toml") | {"folder": folder}, "demo.toml")
 
 
 @functools.cache
 def list_demos() -> list[Demo]:
-    """In the order in which they build on each other."""
-    files = _FOLDER.glob("*/demo.toml")
-    demos = (Demo(path.parent, **tomllib.loads(path.read_text("utf-8-sig"))) for path in files)
+    """The built-in ones, in the order in which they build on each other."""
+    demos = (read_demo(path.parent) for path in _BUILT_IN.glob("*/demo.toml"))
     return sorted(demos, key=lambda demo: demo.order)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..graph import Graph, NDArray, TensorRef
+from .lessons import LessonStep
 
 SAVED_VALUE = "_jitscope_value"
 """On a variable's node: its value, so that a plain GraphDef can carry one."""
@@ -32,4 +33,7 @@ class Model:
     inputs: tuple[str, ...] = ()
     """The specs of a workload that came with the graph, as a demo's does."""
     steps: int | None = None
+    lesson: tuple[LessonStep, ...] = ()
     notes: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    """Those of the SavedModel's graph that was read."""

@@ -8,6 +8,7 @@ _MODULES = (
     "opening",
     "workload",
     "pipeline",
+    "report",
     "appearance",
     "stepper",
     "decisions",

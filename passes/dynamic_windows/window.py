@@ -20,8 +20,8 @@ class Window:
     def __init__(self, node: Node, host: Host, shapes: Shapes) -> None:
         self.node, self.host, self.shapes = node, host, shapes
         self.input = node.inputs[0]
-        self.outside = host.outside(f"{node.name}/window")
-        self.inside = host.inside(f"{node.name}/window")
+        self.outside = host.outside(f"{node.name}/on_host")
+        self.inside = host.inside(node.name)
         self._checks: list[str] = []
 
     def length(self, *slots: int) -> int:

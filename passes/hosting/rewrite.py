@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from ...graph import Builder, Graph, Node, TensorRef
 from ...graph.wording import counted
 from ..analysis.shapes import infer_shapes
-from ..base import Decision, PassResult
+from ..base import Decision, Fold, PassResult
 from .host import Host, is_heavy
 
 _MIN_PART_SIZE = 4
+_MIN_FOLD_SIZE = 5
 
 
 class Rewrite:
@@ -52,7 +53,9 @@ class Rewrite:
         outside = {name for name, node in self.build.nodes.items() if not node.cluster}
         graph, splits = _split_clusters(graph, outside)
         decisions = [_settled(decision, graph) for decision in self._decisions]
-        return PassResult(graph, (*decisions, *splits))
+        groups = (tuple(name for name in d.added if name in outside) for d in decisions)
+        folds = tuple(Fold("sizes, on the host", g) for g in groups if len(g) >= _MIN_FOLD_SIZE)
+        return PassResult(graph, (*decisions, *splits), folds=folds)
 
 
 def _settled(decision: Decision, graph: Graph) -> Decision:

@@ -132,7 +132,7 @@ def test_a_loop_counter_as_a_slices_begin_is_found():
     verdict = verdict_of(Case("slice_in_loop").program)
     assert verdict.compilations == 22
     assert all("tf.gather" in finding.advice.code for finding in verdict.findings)
-    assert any("while/Merge" in finding.path for finding in verdict.findings)
+    assert any("'while/Merge', which changes" in finding.message for finding in verdict.findings)
 
 
 @pytest.mark.parametrize("with_workload", [True, False])

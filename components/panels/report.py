@@ -1,0 +1,65 @@
+"""Makes the offline report, and hands it over as a download."""
+
+from pathlib import PurePath
+from typing import Any
+
+from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
+from dash.development.base_component import Component
+
+from ...formats.demos import PREFIX
+from ...runtime.results import RunOptions
+from ..panel import Panel, Place
+from ..polling import Poll
+from ..runs import runs
+from ..showing import Showing, ViewData
+from ..view_state import whole_view
+from ..widgets import icon_button, waiting
+
+_POLL = Poll("report-poll")
+
+
+def layout() -> Component:
+    button = icon_button("page", "report", "Download an offline report", "R")
+    hidden = [dcc.Store("report-job"), dcc.Download("report-file"), _POLL.timer()]
+    return html.Div([button, html.Div(id="report-status"), *hidden], className="icon-group")
+
+
+def register(app: Dash) -> None:
+    @app.callback(
+        Output("report-job", "data"),
+        Input("report", "n_clicks"),
+        State("report-job", "data"),
+        whole_view(),
+        prevent_initial_call=True,
+    )
+    def start_or_cancel(_: int, job: dict[str, str] | None, view: ViewData) -> dict[str, str]:
+        from ..reports import write_report
+
+        if job and not runs.job(job["key"]).poll().finished:
+            runs.cancel(job["key"])
+            return job
+        document = Showing.of(view).document
+        name, program = document.model.name, document.program.wait()
+        key = runs.start(write_report, name, program, document.choice, RunOptions(document.policy))
+        return {"key": key, "file": f"{PurePath(name.removeprefix(PREFIX)).stem}-report.html"}
+
+    @app.callback(
+        Output("report-file", "data"),
+        Input("report-job", "data"),
+        _POLL.ticks,
+        prevent_initial_call=True,
+    )
+    def deliver(job: dict[str, str], _: int) -> Any:
+        state = runs.job(job["key"]).poll()
+        status = None if state.finished else waiting("Click again to cancel")
+        set_props("report-status", {"children": status})
+        if state.error:
+            raise state.error
+        if not state.finished:
+            _POLL.again()
+        if state.status != "done":
+            return no_update
+        return dcc.send_bytes(state.result, job["file"])  # type: ignore[attr-defined,no-untyped-call]
+
+
+PANEL = Panel("Report", Place.HEADER_END, layout, register)
