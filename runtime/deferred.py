@@ -167,4 +167,5 @@ def _list_op(op: OpContext, inputs: Sequence[Value]) -> list[Value]:
 def _list_operand(value: Value, arg: str) -> Value:
     if isinstance(value, _DeferredList):
         return value.outline
-    return outline(value) if arg in _LIST_ELEMENTS else force(value)
+    is_tensor = isinstance(value, np.ndarray | Deferred)
+    return outline(value) if is_tensor and arg in _LIST_ELEMENTS else force(value)

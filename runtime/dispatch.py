@@ -15,6 +15,7 @@ from ..passes.padding.records import Meter, meters
 from ..passes.plan import Plan, run_graph_passes
 from . import signatures
 from .arguments import Binder
+from .bodies import plan_for_bodies
 from .cache import CompileCache
 from .causes import Call, Explainer, Step
 from .collapse import Collapsed, collapse
@@ -87,8 +88,8 @@ class Dispatcher:
         host: Host,
         backend: Backend,
     ) -> None:
-        self._plan, self._policy, self._host, self._backend = plan, policy, host, backend
-        self._plan_clusters = any(step.name == "cluster" for step in plan.graph_passes)
+        self._policy, self._host, self._backend = policy, host, backend
+        self._body_plan = plan_for_bodies(plan)
         self._explainer = Explainer(workload)
         self._root = Scope(graph)
         self._collapsed: dict[Graph, Collapsed] = {}
@@ -127,10 +128,10 @@ class Dispatcher:
         return StepResult(clusters, compiled, missed, compile_s, seconds - compile_s, padding)
 
     def clustered(self, function: str, body: Graph) -> Graph:
-        if not self._plan_clusters:
+        if self._body_plan is None:
             return body
         if function not in self._called:
-            for stage in run_graph_passes(body, self._plan):
+            for stage in run_graph_passes(body, self._body_plan):
                 body = stage.after
                 self.warnings += stage.result.warnings
             self._called[function] = self._collapse(body)

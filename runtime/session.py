@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from ..graph import Graph, JitscopeError, NDArray, Program, TensorRef
+from ..graph.facts import CALL_OPS
 from ..ops.state import Variable, Variables
 from ..passes.analysis.calls import reachable_functions
 from ..passes.base import Stage
@@ -15,6 +16,7 @@ from ..passes.plan import Plan, run_graph_passes
 from ..passes.prune import prune
 from .admission import require_feeds, require_runnable
 from .backends import DryBackend, JaxBackend, stages_of
+from .bodies import plan_for_bodies
 from .deferred import DeferringHost
 from .dispatch import Dispatcher, Site
 from .executor import Executor
@@ -51,7 +53,7 @@ class Session:
         self._variables = Variables(program.variables)
         self._host = DeferringHost(self._variables) if dry else Host(self._variables)
         self._backend = DryBackend(plan) if dry else JaxBackend(plan, options, self._host)
-        if isinstance(self._backend, JaxBackend) and (self._graph.clusters or options.device):
+        if isinstance(self._backend, JaxBackend) and (options.device or self._may_compile):
             self._backend.start()  # So that loading JAX is no part of the first step's time.
         self._dispatcher = Dispatcher(
             self._graph, plan, options.policy, program.workload, self._host, self._backend
@@ -96,6 +98,11 @@ class Session:
     def sites(self) -> Sequence[Site]:
         """The clusters that have been called, in the order of their first calls."""
         return list(self._dispatcher.sites.values())
+
+    @property
+    def _may_compile(self) -> bool:
+        calls = self._graph.nodes_with_op(*CALL_OPS)
+        return bool(self._graph.clusters or (calls and plan_for_bodies(self._plan)))
 
     def _fetched(self, ref: TensorRef, value: Value) -> NDArray:
         node = self._program.graph[ref.node]

@@ -19,9 +19,9 @@ def work(x):
 
 
 def rounds(x, body, start):
-    return tf.while_loop(lambda i, _: i < tf.size(x), lambda i, v: (i + 1, body(i, v)), (0, start))[
-        1
-    ]
+    count = tf.size(x)
+    _, last = tf.while_loop(lambda i, _: i < count, lambda i, v: (i + 1, body(i, v)), (0, start))
+    return last
 
 
 def gradient(y, x):
