@@ -1,0 +1,155 @@
+"""A scratch pad: edit a graph in the text form, and the page follows.
+
+The browser stores the text, so a reload or a restart of the server loses none of it.
+"""
+
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html
+from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
+
+from ...formats import Model
+from ...formats.saving import graph_bytes
+from ...graph import Constant, Graph, JitscopeError
+from ...graph.text import TextError, parse, to_text
+from ...graph.wording import counted, listed
+from ...passes.analysis.frames import infer_frames
+from ...passes.analysis.must_be_const import must_be_const
+from ..documents import Document, documents
+from ..panel import Panel, Place
+from ..showing import Showing, ViewData
+from ..view_state import patch_view, whole_view
+from ..widgets import Child, facts, hint, notice
+
+_NAME = "scratch pad"
+_MAX_NODES, _MAX_VALUES = 1_000, 50_000
+_PAUSE_MS = 400
+_PATIENCE_S = 3
+_EXAMPLE = "x = Placeholder(dtype=f32, shape=[?,4])\ny = Tanh(x)\nreturn y"
+
+
+def layout() -> Component:
+    def button(label: str, name: str) -> Component:
+        return html.Button(label, id=f"scratch-{name}", className="button")
+
+    def editor(name: str, label: str, example: str, rows: int) -> Component:
+        made: Component = dmc.Textarea(
+            id=f"scratch-{name}", label=label, placeholder=example, value="", size="xs",
+            autosize=True, minRows=rows, maxRows=rows, debounce=_PAUSE_MS, spellCheck=False,
+        )  # fmt: skip
+        return made
+
+    loading = [button("Edit the open graph", "load"), button("Bring back the last text", "swap")]
+    saving = [button("Save as text", "text-file"), button("Save as GraphDef", "graphdef")]
+    parts = [
+        html.Div(loading, className="actions"),
+        editor("text", "Graph", _EXAMPLE, 16),
+        editor("inputs", "Workload, one input a line", "x=float32[1..8,4]:-1..1", 2),
+        html.Div(id="scratch-status"),
+        html.Div(saving, className="actions"),
+        dcc.Download("scratch-file"),
+        dcc.Store("scratch-loaded"),
+    ]
+    return html.Div(parts, className="scratch")
+
+
+def editable(document: Document) -> dict[str, str]:
+    """The pad's two texts for a document."""
+    graph = document.model.graph
+    nodes = [node for body in (graph, *map(graph.body, graph.functions)) for node in body]
+    constants = (v for node in nodes for v in node.attrs.values() if isinstance(v, Constant))
+    values = sum(len(constant.stored) for constant in constants)
+    if len(nodes) > _MAX_NODES or values > _MAX_VALUES:
+        raise JitscopeError(
+            f"The scratch pad takes up to {_MAX_NODES:,} nodes and {_MAX_VALUES:,} constant values, "
+            f"and this graph has {len(nodes):,} and {values:,}. Open a smaller one."
+        )
+    inputs = document.selection.inputs or document.model.inputs
+    return {"text": to_text(graph), "inputs": "\n".join(inputs)}
+
+
+def open_text(text: str, inputs: str, like: Document) -> Document:
+    """The text's graph, under the passes and the policy that were in use."""
+    specs = tuple(line for line in inputs.splitlines() if line.strip())
+    model = Model(_NAME, "text form", parse(text), inputs=specs)
+    return documents.open(model, choice=like.choice, policy=like.policy)
+
+
+def summary(document: Document) -> list[Child]:
+    graph, verdict = document.model.graph, document.verdict
+    verdict.settle(_PATIENCE_S)
+    said = verdict.value.headline if verdict.value else str(verdict.error or "See the Verdict tab.")
+    frames = listed(infer_frames(graph).names) or "none"
+    rows = [("Verdict", said), ("Frames", frames), ("Fed constants", _fed_constants(graph))]
+    return [hint(counted(len(graph), "node")), facts(rows)]
+
+
+def _fed_constants(graph: Graph) -> str:
+    marked = must_be_const(graph)
+    return listed(n.name for n in graph.nodes_with_op("Placeholder") if n.name in marked) or "none"
+
+
+def syntax_error(error: TextError) -> Component:
+    goes: dict[str, Any] = {"data-scratch-line": error.line}
+    button = html.Button(f"Go to line {error.line}", className="link", **goes)
+    return notice("error", html.P(f"{error} The picture is the last good one."), button)
+
+
+def register(app: Dash) -> None:
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("scratch", "fill"),
+        Output("scratch-text", "value"),
+        Output("scratch-inputs", "value"),
+        Input("scratch-loaded", "data"),
+        Input("scratch-swap", "n_clicks"),
+    )
+
+    @app.callback(
+        Output("scratch-loaded", "data"),
+        Input("scratch-load", "n_clicks"),
+        whole_view(),
+        prevent_initial_call=True,
+    )
+    def load(_: int, view: ViewData) -> dict[str, str]:
+        return editable(Showing.of(view).document)
+
+    @app.callback(
+        Output("scratch-status", "children"),
+        Input("scratch-text", "value"),
+        Input("scratch-inputs", "value"),
+        Input("tabs", "value"),
+        whole_view(),
+        prevent_initial_call=True,
+    )
+    def follow(text: str, inputs: str, tab: str, data: ViewData) -> list[Child]:
+        if tab != PANEL.title or not text.strip():
+            raise PreventUpdate
+        showing = Showing.of(data)
+        if ctx.triggered_id == "tabs" and showing.document.model.name != _NAME:
+            return [hint("Type to see this text's graph in place of the open one.")]
+        try:
+            document = open_text(text, inputs, showing.document)
+        except TextError as error:
+            return [syntax_error(error)]
+        view = showing.view
+        patch_view(document=document.key, stage=view.stage, mode=view.mode, overlay=view.overlay)
+        return summary(document)
+
+    @app.callback(
+        Output("scratch-file", "data"),
+        Input("scratch-text-file", "n_clicks"),
+        Input("scratch-graphdef", "n_clicks"),
+        State("scratch-text", "value"),
+        prevent_initial_call=True,
+    )
+    def save(_: int, __: int, text: str) -> Any:
+        if ctx.triggered_id == "scratch-graphdef":
+            name, content = "scratch.pb", graph_bytes(parse(text))
+        else:
+            name, content = "scratch.graph", text.encode(errors="backslashreplace")
+        return dcc.send_bytes(content, name)  # type: ignore[attr-defined,no-untyped-call]
+
+
+PANEL = Panel("Edit", Place.TAB, layout, register)
