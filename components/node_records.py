@@ -3,10 +3,14 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..passes.padding.records import BoundedOutput
+from .bounded import bounded_output
 from .inspection import Inspection
 from .widgets import Child
 
-DRAWINGS: Mapping[type, Callable[[Any, Inspection], Child]] = {}
+DRAWINGS: Mapping[type, Callable[[Any, Inspection], Child]] = {
+    BoundedOutput: bounded_output,
+}
 """By the record's type. A record of any other type is not shown."""
 
 

@@ -11,8 +11,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ..graph import JitscopeError, Program
-from ..passes import PassChoice, Plan
+import numpy as np
+
+from ..graph import JitscopeError, Program, Workload
+from ..passes import PassChoice, Plan, make_plan
 from ..passes.registry import COMPILE_TIME
 from .store import Store, new_key
 
@@ -62,6 +64,7 @@ def measure(
     """The worker's job for the Run button."""
     from ..runtime import run
 
+    _warm_up()
     return {
         label: _without_outputs(
             run(program, plan, options, functools.partial(_report_step, report, label))
@@ -74,9 +77,21 @@ def prove_fix(program: Program, choice: PassChoice, options: RunOptions, report:
     """The worker's job for the Fix button."""
     from ..diagnosis import prove
 
+    _warm_up()
     proof = prove(program, choice, options, functools.partial(_report_step, report))
     original, fixed = map(_without_outputs, (proof.original, proof.fixed))
     return dataclasses.replace(proof, original=original, fixed=fixed)
+
+
+@functools.cache
+def _warm_up() -> None:
+    """Loading JAX takes a second, which would be charged to whichever run came first."""
+    from ..graph.text import parse
+    from ..runtime import run
+
+    graph = parse("x = Placeholder(dtype=f32, shape=[])\ny = Tanh(x)\nreturn y")
+    workload = Workload(({"x": np.zeros((), np.float32)},))
+    run(Program(graph, ("y",), workload), make_plan(PassChoice("jit-compile")))
 
 
 def _report_step(report: Report, label: str, _: int, step: StepResult) -> None:
@@ -114,11 +129,17 @@ class Runs:
         if key and (job := self._jobs.find(key)):
             job.cancel()
 
-    def result(self, key: str | None) -> RunResult | None:
-        """What the Run button measured with all the passes, once it has ended."""
+    def result(self, key: str | None, plan: Plan | None = None, stage: int = 0) -> RunResult | None:
+        """What the Run button measured. A stage of `plan` before its rewrites gets that run."""
         job = self._jobs.find(key) if key else None
         results = job.poll().result if job else None
-        return results[AFTER] if isinstance(results, dict) else None
+        if not isinstance(results, dict):
+            return None
+        before = plan and before_rewrites(plan)
+        result: RunResult = results[
+            BEFORE if before and stage <= len(before.graph_passes) else AFTER
+        ]
+        return result
 
 
 runs = Runs()

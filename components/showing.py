@@ -14,6 +14,7 @@ from dash.exceptions import PreventUpdate
 from ..passes import Stage
 from ..view.state import ViewState
 from .documents import Document, documents
+from .errors import dismiss_error
 from .view_state import patch_view, watch, whole_view
 
 T = TypeVar("T")
@@ -43,6 +44,7 @@ class Showing:
         """Moves this tab to a revised document, and keeps its place in the graph."""
         revised = documents.revise(self.document, **changes)
         patch_view(**dataclasses.asdict(self.view.replace(document=revised.key, run=None)))
+        dismiss_error()
 
 
 def view_on(*fields: str) -> list[Input | State]:

@@ -14,8 +14,10 @@ _TABS = "tabs"
 def tabs(panels: Sequence[Panel]) -> Component:
     labels = dmc.TabsList([dmc.TabsTab(panel.title, value=panel.title) for panel in panels])
     pages = [dmc.TabsPanel(panel.layout(), value=panel.title) for panel in panels]
-    # Mantine would otherwise pause the hidden tabs, and with them their timers.
-    made: Component = dmc.Tabs([labels, *pages], id=_TABS, value=panels[0].title)
+    # By default Mantine pauses the hidden tabs, and with them their timers.
+    made: Component = dmc.Tabs(
+        [labels, *pages], id=_TABS, value=panels[0].title, keepMountedMode="display-none"
+    )
     return made
 
 

@@ -73,10 +73,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Children]]) -> Componen
     return html.Table([head, body], className="table")
 
 
-def chart(figure: object, chart_id: str) -> Component:
+def chart(figure: Any, chart_id: str) -> Component:
     # Plotly's own buttons include one that uploads the chart.
     config: Any = {"displayModeBar": False, "showSendToCloud": False}
-    return dcc.Graph(chart_id, figure=figure, config=config)
+    height = {"height": figure.layout.height}
+    return dcc.Graph(chart_id, figure=figure, config=config, responsive=True, style=height)
 
 
 def hint(text: Children) -> Component:

@@ -35,7 +35,7 @@ def layout() -> Component:
         "Open", id="open", leftSection=icon("folder"), variant="default", size="xs",
         **on_key("o", "Open a graph"),
     )  # fmt: skip
-    dialog = dmc.Modal(_dialog(), id="open-dialog", title="Open a graph", size=780)
+    dialog = dmc.Modal(_dialog(), id="open-dialog", title="Open a graph", size=820)
     return html.Div([html.Div(id="graph-title"), button, dialog], className="header-group")
 
 

@@ -63,7 +63,7 @@ def editable(document: Document) -> dict[str, str]:
     values = sum(len(constant.stored) for constant in constants)
     if len(nodes) > _MAX_NODES or values > _MAX_VALUES:
         raise JitscopeError(
-            f"The scratch pad takes up to {_MAX_NODES:,} nodes and {_MAX_VALUES:,} constant values, "
+            f"The scratch pad takes up to {_MAX_NODES:,} nodes and {_MAX_VALUES:,} values, "
             f"and this graph has {len(nodes):,} and {values:,}. Open a smaller one."
         )
     inputs = document.selection.inputs or document.model.inputs

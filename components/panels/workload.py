@@ -14,7 +14,6 @@ from ...formats.specs import MAX_STEPS, default_spec, parse_spec
 from ...graph import JitscopeError
 from ...graph.wording import counted
 from ..documents import Document
-from ..errors import dismiss_error
 from ..panel import Panel, Place
 from ..showing import Showing, ViewData, on_showing, view_on
 from ..uploads import Upload
@@ -149,7 +148,6 @@ def _apply(showing: Showing, selection: Selection) -> None:
     make_program(showing.document.model, selection)  # A refusal leaves the editor open.
     Showing(showing.document, showing.view.replace(step=0)).revise(selection=selection)
     set_props("workload-dialog", {"opened": False})
-    dismiss_error()
 
 
 def register(app: Dash) -> None:

@@ -1,0 +1,139 @@
+import pytest
+from playwright.sync_api import expect
+
+from jitscope.components.documents import documents
+from jitscope.components.runs import runs
+from jitscope.formats import Model, Selection, load
+from jitscope.formats.demos import find_demo
+from jitscope.formats.saving import write_graph
+from jitscope.graph.text import parse
+from support.browser import open_page, view_state, wait_for_picture
+from support.corpus import cases
+
+pytestmark = pytest.mark.browser
+
+FROZEN = cases("slice_window_int32")[0]
+
+
+def current_pass(page):
+    return page.locator(".stage[aria-current=step] .stage-name")
+
+
+def figures(page, panel):
+    return page.locator(f"#{panel} .figures strong")
+
+
+def run(page):
+    page.click("#run")
+    page.wait_for_selector("#timeline .point")
+    return figures(page, "run-body")
+
+
+def upload(page, *paths):
+    page.click("#open")
+    page.locator(".uploads input").first.set_input_files(paths)
+
+
+def test_from_the_demo_to_a_frozen_graph_of_ones_own(page, site, tmp_path):
+    open_page(page, site)
+    expect(figures(page, "verdict")).to_have_text(["10", "1"])
+    page.locator(".finding > button").click()
+    assert view_state(page)["focus_on"] == ["position", "window"]
+    page.keyboard.press("Escape")
+
+    for key, name in [("ArrowRight", "prune"), ("]", "must-be-const"), ("]", "cluster")]:
+        page.keyboard.press(key)
+        expect(current_pass(page)).to_have_text(name)
+    page.keyboard.press("ArrowRight")
+    page.locator("#decisions .applied", has_text="window").click()
+    assert "window" in view_state(page)["highlight"]
+
+    expect(run(page)).to_have_text(["10", "1"])
+    page.locator("#timeline .point").nth(3).click(force=True)
+    expect(page.locator("#compilation")).to_contain_text("i32[1] = [2] → i32[1] = [3]")
+    expect(current_pass(page)).to_have_text("cluster")
+    assert (view_state(page)["step"], view_state(page)["highlight"]) == (3, ["position", "window"])
+
+    frozen = tmp_path / "frozen.pb"
+    write_graph(FROZEN.graph, frozen)
+    upload(page, frozen, FROZEN.folder / "feeds.npz")
+    expect(page.locator("#graph-title")).to_contain_text("frozen.pb")
+    expect(page.locator("#run-body")).to_contain_text("Measure it")
+    steps = str(len(FROZEN.program.workload))
+    expect(figures(page, "verdict")).to_have_text([steps, "1"])
+    expect(run(page)).to_have_text([steps, "1"])
+
+
+def test_the_fix_is_proved_and_downloaded_and_another_tab_sees_none_of_it(page, site, tmp_path):
+    open_page(page, site, "demo:size-minus-one")
+    page.click("#fix")
+    expect(page.locator("#fix-body")).to_contain_text("The outputs agree")
+    before, after = map(int, figures(page, "fix-body").all_inner_texts())
+    assert after < before
+    with page.expect_download() as download:
+        page.click("#fix-download")
+    path = tmp_path / download.value.suggested_filename
+    download.value.save_as(path)
+    assert path.name == "size-minus-one-fixed.pb"
+    assert load(path).graph.clusters
+
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(other.locator("#graph-stages")).to_contain_text("increase-dynamism")
+    other.locator("#pipeline").get_by_text("fix").click()
+    expect(other.locator("#graph-stages")).to_contain_text("dynamic-windows")
+    expect(other.locator("#fix-body")).to_contain_text("Compile less")
+    page.reload()
+    expect(page.locator("#graph-stages")).to_contain_text("increase-dynamism")
+
+
+def test_bad_input_keeps_the_open_graph_and_good_input_revises_it(page, site, tmp_path):
+    open_page(page, site, stage=6, selected="window")
+    (tmp_path / "bad.graph").write_text("x = <b>")
+    upload(page, tmp_path / "bad.graph")
+    expect(page.locator("#error")).to_contain_text("line 1", ignore_case=True)
+    page.keyboard.press("Escape")
+
+    page.click("#workload")
+    page.fill("#workload-inputs", "<b>x</b>=f32[2]")
+    page.click("#workload-apply")
+    expect(page.locator("#error")).to_contain_text("'<b>x</b>'")
+    page.fill("#workload-inputs", "position=int32[1]:5|7")
+    page.fill("#workload-steps", "3")
+    page.click("#workload-apply")
+    expect(page.locator("#workload")).to_have_text("Workload: 3 steps")
+    expect(page.locator("#error")).to_be_hidden()
+    page.fill("#step", "step 1")
+    expect(page.locator("#node")).to_contain_text("i32[1] = [7]")
+
+    expect(current_pass(page)).to_have_text("cluster")
+    page.get_by_text("Options", exact=True).click()
+    size = page.get_by_label("min_cluster_size")
+    size.fill("-5")
+    expect(page.locator("#error")).to_contain_text("must be a whole number")
+    size.fill("50")
+    expect(page.locator("#verdict")).to_contain_text("nothing is compiled")
+    wait_for_picture(page)
+    assert view_state(page)["selected"] == "window"
+    page.go_back()
+    expect(page.locator("#verdict")).to_contain_text("Nothing recompiles")
+
+
+def test_a_run_can_be_cancelled_and_outlives_a_killed_worker(page, site):
+    many = Selection(inputs=["signal=f32[2000]", "position=i32[1]:0..1000"], steps=1000)
+    text = (find_demo("moving-window").folder / "model.graph").read_text()
+    model = Model("long", "text form", parse(text.replace("[16]", "[?]")))
+    open_page(page, site, documents.open(model, many))
+    page.click("#run")
+    expect(page.locator("#run-body")).to_contain_text("of 2,000 steps")
+    page.click("#run-cancel")
+    expect(page.locator("#run-body")).to_contain_text("Cancelled")
+
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#run-body")).to_contain_text("of 2,000 steps")
+    runs.worker._child._process.kill()
+    expect(page.locator("#run-body")).to_contain_text("The worker process was killed")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#run-body")).to_contain_text("of 2,000 steps")
+    page.click("#run-cancel")
+    expect(page.locator("#run-body")).to_contain_text("Cancelled")
