@@ -113,7 +113,7 @@ class Executor:
             elif routine := _ROUTINES.get(op, Executor._call if op in functions else None):
                 outputs = yield routine(self, scope, task.node, inputs)
             else:
-                outputs = self._compute(task, inputs)
+                outputs = self._compute(scope, task, inputs)
             if outputs is not None:
                 for port, slot in task.writes:
                     slots[slot] = outputs[port]
@@ -157,17 +157,21 @@ class Executor:
             nodes,
         )
 
-    def _compute(self, task: Task, inputs: Sequence[Value]) -> list[Value]:
+    def _compute(self, scope: Activation, task: Task, inputs: Sequence[Value]) -> list[Value]:
         if task not in self._contexts:
             self._contexts[task] = self._host.context(task.node)
-        return self._host.compute(self._contexts[task], inputs)
+        try:
+            return self._host.compute(self._contexts[task], inputs)
+        except JitscopeError as error:
+            _place(error, scope)
+            raise
 
     def _forward(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
         return inputs
 
     def _constant(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
         if task not in self._constants:
-            self._constants[task] = self._compute(task, inputs)
+            self._constants[task] = self._compute(scope, task, inputs)
             self._host.weights.add(id(self._constants[task][0]))
         return self._constants[task]
 
@@ -283,6 +287,15 @@ class Executor:
         if self._clusters and node.op in facts.CALL_OPS and not scope.in_cluster:
             return self._clusters.clustered(name, self._bodies[function])
         return self._bodies[function]
+
+
+def _place(error: JitscopeError, scope: Activation) -> None:
+    """Names the function that holds the faulty node, and points at the top level's call."""
+    if scope.function is None:
+        return
+    error.args = (f"In function '{scope.function}': {error}",)
+    while scope.caller and scope.call and scope.function:
+        error.nodes, scope = (scope.call.name,), scope.caller
 
 
 def _all_filled(slots: Sequence[Value], *groups: Sequence[int]) -> bool:

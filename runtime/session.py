@@ -134,7 +134,7 @@ class Session:
             more = f" and {len(seeded) - _LISTED} more" if len(seeded) > _LISTED else ""
             yield (
                 f"No value is saved for the variable {names}{more}, so TensorFlow would fail. "
-                "Seeded values stand in: the counts hold, but the outputs mean nothing."
+                "Seeded values stand in, so the outputs mean nothing."
             )
 
 

@@ -143,6 +143,19 @@ def test_the_share_of_padding_is_reported():
     assert [step.padding_share for step in run(program, make_plan(choice)).steps] == [0.75, 0]
 
 
+def test_padding_that_a_compile_time_pass_adds_is_reported_too():
+    text = """
+        mask = Placeholder(dtype=bool)
+        kept = Where(mask) !
+        y = Neg(kept) !
+        return y
+    """
+    program = program_of(marked(text), {"mask": [1, 0, 0, 0]}, {"mask": [1, 1, 1, 1]})
+    result = run(program, plan_of())
+    np.testing.assert_equal(result.outputs, run_uncompiled(program).outputs)
+    assert result.steps[0].padding_share > result.steps[1].padding_share == 0
+
+
 def test_compile_time_stages_are_for_the_chosen_step():
     program, plan = sizes(2, 5), plan_of("prune")
     *_, last = run_graph_passes(program.graph, plan)

@@ -129,6 +129,21 @@ def test_endless_recursion_is_stopped_and_named():
         evaluate_graph(SUM_DOWN, n=-1)
 
 
+def test_an_error_in_a_function_names_it_and_selects_the_call():
+    text = """
+        x = Placeholder(dtype=f32)
+        y = checked(x)
+        return y
+        function checked(a: f32) -> (r: f32) {
+            r = CheckNumerics(a, message="bad")
+            return r
+        }
+    """
+    with pytest.raises(JitscopeError, match="In function 'checked': Node 'r'") as caught:
+        evaluate_graph(text, x=np.inf)
+    assert caught.value.nodes == ("y",)
+
+
 UNARY = """
     function negate(a: f32) -> (r: f32) {
         r = Neg(a)
