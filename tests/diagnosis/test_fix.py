@@ -39,7 +39,7 @@ def test_the_corpus_needs_a_third_of_tensorflows_compilations_and_keeps_its_outp
 @pytest.mark.parametrize(
     ("name", "inputs"),
     [
-        ("dynamic_sequence_softmax", ["x=[1..9,1..70,6]"]),
+        ("dynamic_sequence_softmax", ["x=[1..9,1..70,4]"]),
         ("slice_tail_minus_one", ["x=[30..90,5]", "begin=[2]:0"]),
         ("slice_strided_window", ["i=[]:-40..40", "width=[]:0..45"]),
         ("slice_kv_cache", ["position=[]:3..19"]),

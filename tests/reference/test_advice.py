@@ -24,14 +24,22 @@ LINES = {
 }
 
 
+AUTO_CLUSTERING = (
+    "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit --tf_xla_enable_lazy_compilation=false"
+)
+
+
 @pytest.fixture(scope="module")
 def counts():
     """Each trial's compilations; None where TensorFlow refused it."""
+    return trials_of("auto", AUTO_CLUSTERING) | trials_of("jit-compile", "")
+
+
+def trials_of(mode, flags):
     done = tensorflow_python(
         Path(__file__).with_name("advice_in_tensorflow.py"),
         json.dumps({kind: item.code for kind, item in LINES.items()}),
-        TF_XLA_FLAGS="--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit "
-        "--tf_xla_enable_lazy_compilation=false",
+        TF_XLA_FLAGS=flags,
         TF_CPP_VMODULE="device_compilation_profiler=1",
         TF_CPP_MIN_LOG_LEVEL="0",
         TF_ENABLE_ONEDNN_OPTS="0",
@@ -40,6 +48,7 @@ def counts():
     return {
         name: None if "REFUSED" in log else len(re.findall(r"\] Compiled \S+ \d+ times", log))
         for name, log in trials
+        if mode in name.split()
     }
 
 
