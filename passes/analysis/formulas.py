@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -67,6 +68,7 @@ class Algebra:
 
     def __init__(self) -> None:
         self._formulas: dict[tuple[Connective, tuple[Formula, ...], str], Formula] = {}
+        self._with: dict[Connective, set[Formula]] = {kind: set() for kind in Connective}
         self._negations: dict[Formula, Formula] = {}
         self._conjunctions: dict[tuple[Formula, ...], Formula] = {}
         self.true = self._joined(Connective.AND, ())
@@ -106,9 +108,11 @@ class Algebra:
         terms, present = _flatten(connective, operands)
         if len(terms) == 1:
             return terms[0]
-        known = self._negations
-        negated = {known.get(term) or self.negation(term, depth + 1) for term in terms}
-        opened = (part.operands for part in negated if part.connective is connective)
+        # Terms pile up along a chain of loops, so they are handled by whole sets.
+        for term in itertools.filterfalse(self._negations.__contains__, terms):
+            self.negation(term, depth + 1)
+        negated = set(map(self._negations.__getitem__, terms))
+        opened = (part.operands for part in negated & self._with[connective])
         if not present.isdisjoint(negated) or any(map(present.issuperset, opened)):
             return self.false if connective is Connective.AND else self.true
         if connective is Connective.AND:
@@ -117,8 +121,8 @@ class Algebra:
 
     def _leave_loops(self, terms: list[Formula], negated: set[Formula]) -> list[Formula]:
         """A recurrence AND NOT its step is its start: an Exit is as alive as the loop's entry."""
-        loop = Connective.RECURRENCE
-        ended = [term for term in terms if term.connective is loop and term.operands[1] in negated]
+        loops = filter(self._with[Connective.RECURRENCE].__contains__, terms)
+        ended = [loop for loop in loops if loop.operands[1] in negated]
         if not ended:
             return terms
         spent = {*ended, *(self.negation(term.operands[1]) for term in ended)}
@@ -146,7 +150,9 @@ class Algebra:
     def _make(self, connective: Connective, parts: tuple[Formula, ...], label: str = "") -> Formula:
         key = connective, parts, label
         fresh = Formula(connective, parts, label, serial=len(self._formulas))
-        return self._formulas.setdefault(key, fresh)
+        formula = self._formulas.setdefault(key, fresh)
+        self._with[connective].add(formula)
+        return formula
 
 
 def _flatten(
@@ -162,6 +168,6 @@ def _flatten(
     for operand in operands:
         if operand not in met:
             parts = operand.operands if operand.connective is connective else (operand,)
-            terms += [part for part in dict.fromkeys(parts) if part not in met]
+            terms += itertools.filterfalse(met.__contains__, dict.fromkeys(parts))
             met.update(parts, (operand,))
     return terms, met

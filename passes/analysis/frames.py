@@ -13,6 +13,8 @@ from ...graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS
 from ...graph.validation import Problem
 from .caching import per_graph
 
+_LOOP_OPS = ENTER_OPS | EXIT_OPS | MERGE_OPS | NEXT_ITERATION_OPS
+
 Frames: TypeAlias = tuple[str, ...]
 """Frame names, outermost first."""
 
@@ -116,9 +118,10 @@ class _Inference:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.enters: dict[str, list[str]] = defaultdict(list)
-        for node in graph.nodes_with_op(*ENTER_OPS):
+        self.control_flow = [node for node in graph if node.op in _LOOP_OPS]
+        for node in self._with_op(ENTER_OPS):
             self.enters[frame_name(node)].append(node.name)
-        self.exits = frozenset(node.name for node in graph.nodes_with_op(*EXIT_OPS))
+        self.exits = frozenset(node.name for node in self._with_op(EXIT_OPS))
         self.stacks: dict[str, Frames] = {}
         self.outputs: dict[str, Frames] = {}
         """The frames of each visited node's outputs."""
@@ -136,14 +139,17 @@ class _Inference:
         problems += self._stray_exits()
         return FrameView(self.stacks, tuple(self.enters), self.exits, crossings, tuple(problems))
 
+    def _with_op(self, ops: frozenset[str]) -> list[Node]:
+        return [node for node in self.control_flow if node.op in ops]
+
     def _place_nodes(self) -> None:
         graph = self.graph
         for node in graph.order:
             self._place(node)
-        for node in graph:
-            if node.name not in self.outputs:  # On or after an illegal cycle.
+        if len(self.outputs) < len(graph):  # The rest lie on or after an illegal cycle.
+            for node in [node for node in graph if node.name not in self.outputs]:
                 self._place(node)
-        for merge in graph.nodes_with_op(*MERGE_OPS):
+        for merge in self._with_op(MERGE_OPS):
             frames = self.stacks.get(merge.name, ())
             for source in merge.sources:
                 if self.outputs.get(source, frames) != frames:
@@ -215,7 +221,7 @@ class _Inference:
         return framed[0] if strayed and framed else None
 
     def _stray_exits(self) -> list[Problem]:
-        strays = self.graph.nodes_with_op(*EXIT_OPS, *NEXT_ITERATION_OPS)
+        strays = self._with_op(EXIT_OPS | NEXT_ITERATION_OPS)
         return [
             Problem(
                 "frame",

@@ -3,8 +3,6 @@
 A cluster runs whole or not at all, so only nodes with the same liveness may share one.
 """
 
-import contextlib
-import graphlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -40,21 +38,24 @@ def liveness(graph: Graph) -> Liveness:
 def _units(graph: Graph) -> Iterator[Sequence[Node]]:
     """Each outermost loop, and each node outside all loops, producers first."""
     stacks = infer_frames(graph).stacks
-    if not stacks:
-        yield from ((node,) for node in graph.order)
-        return
-    unit_of = {name: stacks[name][:1] if name in stacks else name for name in graph.nodes}
-    members: dict[object, list[Node]] = defaultdict(list)
-    sorter: graphlib.TopologicalSorter[object] = graphlib.TopologicalSorter()
+    loops: dict[str, list[Node]] = defaultdict(list)
     for node in graph.order:
-        unit = unit_of[node.name]
-        members[unit].append(node)
-        sorter.add(unit, *(u for name in node.sources if (u := unit_of.get(name, unit)) != unit))
-    with contextlib.suppress(graphlib.CycleError):  # What lies before the cycle is still solved.
-        sorter.prepare()
-    while ready := sorter.get_ready():
-        yield from (members[unit] for unit in ready)
-        sorter.done(*ready)
+        if node.name in stacks:
+            loops[stacks[node.name][0]].append(node)
+    unseen = {node.name: node for node in graph.order}
+    for first in graph.order:
+        # A loop can come up before all its inputs have, and then pulls them forward.
+        pending: list[str | list[Node]] = [first.name]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, list):
+                yield item
+            elif item in unseen:
+                unit = loops[stacks[item][0]] if item in stacks else [unseen[item]]
+                for node in unit:
+                    del unseen[node.name]
+                pending.append(unit)
+                pending += (name for node in unit for name in node.sources if name in unseen)
 
 
 class _Solver:

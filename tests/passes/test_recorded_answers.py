@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
+from jitscope.formats import load
 from jitscope.passes.analysis.report import analyze
-from support.corpus import cases
+from support.corpus import PUBLIC, cases, needs_public
 from support.stages import three_passes
 
 
@@ -14,3 +17,13 @@ def test_frames_and_constants_are_tensorflows(case):
 @pytest.mark.parametrize("case", cases(), ids=str)
 def test_clusters_and_rewrites_are_tensorflows(case):
     assert three_passes(case.graph) == case.read("passes/passes.json")
+
+
+@needs_public
+@pytest.mark.parametrize("facts", sorted((PUBLIC / "facts").glob("*.json")), ids=lambda p: p.stem)
+def test_public_graphs_have_tensorflows_frames_and_constants(facts):
+    expected = json.loads(facts.read_text())
+    found = analyze(load(PUBLIC / facts.stem).graph).as_json()
+    for key in expected.keys() & {"num_frames", "frames", "must_be_const"}:
+        assert found[key] == expected[key]
+    assert bool(found["problems"]) >= ("const_error" in expected)
