@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ..graph import NDArray, Shape
@@ -104,6 +103,8 @@ def _neutral(how: Combiner, dtype: np.dtype[Any]) -> Any:
     """An empty segment's maximum is the lowest finite number, not minus infinity."""
     if how in ("add", "multiply"):
         return int(how == "multiply")
+    import ml_dtypes  # Slow to import, and few graphs come here.
+
     describe: Any = np.iinfo if dtype.kind in "iu" else ml_dtypes.finfo
     limits = describe(dtype)
     return limits.max if how == "min" else limits.min
