@@ -33,5 +33,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 $(TENSORFLOW):
 	$(PYTHON) -m venv .venv-tensorflow
-	.venv-tensorflow/bin/pip install --quiet tensorflow-cpu==2.22.0 networkx
+	.venv-tensorflow/bin/pip install --quiet --constraint constraints.txt tensorflow-cpu==2.22.0 networkx
 	touch $@

@@ -103,7 +103,7 @@ def _neutral(how: Combiner, dtype: np.dtype[Any]) -> Any:
     """An empty segment's maximum is the lowest finite number, not minus infinity."""
     if how in ("add", "multiply"):
         return int(how == "multiply")
-    import ml_dtypes  # Slow to import, and few graphs come here.
+    import ml_dtypes
 
     describe: Any = np.iinfo if dtype.kind in "iu" else ml_dtypes.finfo
     limits = describe(dtype)
