@@ -18,6 +18,7 @@ from .documents import Document, documents
 
 _OPS_OFFERED = 12
 _STAGE_SECONDS = 0.3
+_HUGE = 25_000
 
 
 def is_ready(document: Document, state: ViewState) -> bool:
@@ -51,6 +52,8 @@ def scene(
 ) -> dict[str, Any]:
     """With no time for analysis, none is started, so that nothing slows the first picture."""
     subject = subject_of(document, state)
+    if analysis_seconds is None and state.grouping == "auto" and len(subject.after) > _HUGE:
+        state = state.replace(grouping="scope")  # Frames are an analysis too, and lie deep inside.
     if reveal:
         state = revealing(subject, state, _to_reveal(subject, state))
     drawing = draw(subject, state)

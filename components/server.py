@@ -22,7 +22,7 @@ from pathlib import Path
 import flask
 import waitress
 
-from ..formats import Selection, load
+from ..formats import Model, Selection, load
 from ..formats.demos import list_demos
 from ..graph import JitscopeError
 from ..passes import PassChoice
@@ -58,6 +58,15 @@ def serve(
             webbrowser.open(server.url)
         with contextlib.suppress(KeyboardInterrupt):
             server.wait()
+
+
+def start(
+    model: Model, selection: Selection, choice: PassChoice, host: str = "127.0.0.1", port: int = 0
+) -> Server:
+    """Serves in the background until it is closed, as a notebook needs."""
+    server = Server(host, port)
+    server.show(documents.open(model, selection, choice, pinned=True))
+    return server
 
 
 def _tune_interpreter() -> None:
@@ -118,9 +127,9 @@ def create_site(home: Home, host: str, local: bool) -> flask.Flask:
     panels = Task(lambda: _panels_app(local))
 
     @site.before_request
-    def check_host() -> None:
-        if not _is_trusted(flask.request.host, host, local):
-            flask.abort(400, "jitscope does not answer to this host name.")
+    def check_host() -> tuple[str, int] | None:
+        is_known = _is_trusted(flask.request.host, host, local)
+        return None if is_known else ("jitscope does not answer to this host name.", 400)
 
     @site.after_request
     def keep_to_own_host(response: flask.Response) -> flask.Response:

@@ -75,23 +75,23 @@ def is_hidden(op: str, hidden: Collection[str]) -> bool:
 def _inlined_constants(union: Union) -> dict[str, str]:
     """Constants with one reader, and the `read` that a frozen variable keeps in between."""
     nodes, status = union.graph.nodes, union.statuses.get
-    uses = Counter(wire.source for wire in union.wires)
-    uses.update(ref.node for ref in union.graph.outputs)
+    candidates = {name for name, node in nodes.items() if node.op in ("Const", "Identity")}
+    reads = [wire for wire in union.wires if wire.source in candidates]
+    uses = Counter([wire.source for wire in reads] + [ref.node for ref in union.graph.outputs])
     only_use = {
         wire.source: wire
-        for wire in union.wires
-        if nodes[wire.source].op in ("Const", "Identity")
-        and uses[wire.source] == 1
+        for wire in reads
+        if uses[wire.source] == 1
         and wire.port != CONTROL
         and (not wire.status or wire.status == status(wire.source))
     }
     inlined = {name: wire.target for name, wire in only_use.items() if nodes[name].op == "Const"}
-    reads = [
+    frozen = [
         name
         for name in inlined.values()
         if name in only_use and name.endswith("/read") and not nodes[name].controls
     ]
-    inlined.update((name, only_use[name].target) for name in reads if nodes[name].op == "Identity")
+    inlined.update((name, only_use[name].target) for name in frozen if nodes[name].op == "Identity")
     # In a broken graph a constant may read another, and then each would vanish into the other.
     return {name: card for name, card in inlined.items() if nodes[card].op != "Const"}
 

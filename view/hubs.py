@@ -8,13 +8,13 @@ from collections import Counter
 from ..graph import Graph
 from .outline import Item, Link, Outline
 
-_MOST_LINES = {"node": 9, "group": 5, "control": 3, "weights": 1}
+_MOST_LINES = {"node": 14, "group": 5, "control": 3, "weights": 1}
 """How many links of each sort may meet at one side of an item before they become chips."""
 _VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 
 
 def turn_hubs_into_chips(outline: Outline) -> None:
-    """A hub keeps the line to its nearest neighbour, and any card the only line into it."""
+    """A hub keeps the line to its nearest neighbour, and any card its only line in or out."""
     hierarchy = outline.hierarchy
     graph = hierarchy.excerpt.union.graph
     links = [link for link in outline.links if link.kind != "back"]
@@ -42,18 +42,20 @@ def turn_hubs_into_chips(outline: Outline) -> None:
         )
     ]
 
-    def make_chip(link: Link, bearer: Item) -> None:
-        link.is_chip = True
-        bearer.chips.append(link)
-        leaving[link.source] -= 1
-        entering[link.target] -= 1
-
-    for link in sorted(to_hubs, key=lambda link: hierarchy.place(link.source.content)):
-        if entering[link.target] > 1 and leaving[link.source] > 1:
-            make_chip(link, link.source)
-    for link in sorted(from_hubs, key=lambda link: -hierarchy.place(link.target.content)):
-        if not link.is_chip and leaving[link.source] > 1 and entering[link.target] > 1:
-            make_chip(link, link.target)
+    from_hubs.sort(key=lambda link: -hierarchy.place(link.target.content))
+    to_hubs.sort(key=lambda link: hierarchy.place(link.source.content))
+    nearest = {
+        *{link.source: link for link in from_hubs}.values(),
+        *{link.target: link for link in to_hubs}.values(),
+    }
+    bearers = [(link, link.target) for link in from_hubs] + [(k, k.source) for k in to_hubs]
+    for link, bearer in bearers:
+        is_needed = link in nearest or entering[link.target] == 1 or leaving[link.source] == 1
+        if not (is_needed or link.is_chip):
+            link.is_chip = True
+            bearer.chips.append(link)
+            leaving[link.source] -= 1
+            entering[link.target] -= 1
 
 
 def _sort(link: Link, graph: Graph) -> str | None:

@@ -34,7 +34,7 @@ class Union:
     @functools.cached_property
     def graph(self) -> Graph:
         """Every node of either, as it is afterwards if it survives."""
-        if self.before.nodes.keys() <= self.after.nodes.keys():
+        if self.before is self.after or self.before.nodes.keys() <= self.after.nodes.keys():
             return self.after
         return self.after.replace(nodes={**self.before.nodes, **self.after.nodes})
 
@@ -51,14 +51,16 @@ class Union:
     def wires(self) -> list[Wire]:
         """Those from a node that does not exist are left out."""
         nodes, statuses = self.graph.nodes, self.statuses
-        wires: list[Wire] = []
-        for name, node in nodes.items():
-            status = statuses.get(name, "")
-            if status == "changed":
-                wires += _rewired(self.before.nodes[name], node)
-            else:
-                wires += [Wire(source, name, port, status) for source, port in _operands(node)]
-        return [wire for wire in wires if wire.source in nodes]
+        kept = (node for name, node in nodes.items() if statuses.get(name) != "changed")
+        wires = [
+            Wire(source, node.name, port, statuses.get(node.name, ""))
+            for node in kept
+            for source, port in (_operands(node) if node.controls else node.inputs)
+            if source in nodes
+        ]
+        for name in (name for name, status in statuses.items() if status == "changed"):
+            wires += (w for w in _rewired(self.before[name], nodes[name]) if w.source in nodes)
+        return wires
 
     def side_of(self, name: str) -> Graph:
         """The later of the graphs that hold the node."""
@@ -96,8 +98,6 @@ def _attrs(node: Node, without: set[str]) -> Mapping[str, object]:
 
 
 def _operands(node: Node) -> tuple[tuple[str, int], ...]:
-    if not node.controls:
-        return node.inputs
     return (*node.inputs, *((source, CONTROL) for source in node.controls))
 
 

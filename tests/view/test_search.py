@@ -1,0 +1,46 @@
+import pytest
+
+from jitscope.graph import JitscopeError
+from jitscope.graph.text import parse
+from jitscope.view.search import Hit, search
+
+GRAPH = parse("""
+    x = Placeholder(dtype=f32) on "/device:GPU:0"
+    outer/dense/product = MatMul(x, x, transpose_b=true)
+    dense = MatMul(x, x)
+    act = Relu(dense)
+
+    function f(a: f32) -> (r: f32) {
+      inner = Tanh(a)
+      return inner
+    }
+""")
+
+
+@pytest.mark.parametrize(
+    ("query", "names"),
+    [
+        ("DENSE", ["dense", "outer/dense/product"]),
+        ("dense:0", ["dense", "outer/dense/product"]),
+        ("relu", ["act"]),
+        ("op:matmul outer", ["outer/dense/product"]),
+        ("op:mat", []),
+        ("transpose_b=true", ["outer/dense/product"]),
+        ("transpose_b=false", ["dense"]),
+        ("device=gpu", ["x"]),
+        ("/^(x|act)$/", ["x", "act"]),
+        ("/dense/pro.*t$/", ["outer/dense/product"]),
+        ("  ", []),
+    ],
+)
+def test_a_query_finds_these_nodes_best_first(query, names):
+    assert [hit.name for hit in search(GRAPH, query)] == names
+
+
+def test_function_bodies_are_searched_too():
+    assert search(GRAPH, "tanh") == [Hit("inner", "Tanh", "f")]
+
+
+def test_a_broken_regular_expression_is_named():
+    with pytest.raises(JitscopeError, match=r"/\(a/ is not a regular expression"):
+        search(GRAPH, "/(a/")
