@@ -13,7 +13,8 @@ from ..graph.tensors import static_shape
 from ..ops import Known, infer
 from ..passes.analysis.shapes import Shapes, infer_shapes
 from ..passes.clusters import Cluster
-from .provenance import SIZED_BY_DATA, Ancestry, Aspect, Fact, Narrowing, Scope, ancestry
+from .lineage import Lineage, Trail
+from .provenance import SIZED_BY_DATA, Aspect, Fact, Narrowing, Scope
 from .results import Cause, Change, Entry
 from .signatures import describe_entry, same_value
 
@@ -61,7 +62,8 @@ class Origin(NamedTuple):
 class Explainer:
     def __init__(self, workload: Workload) -> None:
         self._workload = workload
-        self._ancestry = functools.cache(ancestry)
+        self._lineage = functools.cache(Lineage)
+        self._narrowed = functools.lru_cache(4)(_narrowed_lineage)
         self._differences = functools.lru_cache(4)(_differences_between)
         self._origin = functools.lru_cache(256)(self._find_origin)
 
@@ -99,18 +101,19 @@ class Explainer:
         """A predicate or a trip count is blamed for a shape only when nothing else can be."""
         differing = self._varying if before is after else self._differences(before, after)
         for choices in (False, True):
-            found = self._ancestry(start, choices)
-            blamed = _blamed(found, differing)
-            if before is after and found.movers:
+            lineage = self._lineage(choices)
+            blamed = _blamed(lineage, start, differing)
+            if before is after and any(lineage.mover(start, aspect) for aspect in Aspect):
                 # Within a step no feed changes its shape, but one may set where a counter starts.
-                return _origin(found, [fact for fact in blamed if fact.aspect is Aspect.VALUE])
+                by_value = [trail for trail in blamed if trail.source.aspect is Aspect.VALUE]
+                return _origin(lineage, start, by_value)
             if len(blamed) > 1 and before is not after:
-                narrowed = ancestry(start, choices, _narrowing(before, after))
-                if fewer := _blamed(narrowed, differing):
-                    return _origin(narrowed, fewer)
+                narrowed = self._narrowed(choices, before, after)
+                if fewer := _blamed(narrowed, start, differing):
+                    return _origin(narrowed, start, fewer)
             if blamed:
                 break
-        return _origin(found, blamed)
+        return _origin(lineage, start, blamed)
 
     @functools.cached_property
     def _varying(self) -> Differences:
@@ -137,18 +140,23 @@ def _differences_between(before: Step, after: Step) -> Differences:
     return frozenset(found)
 
 
-def _blamed(found: Ancestry, differing: Differences) -> list[Fact]:
-    return [fact for fact in found.feeds if (fact.ref.node, fact.aspect) in differing]
+def _blamed(lineage: Lineage, start: Fact, differing: Differences) -> list[Trail]:
+    return [t for t in lineage.feeds(start) if (t.source.ref.node, t.source.aspect) in differing]
 
 
-def _origin(found: Ancestry, blamed: Sequence[Fact]) -> Origin:
+def _origin(lineage: Lineage, start: Fact, blamed: Sequence[Trail]) -> Origin:
     """With no feed to blame, the path starts at a loop counter if there is one."""
-    # Most loop variables keep their shape, so one is named for it only if nothing else is found.
-    movers = [fact for fact in found.movers if fact.aspect is Aspect.VALUE]
-    if not movers and not blamed:
-        movers = found.movers
-    source = next(iter([*blamed, *movers, *found.towards]))
-    return Origin(_names(blamed), tuple(found.path(source)), _names(movers))
+    mover = lineage.mover(start, Aspect.VALUE)
+    if not mover and not blamed:
+        # Most loop variables keep their shape, so one is named for it only as a last resort.
+        mover = lineage.mover(start, Aspect.SHAPE)
+    trail = blamed[0] if blamed else mover
+    path = trail.path if trail else (start,)
+    return Origin(_names(t.source for t in blamed), path, _names([mover.source] if mover else []))
+
+
+def _narrowed_lineage(choices: bool, before: Step, after: Step) -> Lineage:
+    return Lineage(choices, _narrowing(before, after))
 
 
 def _names(found: Iterable[Fact]) -> tuple[str, ...]:

@@ -94,12 +94,12 @@ class Ancestry:
 
     @property
     def feeds(self) -> list[Fact]:
-        return [f for f in self.towards if not f.scope.parent and _is_input(f.node)]
+        return [f for f in self.towards if is_feed(f)]
 
     @property
     def movers(self) -> list[Fact]:
         """What changes with no change in the feeds: loop variables, random ops and variables."""
-        return [fact for fact in self.towards if _moves_by_itself(fact)]
+        return [fact for fact in self.towards if moves_by_itself(fact)]
 
     def path(self, source: Fact) -> list[Fact]:
         path = [source]
@@ -111,23 +111,27 @@ class Ancestry:
 def ancestry(
     starts: Fact | tuple[Fact, ...], choices: bool, narrow: Narrowing | None = None
 ) -> Ancestry:
-    """With `choices`, a shape also depends on which branch ran and on how often a loop did."""
+    """One walk back from all the starts together."""
     towards: dict[Fact, Fact | None] = dict.fromkeys(
         [starts] if isinstance(starts, Fact) else starts
     )
     queue = deque(towards)
     while queue:
         fact = queue.popleft()
-        sources = _structural_sources(fact, choices or fact.aspect is Aspect.VALUE)
-        if sources is None:
-            sources = list(_operand_sources(fact))
-            if narrow and not _holds_state(fact.node):
-                sources = narrow(fact, sources)
-        for source in sources:
+        for source in sources_of(fact, choices, narrow):
             if source not in towards:
                 towards[source] = fact
                 queue.append(source)
     return Ancestry(towards)
+
+
+def sources_of(fact: Fact, choices: bool, narrow: Narrowing | None) -> list[Fact]:
+    """With `choices`, a shape also depends on which branch ran and on how often a loop did."""
+    sources = _structural_sources(fact, choices or fact.aspect is Aspect.VALUE)
+    if sources is not None:
+        return sources
+    sources = list(_operand_sources(fact))
+    return narrow(fact, sources) if narrow and not _holds_state(fact.node) else sources
 
 
 def _structural_sources(fact: Fact, choices: bool) -> list[Fact] | None:
@@ -224,8 +228,9 @@ def _holds_state(node: Node) -> bool:
     return node.op in STATE_OPS or "TensorList" in node.op
 
 
-def _is_input(node: Node) -> bool:
-    return node.op in facts.PLACEHOLDER_OPS or node.op == "_Arg"
+def is_feed(fact: Fact) -> bool:
+    op = fact.node.op
+    return fact.scope.parent is None and (op in facts.PLACEHOLDER_OPS or op == "_Arg")
 
 
 def _is_loop_merge(graph: Graph, node: Node) -> bool:
@@ -240,7 +245,7 @@ def _keeps_value(graph: Graph, merge: Node) -> bool:
     return node is merge
 
 
-def _moves_by_itself(fact: Fact) -> bool:
+def moves_by_itself(fact: Fact) -> bool:
     node, call = fact.node, fact.scope.call
     if fact.aspect is Aspect.LIVENESS:
         return False

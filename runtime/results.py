@@ -64,7 +64,7 @@ class Change:
     data_dependent: bool = False
     """Its size comes from an op such as `Where` or `Unique`, and not from a feed's shape."""
     movers: tuple[str, ...] = ()
-    """The loop counters, random ops and assigned variables that are behind it too."""
+    """The nearest loop counter, random op or assigned variable that is behind it too, if any."""
 
 
 @dataclass(frozen=True)
