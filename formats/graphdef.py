@@ -14,6 +14,10 @@ _SCALAR_PLACEHOLDERS_SINCE = 22
 """Before this producer, a Placeholder's empty shape meant any shape."""
 
 
+def count_nodes(message: Any) -> int:
+    return len(message.node) + sum(len(f.node_def) for f in message.library.function)
+
+
 def from_graphdef(message: Any) -> Graph:
     producer = message.versions.producer
     nodes = [_read_node(node, TensorRef.parse) for node in message.node]

@@ -1,27 +1,120 @@
-"""Opens a path as a `Model`."""
+"""Opens a file, a folder or a zip as a `Model`. Each format's reader is imported when needed."""
 
+import contextlib
+import gc
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from google.protobuf import text_format
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-
 from ..graph import JitscopeError
-from ..graph.text import parse
+from . import recognition
 from .demos import PREFIX, find_demo
+from .events import is_event_file, read_events
+from .files import COPY_AGAIN, FileError, blaming, child, children, open_file, read_bytes, read_text
 from .graphdef import from_graphdef
+from .meta_graphs import checkpoint_beside, read_meta_graph, read_saved_model
 from .model import Model
+from .restoring import restore
+
+_Tags = Collection[str] | None
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def load(source: str | Path) -> Model:
-    """Opens a file, a folder or `demo:NAME`."""
+def load(source: str | Path, tags: _Tags = None) -> Model:
+    """Opens a path or `demo:NAME`, wholly into memory. `tags` choose a SavedModel's graph."""
     if str(source).startswith(PREFIX):
         return find_demo(str(source).removeprefix(PREFIX)).load()
+    if not str(source).strip() or "\0" in str(source):
+        raise JitscopeError("That is not a path. Name a file, a folder or demo:NAME.")
     path = Path(source)
-    if not path.is_file():
-        raise JitscopeError(f"{path}: there is no such file. Check the path.")
-    if path.suffix == ".graph":
-        return Model(path.name, "text form", parse(path.read_text("utf-8-sig")))
-    if path.suffix == ".pbtxt":
-        message = text_format.Parse(path.read_bytes(), GraphDef(), allow_unknown_field=True)
-        return Model(path.name, "GraphDef text", from_graphdef(message))
-    return Model(path.name, "GraphDef", from_graphdef(GraphDef.FromString(path.read_bytes())))
+    with _collector_paused(), blaming(path):
+        model = _read_folder(path, tags) if path.is_dir() else _read_file(_graph_for(path), tags)
+    if tags is not None and set(tags) != set(model.tags):
+        raise FileError.about(path, "is not a SavedModel, so it has no tags. Leave them out.")
+    return model
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many objects and no cycles, so the collector would only rescan them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _graph_for(path: Path) -> Path:
+    """People name a checkpoint by its prefix or its index, and mean the graph beside it."""
+    if path.exists() and path.suffix.lower() != ".index":
+        return path
+    return child(path.parent, f"{path.stem if path.exists() else path.name}.meta") or path
+
+
+def _read_folder(folder: Path, tags: _Tags, in_zip: bool = False) -> Model:
+    from .dumps import find_runs, read_dump
+    from .folders import event_files, find_source
+
+    with blaming(folder):
+        source = find_source(folder)
+        if not source.is_dir():
+            return _read_file(source, tags, in_zip)
+        files = [path for path in children(source) if path.is_file()]
+        runs = find_runs(files)
+        return read_dump(source, runs) if runs else read_events(source, event_files(files))
+
+
+def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model:
+    with blaming(path):
+        with open_file(path) as file:
+            head = file.read(recognition.HEAD_BYTES)
+        if is_event_file(head):
+            return read_events(path, [path])
+        if head.startswith(_ZIP_MAGIC):
+            return _read_zip(path, tags, in_zip)
+        recognition.refuse_foreign(path, head)
+        if recognition.is_text(head):
+            return _read_text(path, tags)
+        parsed = recognition.parse_binary(path, read_bytes(path))
+        return _read_message(path, parsed.kind, parsed, tags)
+
+
+def _read_zip(path: Path, tags: _Tags, in_zip: bool) -> Model:
+    from .archives import refuse_foreign_zip, unpacked
+
+    refuse_foreign_zip(path)
+    if in_zip:
+        raise FileError.about(path, "is a zip inside a zip. Unpack the outer one first.")
+    with unpacked(path) as folder:
+        return _read_folder(folder, tags, in_zip=True)
+
+
+def _read_text(path: Path, tags: _Tags) -> Model:
+    from ..graph.text import parse
+
+    text = read_text(path)
+    if parsed := recognition.parse_text(path, text):
+        model = _read_message(path, f"{parsed.kind} text", parsed, tags)
+    elif recognition.is_text_form(path, text):
+        model = Model(path.name, "text form", parse(text))
+    elif text.strip():
+        raise recognition.no_graph(path, f"is text, but not a graph. {recognition.WHAT_OPENS}")
+    else:
+        raise FileError.about(path, f"is empty. {COPY_AGAIN}")
+    if not model.graph.nodes and not model.graph.functions:
+        raise FileError.about(path, f"holds no nodes. {COPY_AGAIN}")
+    return model
+
+
+def _read_message(path: Path, label: str, parsed: recognition.Parsed, tags: _Tags) -> Model:
+    if parsed.kind == "SavedModel":
+        return read_saved_model(path, label, parsed.message, tags)
+    if parsed.kind == "MetaGraphDef":
+        return read_meta_graph(path.name, label, parsed.message, *checkpoint_beside(path))
+    graph = from_graphdef(parsed.message)
+    if not graph.nodes_with_op("RestoreV2"):
+        return Model(path.name, label, graph)
+    index, notes = checkpoint_beside(path)
+    variables, lacking = restore(graph, index)
+    return Model(path.name, label, graph, variables=variables, notes=(*notes, *lacking))

@@ -1,7 +1,7 @@
 """Finds the tensors that a user names, and makes fed ones into placeholders."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ..graph import Builder, DType, Graph, JitscopeError, Node, ShapeAttr, TensorRef
 from ..graph.facts import PLACEHOLDER_OPS, SWITCH_OPS
@@ -70,12 +70,17 @@ def with_placeholders(
 
 def needed_placeholders(graph: Graph) -> list[Node]:
     """Those that the outputs depend on and that have no default, in file order."""
-    # A plain walk, because importing networkx would hold up the first picture.
-    todo = [*(ref.node for ref in graph.outputs), *graph.targets]
-    seen = set(todo)
+    needed = upstream(graph, [*(ref.node for ref in graph.outputs), *graph.targets])
+    return [n for n in graph.nodes_with_op("Placeholder", "PlaceholderV2") if n.name in needed]
+
+
+def upstream(graph: Graph, names: Iterable[str]) -> set[str]:
+    """Like `paths.ancestors`, without networkx, whose import would hold up the first picture."""
+    seen = set(names)
+    todo = list(seen)
     while todo:
         node = graph.nodes.get(todo.pop())
-        fresh = [name for name in node.sources if name not in seen] if node else []
-        seen.update(fresh)
+        fresh = {name for name in node.sources if name not in seen} if node else set()
+        seen |= fresh
         todo += fresh
-    return [n for n in graph.nodes_with_op("Placeholder", "PlaceholderV2") if n.name in seen]
+    return seen

@@ -1,0 +1,44 @@
+"""The framing that checkpoints and event files share: varints and masked checksums."""
+
+import google_crc32c
+
+from .files import DamagedError
+
+_MASK_DELTA = 0xA282EAD8
+_MAX_VARINT_BYTES = 10
+
+
+def checksum(content: bytes) -> int:
+    """CRC-32C, rotated and shifted as TensorFlow stores it."""
+    crc: int = google_crc32c.value(content)
+    return ((crc >> 15 | crc << 17) + _MASK_DELTA) & 0xFFFFFFFF
+
+
+class Cursor:
+    """Reads bytes in order, and never past their end."""
+
+    def __init__(self, content: bytes, position: int = 0) -> None:
+        self._content = content
+        self._position = position
+
+    @property
+    def at_end(self) -> bool:
+        return self._position >= len(self._content)
+
+    def take(self, count: int) -> bytes:
+        start, self._position = self._position, self._position + count
+        if self._position > len(self._content):
+            raise DamagedError("a length points past its end")
+        return self._content[start : self._position]
+
+    def fixed32(self) -> int:
+        return int.from_bytes(self.take(4), "little")
+
+    def varint(self) -> int:
+        value = 0
+        for index in range(_MAX_VARINT_BYTES):
+            (byte,) = self.take(1)
+            value |= (byte & 0x7F) << 7 * index
+            if byte < 0x80:
+                return value
+        raise DamagedError("a number does not end")

@@ -1,0 +1,58 @@
+"""The protobuf messages that tensorboard does not ship, with only the fields that are read."""
+
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from tensorboard.compat.proto import meta_graph_pb2
+
+_Field = descriptor_pb2.FieldDescriptorProto
+_PACKAGE = "jitscope"
+
+
+def _declare(name: str, /, **fields: tuple[int, str]) -> Any:
+    """Each field is its number and its type, spelt as in a `.proto` file."""
+    imports = [meta_graph_pb2.DESCRIPTOR, *meta_graph_pb2.DESCRIPTOR.dependencies]
+    file = descriptor_pb2.FileDescriptorProto(
+        name=f"{_PACKAGE}/{name}.proto", package=_PACKAGE, dependency=[f.name for f in imports]
+    )
+    message = file.message_type.add(name=name)
+    for field_name, (number, spelling) in fields.items():
+        repeated, _, kind = spelling.rpartition(" ")
+        label = _Field.LABEL_REPEATED if repeated else _Field.LABEL_OPTIONAL
+        field = message.field.add(name=field_name, number=number, label=label)
+        if "." in kind:
+            field.type_name = f".{kind}"
+        else:
+            field.type = _Field.Type.Value(f"TYPE_{kind.upper()}")
+    pool: Any = descriptor_pool.Default()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(f"{_PACKAGE}.{name}"))
+
+
+SavedModel = _declare(
+    "SavedModel",
+    saved_model_schema_version=(1, "int64"),
+    meta_graphs=(2, "repeated tensorboard.MetaGraphDef"),
+)
+
+PackedNode = _declare("PackedNode", attr=(5, "repeated bytes"))
+"""A `NodeDef` whose attributes are left serialised, each an `AttrEntry`."""
+AttrEntry = _declare("AttrEntry", key=(1, "string"), value=(2, "bytes"))
+
+CheckpointState = _declare("CheckpointState", model_checkpoint_path=(1, "string"))
+BundleHeader = _declare("BundleHeader", num_shards=(1, "int32"), is_big_endian=(2, "bool"))
+BundleEntry = _declare(
+    "BundleEntry",
+    dtype=(1, "int32"),
+    shape=(2, "tensorboard.TensorShapeProto"),
+    shard_id=(3, "int32"),
+    offset=(4, "uint64"),
+    size=(5, "uint64"),
+    crc32c=(6, "fixed32"),
+    slices=(7, "repeated bytes"),
+)
+TensorSlice = _declare("TensorSlice", extents=(1, "repeated bytes"))
+Extent = _declare("Extent", start=(1, "int64"), length=(2, "int64"))
+"""Without a length, it is the whole axis."""
+
+OnnxModel = _declare("OnnxModel", ir_version=(1, "int64"), graph=(7, "bytes"))

@@ -1,0 +1,35 @@
+"""How much jitscope takes in. `docs/formats.md` states the same figures."""
+
+from .errors import JitscopeError
+
+MAX_FILE_BYTES = 2 << 30
+"""Protobuf's own limit, so TensorFlow writes no larger graph."""
+MAX_TEXT_BYTES = 512 << 20
+MAX_UNPACKED_BYTES = 8 << 30
+"""All of a zip, all of an `.npz`, or all the variables of a checkpoint."""
+MAX_TENSOR_BYTES = 4 << 30
+MAX_FILES = 50_000
+"""In a zip, or in a folder that is searched."""
+MAX_NODES = 2_000_000
+"""Those of functions included."""
+MAX_LIST_LENGTH = 1_000_000
+"""The tensors that one input or output arg of a node stands for."""
+MAX_RANK = 64
+"""NumPy's own limit."""
+MAX_NESTING = 100
+"""Messages in a protobuf, which is protobuf's own limit, and brackets in the text form."""
+
+
+def require_size(subject: str, size: int, limit: int, way_out: str) -> None:
+    """`subject` starts the sentence, as in "model.zip unpacks to"."""
+    if size > limit:
+        raise JitscopeError(
+            f"{subject} {format_bytes(size)}, over the limit of {format_bytes(limit)}. {way_out}"
+        )
+
+
+def format_bytes(size: int) -> str:
+    if size >= 1 << 60:
+        return "more than an exbibyte"
+    unit, name = (1 << 30, "GiB") if size >= 1 << 30 else (1 << 20, "MiB")
+    return f"{size / unit:,.1f}".removesuffix(".0") + f" {name}"
