@@ -46,8 +46,9 @@ def main():
         ]
         (our_s, our_mb), (their_s, their_mb) = map(medians, zip(*turns, strict=True))
         print(
-            f"| {size} | {our_s:.2f} s, {our_mb:.0f} MB | {peer}: {their_s:.2f} s, {their_mb:.0f} MB"
-            f" | {our_s / their_s:.2f} | {goal:.2f} | {our_mb / their_mb:.2f} |",
+            f"| {size} | {our_s:.2f} s, {our_mb:.0f} MB",
+            f"| {peer}: {their_s:.2f} s, {their_mb:.0f} MB",
+            f"| {our_s / their_s:.2f} | {goal:.2f} | {our_mb / their_mb:.2f} |",
             flush=True,
         )
 

@@ -26,7 +26,8 @@ _ANALYSIS_SECONDS = {"first": None, "quick": 0.15, "full": 20.0}
 class Home:
     """The document that the bare address opens. The server listens before it has been read."""
 
-    def __init__(self) -> None:
+    def __init__(self, gallery: bool = False) -> None:
+        self.gallery = gallery
         self._document: Document | None = None
         self._is_set = threading.Event()
         self.drawn = threading.Event()

@@ -15,6 +15,8 @@ from ..view.marks import MEASURES, Marks
 from ..view.picture import draw, paint, paint_overview, pane_modes, revealing
 from .background import Task
 from .documents import Document, documents
+from .firings import flow_at
+from .runs import runs
 
 _OPS_OFFERED = 12
 _STAGE_SECONDS = 0.3
@@ -41,9 +43,9 @@ def subject_of(document: Document, state: ViewState) -> Subject:
         before = other.stage(state.against, state.step, state.cluster).after
         subject = subject.replace(before=before, by_structure=other.model is not document.model)
     if state.run:
-        from .runs import runs
-
-        subject = subject.replace(run=runs.result(state.run))
+        subject = subject.replace(run=runs.result(state.run, document.plan.value, state.stage))
+    if state.firing is not None:
+        subject = subject.replace(flow=flow_at(document, state))
     return subject.inside(state.functions)
 
 

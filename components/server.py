@@ -47,9 +47,9 @@ def serve(
     port: int = 8050,
     open_browser: bool = True,
 ) -> None:
-    """Serves until interrupted. With no source it opens the first demo."""
+    """Serves until interrupted. With no source it opens the gallery, over the first demo."""
     _tune_interpreter()
-    with contextlib.closing(Server(host, port)) as server:
+    with contextlib.closing(Server(host, port, gallery=source is None)) as server:
         source = source or f"demo:{list_demos()[0].name}"
         server.show(documents.open(load(source), selection, choice, source=source, pinned=True))
         gc.freeze()
@@ -79,14 +79,14 @@ def _tune_interpreter() -> None:
 class Server:
     """Listens from the moment that it is made, on threads of its own. Port 0 takes a free one."""
 
-    def __init__(self, host: str = "127.0.0.1", port: int = 0) -> None:
+    def __init__(self, host: str = "127.0.0.1", port: int = 0, gallery: bool = False) -> None:
         listener = _listen(host, port)
         engine.start()
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         name = "localhost" if bound.is_unspecified else f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{port}/"
-        self._home = Home()
+        self._home = Home(gallery)
         site = create_site(self._home, host, local=bound.is_loopback)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._waitress = waitress.create_server(site, sockets=[listener], threads=16)
@@ -138,7 +138,7 @@ def create_site(home: Home, host: str, local: bool) -> flask.Flask:
 
     @site.get("/")
     def page() -> Iterator[str | bytes]:
-        return send_page(_canvas_part(), dict(flask.request.environ))
+        return send_page(_canvas_part(home.gallery), dict(flask.request.environ))
 
     def send_page(canvas: str, environ: dict[str, object]) -> Iterator[str | bytes]:
         yield canvas
@@ -153,12 +153,14 @@ def create_site(home: Home, host: str, local: bool) -> flask.Flask:
     return site
 
 
-def _canvas_part() -> str:
+def _canvas_part(gallery: bool) -> str:
     def found(pattern: str) -> list[str]:
         return sorted(path.relative_to(_ASSETS).as_posix() for path in _ASSETS.glob(pattern))
 
     styles, modules = found("canvas/*.css") + found("*.css"), found("canvas/*.js")
-    return flask.render_template("canvas/page.html", styles=styles, modules=modules, kinds=KINDS)
+    return flask.render_template(
+        "canvas/page.html", styles=styles, modules=modules, kinds=KINDS, gallery=gallery
+    )
 
 
 def _panels_app(local: bool) -> flask.Flask:

@@ -15,6 +15,7 @@ from .outline import Item, Link, common_status
 
 _ARROW_LENGTH, _ARROW_HALF_WIDTH, _CORNER = 6.0, 2.8, 7.0
 _MOST_SHORTCUTS = 200
+_LABEL_DISTANCE, _LONGEST_SIDEWAYS_LABEL = 13, 5
 
 
 def draw_edges(marks: Marks) -> Iterator[str]:
@@ -78,6 +79,7 @@ def _edge(line: Line, marks: Marks, label: str = "", css: str = "") -> str:
         css=classes(
             f"edge {kind}-edge",
             css,
+            _liveness(line, marks),
             common_status(link.status for link in links),
             lit=any(_is_lit(link, marks) for link in links),
             active=marks.selected_item in ends,
@@ -87,24 +89,42 @@ def _edge(line: Line, marks: Marks, label: str = "", css: str = "") -> str:
     )
 
 
+def _tensors(line: Line) -> set[TensorRef]:
+    wires = (wire for link in line.links for wire in link.wires)
+    return {TensorRef(wire.source, wire.port) for wire in wires if wire.port != CONTROL}
+
+
+def _liveness(line: Line, marks: Marks) -> str:
+    flow = marks.subject.flow
+    values = [flow[tensor] for tensor in _tensors(line) if tensor in flow] if flow else []
+    return "live" if any(value is not None for value in values) else "dead" if values else ""
+
+
 def _label(line: Line, marks: Marks) -> str:
     """A folded card shows no type, so the edge that leaves it does. A Switch's says which way."""
-    link, *others = line.links
-    tensors = {TensorRef(w.source, w.port) for w in link.wires if w.port != CONTROL}
-    if others or not tensors or marks.drawing.sideways or not line.reaches_cards:
+    source, flow = line.links[0].source, marks.subject.flow
+    tensors = _tensors(line)
+    if not tensors or not line.reaches_cards:
         return ""
     tensor = min(tensors)
-    if link.source.group:
-        label = marks.type_of(tensor) if len(tensors) == 1 else f"{len(tensors)} tensors"
-    elif marks.graph_of(tensor.node)[tensor.node].op == "Switch" and len(tensors) == 1:
-        label = "T" if tensor.port else "F"
+    if len(tensors) > 1:
+        label = f"{len(tensors)} tensors" if source.group else ""
+    elif tensor in flow:
+        label = "dead" if flow[tensor] is None else str(flow[tensor])
+    elif source.group:
+        label = marks.type_of(tensor)
     else:
+        is_branch = marks.graph_of(tensor.node)[tensor.node].op == "Switch"
+        label = ("T" if tensor.port else "F") if is_branch else ""
+    if marks.drawing.sideways and len(label) > _LONGEST_SIDEWAYS_LABEL:
         return ""
-    (x0, y0), (x1, y1) = line.points[0], line.points[3]
-    if abs(x1 - x0) > abs(y1 - y0) * (1 if link.source.group else 4) or y1 < y0:
-        return ""
-    drop = 17 if link.source.group else 12
-    return text(label, x0 + (x1 - x0) * min(drop / (y1 - y0 + 1), 1) + 5, y0 + drop, "note")
+    start = line.points[0]
+    ahead = next((p for p in line.points if math.dist(p, start) > _LABEL_DISTANCE), line.points[-1])
+    x, y = _towards(start, ahead, _LABEL_DISTANCE)
+    if marks.drawing.sideways:
+        return text(label, x - 8, y - 4, "note")
+    leans_left = ahead[0] < start[0] - 4
+    return text(label, x + (-5 if leans_left else 5), y + 3, classes("note", ending=leans_left))
 
 
 def _towards(start: Point, end: Point, distance: float = _ARROW_LENGTH) -> Point:

@@ -53,6 +53,12 @@ class ViewState:
     """Op types and kinds of op that are left out."""
     grouping: Grouping = "auto"
     direction: Direction = "down"
+    firing: int | None = None
+    """The moment of a traced execution whose values are on the edges."""
+    lesson: int | None = None
+    """The step of the demo's lesson."""
+    gallery: bool = False
+    """Whether the gallery of demos covers the page."""
 
     @property
     def function(self) -> str | None:

@@ -37,6 +37,8 @@ class Subject:
     shapes: Callable[[Graph], Shapes] = field(default_factory=lambda: per_graph(_declared_shapes))
     """Called with `before` or `after`, at every drawing, so it should remember its answers."""
     run: RunResult | None = None
+    flow: Mapping[TensorRef, str | None] = field(default_factory=dict)
+    """At one moment of an execution: each live tensor's value, if it is short; None if dead."""
     overlay: Overlay = ""
     """The one to show if the user has chosen none."""
     functions: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 import { all, make, showSheet } from "./dom.js";
 
-const TYPING = "input:not([type=checkbox]), textarea, select, [contenteditable], [role=dialog], dialog";
+const TYPING = "input:not([type=checkbox]), textarea, select, [contenteditable], [role=dialog], dialog[open]";
 const USES_ARROWS = "[role=slider], [role=tab], [role=listbox], [role=menu], [role=radiogroup]";
 const USES_ENTER = "button, a, summary, [role=button], [role=option]";
 const SYMBOLS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
@@ -19,7 +19,7 @@ addEventListener("keydown", (event) => {
 });
 
 function isForTheFocus({ key, target, altKey }) {
-  if (key === "Escape") return target.closest("[role=dialog], dialog");
+  if (key === "Escape") return target.closest("[role=dialog], dialog[open]");
   if (key.startsWith("Arrow") && (altKey || target.closest(USES_ARROWS))) return true;
   return target.closest(key === "Enter" ? `${TYPING}, ${USES_ENTER}` : TYPING);
 }

@@ -21,16 +21,20 @@ export const DEFAULTS = Object.freeze({
   hidden: [],
   grouping: "auto",
   direction: "down",
+  firing: null,
+  lesson: null,
+  gallery: false,
 });
 
 // Changing the field on the left resets those on the right, unless the same patch gives them.
 const RESETS = {
   document: Object.keys(DEFAULTS).filter((field) => field !== "direction" && field !== "grouping"),
-  stage: ["highlight"],
+  stage: ["highlight", "firing"],
+  step: ["firing"],
   functions: ["selected", "highlight", "focus", "focus_on"],
   against: ["against_document"],
 };
-const NUMBERS = ["stage", "step", "against"];
+const NUMBERS = ["stage", "step", "against", "firing", "lesson"];
 const LONGEST_LIST_IN_ADDRESS = 100;
 
 const listeners = [];
@@ -85,7 +89,7 @@ function toAddress(view) {
 
 function fromAddress() {
   const query = new URLSearchParams(location.search);
-  const view = { ...DEFAULTS };
+  const view = { ...DEFAULTS, gallery: !query.size && "gallery" in document.body.dataset };
   for (const field in DEFAULTS) {
     if (!query.has(field) || field === "run") continue;
     view[field] = Array.isArray(DEFAULTS[field]) ? query.getAll(field) : parse(field, query.get(field));

@@ -54,7 +54,7 @@ def page(browser, site):
     yield tab
     found = list(faults)
     context.close()
-    assert not found
+    assert not found, "\n".join(found)
 
 
 def open_page(page, site, source=None, **view):
