@@ -81,8 +81,8 @@ def _fetch(showing: Showing, refs: Sequence[TensorRef]) -> Mapping[TensorRef, ND
         if cluster is None:
             raise JitscopeError(f"'{stage.cluster}' lies in a function.")
         needed = ancestors(graph, (ref.node for ref in refs))
-        arguments = (node for node in graph.arguments if node.name in needed)
-        sources = {node.name: cluster.inputs[node.attr("index")] for node in arguments}
+        graph = graph.edited(remove=graph.nodes.keys() - needed)
+        sources = {node.name: cluster.inputs[node.attr("index")] for node in graph.arguments}
         values = _evaluate(program, whole, list(sources.values()))
         graph = graph.edited(put=[_constant(name, values[ref]) for name, ref in sources.items()])
         program = program.replace(workload=Workload(({},)))

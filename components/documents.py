@@ -13,10 +13,10 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ..formats import Model, Selection, make_program
+from ..formats import Model, Selection, make_program, opening_graph
 from ..formats.demos import PREFIX, find_demo
 from ..graph import Constant, Graph, JitscopeError, NDArray, Program
-from ..passes import Kind, PassChoice, PassResult, Plan, Stage, run_graph_passes
+from ..passes import Kind, PassChoice, PassResult, Plan, Stage, recorded_stages, run_graph_passes
 from .background import Task
 from .runs import before_rewrites
 from .store import Store, new_key
@@ -62,10 +62,10 @@ class Document:
         self.verdict_before_rewrites: Task[Verdict | None] = Task(self._explain_before_rewrites)
         self.problems: Task[Sequence[Problem]] = Task(self._find_problems)
 
-        summary = f"{model.name}, as it was read."
-        self._stages = [
-            Stage("loaded", Kind.ANALYSIS, summary, model.graph, PassResult(model.graph))
-        ]
+        shown = opening_graph(model, selection)
+        part = "as it was read" if shown is model.graph else "what its signature computes"
+        summary = f"{model.name}, {part}."
+        self._stages = [Stage("loaded", Kind.ANALYSIS, summary, shown, PassResult(shown))]
         self._stage_ended = threading.Condition()
         self._passes_over = False
         self.compile_time = functools.lru_cache(8)(self._compile_time)
@@ -132,7 +132,7 @@ class Document:
 
     def _graph_stages(self) -> Iterator[Stage]:
         if self.model.recorded:
-            return _recorded_stages(self.model)
+            return recorded_stages(self.model.graph, self.model.recorded)
         return run_graph_passes(self.program.wait().graph, self.plan.wait())
 
     def _compile_time(self, step: int) -> Task[Sequence[Stage]]:
@@ -176,13 +176,6 @@ class Document:
 
         feeds = self.feeds(step)
         return infer_shapes(graph, {name: Known.of(value) for name, value in feeds.items()})
-
-
-def _recorded_stages(model: Model) -> Iterator[Stage]:
-    before = model.graph
-    for name, after in model.recorded:
-        yield Stage(name, Kind.GRAPH, "As TensorFlow dumped it.", before, PassResult(after))
-        before = after
 
 
 def _of_cluster(stages: Sequence[Stage], cluster: str | None) -> list[Stage]:

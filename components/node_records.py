@@ -4,12 +4,15 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..passes.padding.records import BoundedOutput
+from ..passes.space_to_batch.records import SplitRecord
 from .bounded import bounded_output
 from .inspection import Inspection
+from .pieces import split_record
 from .widgets import Child
 
 DRAWINGS: Mapping[type, Callable[[Any, Inspection], Child]] = {
     BoundedOutput: bounded_output,
+    SplitRecord: split_record,
 }
 """By the record's type. A record of any other type is not shown."""
 

@@ -1,8 +1,9 @@
 """A document's passes in order, whether they have ended, failed or are still to come."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..graph import JitscopeError
+from ..graph import Graph, JitscopeError
 from ..passes import Kind, Stage
 from .documents import Document
 
@@ -30,6 +31,20 @@ class Entry:
 def findings(stage: Stage) -> int:
     """How many things an analysis found. Its declined decisions are only remarks."""
     return sum(d.applied for d in stage.decisions) if stage.kind is Kind.ANALYSIS else 0
+
+
+def locate(document: Document, nodes: Sequence[str]) -> tuple[int, list[str], list[str]]:
+    """The earliest stage and body that hold most of these nodes, and the nodes that it holds.
+
+    A finding or an error may name nodes that a pass made, or that lie in a function.
+    """
+    graphs = [stage.after for stage in document.stages() if stage.cluster is None]
+    places: list[tuple[int, list[str], Graph]] = [
+        (index, [], graph) for index, graph in enumerate(graphs)
+    ]
+    places += [(0, [name], function.body) for name, function in graphs[0].functions.items()]
+    found = ((i, functions, [n for n in nodes if n in body]) for i, functions, body in places)
+    return max(found, key=lambda place: len(place[2]))
 
 
 def outline(document: Document, step: int, cluster: str | None) -> list[Entry]:

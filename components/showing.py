@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
-from dash import Input, State
+from dash import ClientsideFunction, Dash, Input, Output, State
 from dash.exceptions import PreventUpdate
 
 from ..passes import Stage
@@ -55,3 +55,13 @@ def view_on(*fields: str) -> list[Input | State]:
 def on_showing(show: Callable[[Showing], T]) -> Callable[..., T]:
     """For a callback that ends in `view_on`, and needs to know only what the tab is showing."""
     return lambda *arguments: show(Showing.of(arguments[-1]))
+
+
+def mirror(app: Dash, field: str, prop: str = "value") -> None:
+    """Keeps the control whose id is `field` equal to that field of the view state, both ways."""
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("page", "mirrorField"),
+        Output(field, prop),
+        Input(field, prop),
+        watch(field),
+    )

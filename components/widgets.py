@@ -88,6 +88,11 @@ def code(text: str) -> Component:
     return html.Code(text, className="code")
 
 
+def prose(text: str) -> list[Child]:
+    """What stands between backticks is set as code."""
+    return [code(part) if index % 2 else part for index, part in enumerate(text.split("`"))]
+
+
 def code_block(text: str) -> Component:
     copy = dmc.CopyButton(
         "Copy", value=text, copiedChildren="Copied", size="compact-xs", variant="default"

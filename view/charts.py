@@ -60,7 +60,7 @@ def padding_chart(runs: Runs) -> go.Figure:
 def _bars(
     runs: Runs, height: Callable[[StepResult], float], describe: Callable[[StepResult], str]
 ) -> go.Figure:
-    figure = _figure(runs, 150)
+    figure = _figure(runs, 130)
     for position, (name, run) in enumerate(runs.items(), start=1):
         figure.add_bar(
             name=_text(name),
@@ -138,7 +138,7 @@ def _figure(runs: Runs, height: int) -> go.Figure:
         "margin": {"l": 4, "r": 4, "t": 24, "b": 4},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
-        "font": {"family": "system-ui, sans-serif", "size": 11, "color": _INK},
+        "font": {"family": "Inter, system-ui, sans-serif", "size": 11, "color": _INK},
         "hovermode": "closest",
         "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
         "xaxis": axis | {"showgrid": False, "range": [-0.5, steps - 0.5]},

@@ -156,7 +156,7 @@ def _value(seen: Inspection) -> Child:
     constant = seen.graph.constant(seen.node.output())
     if constant is None or constant.size <= _SHORT_VALUE:
         return None
-    return section("Value", html.Pre(_format_constant(constant), className="value"))
+    return section("Value", html.Pre(_format_constant(constant), className="tensor-value"))
 
 
 def _format_constant(constant: Constant) -> str:

@@ -11,18 +11,19 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from ...formats import Model, Selection, load, read_feeds
-from ...formats.demos import PREFIX, Demo, list_demos
+from ...formats.demos import PREFIX
 from ...graph import JitscopeError, NDArray
 from ...graph.wording import counted
 from ...view.state import ViewState
 from ..documents import Document, documents
 from ..errors import dismiss_error
+from ..gallery import gallery, serve_pictures
 from ..panel import Panel, Place
-from ..showing import Showing, ViewData, on_showing, view_on
+from ..showing import Showing, ViewData, mirror, on_showing, view_on
 from ..tabs import show_tab
 from ..uploads import Upload, read_model, read_workload
-from ..view_state import patch_view, whole_view
-from ..widgets import heading, hint, icon, on_key
+from ..view_state import patch_view, watch, whole_view
+from ..widgets import heading, hint, icon, on_key, sets_view
 
 OPENS_PATHS = "JITSCOPE_OPENS_PATHS"
 """The key in Flask's config that says whether the server's own files may be opened."""
@@ -31,11 +32,11 @@ _BUSY = [(Output("open-busy", "visible"), True, False)]
 
 
 def layout() -> Component:
+    attributes = sets_view(gallery=True) | on_key("o", "Open a graph")
     button = dmc.Button(
-        "Open", id="open", leftSection=icon("folder"), variant="default", size="xs",
-        **on_key("o", "Open a graph"),
-    )  # fmt: skip
-    dialog = dmc.Modal(_dialog(), id="open-dialog", title="Open a graph", size=820)
+        "Open", id="open", leftSection=icon("folder"), variant="default", size="xs", **attributes
+    )
+    dialog = dmc.Modal(_dialog(), id="gallery", title="Open a graph", size="68rem")
     return html.Div([html.Div(id="graph-title"), button, dialog], className="header-group")
 
 
@@ -44,13 +45,17 @@ def _dialog() -> list[Component]:
         {"value": "open", "label": "Open"},
         {"value": "compare", "label": "Compare with the open graph"},
     ]
+    purpose = dmc.SegmentedControl(id="open-purpose", data=purposes, value="open", size="xs")
+    pitch = html.P("See why a TensorFlow graph recompiles under XLA, and fix it.")
     return [
         dmc.LoadingOverlay(id="open-busy", visible=False),
-        dmc.SegmentedControl(id="open-purpose", data=purposes, value="open", size="xs", mb="sm"),
-        _drop_zone(),
-        html.Div(_path_form(), id="open-paths", hidden=True),
+        dmc.Group([pitch, purpose], justify="space-between", mb="sm"),
+        html.Div(
+            [_drop_zone(), html.Div(_path_form(), id="open-paths", hidden=True)],
+            className="sources",
+        ),
         heading("Or start from a demo"),
-        html.Div([_demo_card(demo) for demo in list_demos()], className="demos"),
+        gallery(),
     ]
 
 
@@ -73,22 +78,11 @@ def _drop_zone() -> Component:
     )
 
 
-def _path_form() -> Component:
-    form: Component = dmc.Group(
-        [
-            dmc.TextInput(id="open-path", label="Path on this machine", flex=3, size="xs"),
-            dmc.TextInput(id="open-feeds", label="Workload (.npz), if any", flex=2, size="xs"),
-            dmc.Button("Open path", id="open-submit", size="xs"),
-        ],
-        align="end",
-        gap="xs",
-    )
-    return form
-
-
-def _demo_card(demo: Demo) -> Component:
-    text = [html.Strong(demo.title), html.Span(demo.summary)]
-    return html.Button(text, id={"demo": demo.name}, className="card")
+def _path_form() -> list[Component]:
+    graph = dmc.TextInput(id="open-path", label="Or a path on this machine", size="xs")
+    feeds = dmc.TextInput(id="open-feeds", label="Its workload (.npz), if any", size="xs", flex=1)
+    submit = dmc.Button("Open path", id="open-submit", size="xs")
+    return [graph, dmc.Group([feeds, submit], align="end", gap="xs", mt=6)]
 
 
 def graph_title(document: Document) -> list[Component]:
@@ -130,15 +124,16 @@ def open_document(
 
 def _show(document: Document, purpose: str, view: ViewState) -> None:
     if purpose == "compare" and view.document:
-        patch_view(against=0, against_document=document.key, mode="diff")
+        patch_view(against=0, against_document=document.key, mode="diff", gallery=False)
     else:
-        patch_view(document=document.key)
+        patch_view(document=document.key, gallery=False)
         show_tab("Verdict")
-    set_props("open-dialog", {"opened": False})
     dismiss_error()
 
 
 def register(app: Dash) -> None:
+    serve_pictures(app.server)
+    mirror(app, "gallery", "opened")
     purpose_and_view = (State("open-purpose", "value"), whole_view())
 
     @app.callback(Output("graph-title", "children"), *view_on("document"))
@@ -146,15 +141,9 @@ def register(app: Dash) -> None:
     def show_title(showing: Showing) -> list[Component]:
         return graph_title(showing.document)
 
-    @app.callback(
-        Output("open-dialog", "opened"),
-        Output("open-paths", "hidden"),
-        Output("open-purpose", "value"),
-        Input("open", "n_clicks"),
-        prevent_initial_call=True,
-    )
-    def show_dialog(_: int) -> tuple[bool, bool, str]:
-        return True, not flask.current_app.config[OPENS_PATHS], "open"
+    @app.callback(Output("open-paths", "hidden"), Output("open-purpose", "value"), watch("gallery"))
+    def reset_dialog(_: bool) -> tuple[bool, str]:
+        return not flask.current_app.config[OPENS_PATHS], "open"
 
     @app.callback(Input({"demo": ALL}, "n_clicks"), *purpose_and_view, prevent_initial_call=True)
     def open_demo(clicks: list[int | None], purpose: str, view: ViewData) -> None:

@@ -15,7 +15,7 @@ from ..documents import Document
 from ..outline import Entry, findings, outline
 from ..panel import Panel, Place
 from ..polling import Poll
-from ..showing import Showing, ViewData, on_showing, view_on
+from ..showing import Showing, ViewData, mirror, on_showing, view_on
 from ..view_state import watch, whole_view
 from ..widgets import Child, heading, hint, icon, icon_button, sets_view
 
@@ -183,19 +183,14 @@ def register(app: Dash) -> None:
         return no_update
 
     moves = ("previous-change", "previous-stage", "next-stage", "next-change")
-    app.clientside_callback(
+    app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("page", "moveStage"),
         *(Input(button, "n_clicks") for button in moves),
         State("notable-stages", "data"),
         prevent_initial_call=True,
     )
-    for field in ("step", "cluster"):
-        app.clientside_callback(
-            ClientsideFunction("page", "mirrorField"),
-            Output(field, "value"),
-            Input(field, "value"),
-            watch(field),
-        )
+    mirror(app, "step")
+    mirror(app, "cluster")
 
 
 PANEL = Panel("Passes", Place.SIDEBAR, layout, register)

@@ -11,6 +11,7 @@ from dash.development.base_component import Component
 from ...graph.validation import Problem
 from ...graph.wording import counted
 from ..documents import Document
+from ..outline import locate
 from ..panel import Panel, Place
 from ..polling import Poll
 from ..showing import Showing, on_showing, view_on
@@ -25,6 +26,7 @@ from ..widgets import (
     left_out,
     notice,
     presses,
+    prose,
     section,
     sets_view,
     waiting,
@@ -80,25 +82,23 @@ def _verdict(document: Document, verdict: Verdict) -> list[Child]:
     remaining = {(finding.kind, finding.inputs) for finding in verdict.findings}
     cured = [f for f in earlier.findings if (f.kind, f.inputs) not in remaining] if earlier else []
     return [
-        _prediction(document, verdict, earlier),
+        _gain(earlier, verdict) if earlier else None,
         html.H2(verdict.headline, className="headline"),
         _next_steps(document, verdict),
-        *(finding_card(finding) for finding in verdict.findings[:LISTED]),
+        *(finding_card(document, finding) for finding in verdict.findings[:LISTED]),
         left_out(len(verdict.findings)),
-        section("Cured by the rewrites", *(finding_card(f, cured=True) for f in cured[:LISTED]))
+        section(
+            "Cured by the rewrites",
+            *(finding_card(document, f, cured=True) for f in cured[:LISTED]),
+        )
         if cured
         else None,
     ]
 
 
-def _prediction(document: Document, verdict: Verdict, earlier: Verdict | None) -> Child:
-    if verdict.compilations is None:
-        return None
-    count = f"{verdict.compilations:,}"
-    figures = {f"in {counted(len(document.program.wait().workload), 'step')}": count}
-    if earlier:
-        figures = {"before the rewrites": f"{earlier.compilations:,}", "after the rewrites": count}
-    return figure_pair("Compilations, predicted", figures)
+def _gain(before: Verdict, after: Verdict) -> Component:
+    counts = {"before the rewrites": before.compilations, "after the rewrites": after.compilations}
+    return figure_pair("Compilations, predicted", {when: f"{n:,}" for when, n in counts.items()})
 
 
 def _next_steps(document: Document, verdict: Verdict) -> Child:
@@ -117,10 +117,12 @@ def _workload_button(label: str) -> Component:
     return html.Button(label, className="button", **presses("workload"))
 
 
-def finding_card(finding: Finding, cured: bool = False) -> Component:
+def finding_card(document: Document, finding: Finding, cured: bool = False) -> Component:
     path = finding.path or (finding.consumer,)
+    stage, functions, nodes = locate(document, path)
+    ends = nodes[:1] + nodes[-1:]
     shows_path = sets_view(
-        stage=0, functions=[], focus="path", focus_on=[path[0], path[-1]], highlight=path
+        stage=stage, functions=functions, mode="after", focus="path", focus_on=ends, highlight=nodes
     )
     summary = html.Button(
         [
@@ -131,13 +133,15 @@ def finding_card(finding: Finding, cured: bool = False) -> Component:
         title="Show just this path",
         **shows_path,
     )
-    advice = html.Div([html.P(finding.advice.text), code_block(finding.advice.code)])
+    advice = html.Div([html.P(prose(finding.advice.text)), code_block(finding.advice.code)])
     kind = "cured" if cured else finding.kind
-    return html.Article([summary] if cured else [summary, advice], className=f"finding {kind}")
+    return html.Article(
+        [summary] if cured else [summary, advice], className=f"finding finding-{kind}"
+    )
 
 
 def _route(path: Sequence[str]) -> str:
-    return " → ".join(path if len(path) <= 5 else [*path[:2], "…", *path[-2:]])
+    return " → ".join(path if len(path) <= 4 else [*path[:2], "…", path[-1]])
 
 
 def _problems(problems: Sequence[Problem]) -> Child:

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 import pytest
 
 from jitscope.components import node_records
+from jitscope.components.application import create_app
 from jitscope.components.documents import documents
+from jitscope.components.gallery import gallery
 from jitscope.components.option_controls import option_controls, with_option_values
-from jitscope.components.outline import outline
+from jitscope.components.outline import locate, outline
 from jitscope.components.panels import decisions, node, stepper, verdict, workload
 from jitscope.formats import Model, Selection, load
+from jitscope.formats.demos import list_demos
 from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse
 from jitscope.passes import Decision, Kind, Pass, PassChoice, PassResult, make_plan, registry
@@ -55,7 +58,7 @@ def add_pass(monkeypatch):
 def test_the_verdict_says_what_the_rewrites_cured(window):
     view = verdict.verdict_view(window)
     assert "10 before the rewrites 1 after the rewrites" in text_of(view)
-    (cured,) = find_all(view, "cured")
+    (cured,) = find_all(view, "finding-cured")
     assert click(cured, "position")["focus_on"] == ["position", "window"]
 
 
@@ -68,6 +71,13 @@ def test_a_finding_has_advice_to_copy_and_shows_just_its_path():
     assert finding.advice.code in [getattr(item, "value", None) for item in walk(card)]
     patch = click(card, finding.message)
     assert (patch["focus"], patch["highlight"]) == ("path", list(finding.path))
+    assert document.stage(patch["stage"]).name == "increase-dynamism"  # It made part of the path.
+
+
+def test_nodes_that_lie_in_a_function_are_shown_in_its_body():
+    document = open_graph(CALL, passes=[])
+    assert locate(document, ["n", "call"]) == (0, [], ["n", "call"])
+    assert locate(document, ["n", "times", "tiled"]) == (0, ["repeat"], ["times", "tiled"])
 
 
 def test_without_a_workload_the_verdict_lists_risks_and_offers_the_editor():
@@ -267,3 +277,13 @@ def test_the_editors_values_become_a_selection():
     form = {"signature": None, "fetches": ["b"], "source": "specs", "steps": 3, "seed": ""}
     made = workload.edited(Selection(feeds={}), form | {"inputs": " y=f32[2,2] \r\n\n"})
     assert made == Selection(("b",), inputs=("y=f32[2,2]",), steps=3)
+
+
+def test_each_demo_has_a_card_whose_picture_is_served():
+    cards = find_all(gallery(), "card")
+    assert [card.id["demo"] for card in cards] == [demo.name for demo in list_demos()]
+    client = create_app().server.test_client()
+    picture = client.get(cards[0].children[0].src)
+    assert picture.mimetype == "image/svg+xml"
+    assert "cluster_0" in picture.text
+    assert client.get("/demo-pictures/none.svg").status_code == 404

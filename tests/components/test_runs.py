@@ -127,9 +127,7 @@ def cells(view):
 
 @pytest.mark.parametrize(("step", "rows"), [(0, 2), (1, 6)])
 def test_a_bounded_tensor_is_drawn_for_the_chosen_step(padded, step, rows):
-    result = showing(padded, "bound-shapes").stage.result
-    name = next(name for name in result.graph.nodes if result.graph[name].op == "Exp")
-    view = node.node_view(showing(padded, "bound-shapes", step, selected=name))
+    view = node.node_view(showing(padded, "bound-shapes", step, selected="a"))
     assert "Output f32[<=8,3]" in text_of(view)
     assert f"[{rows},3] in a buffer of [8,3]" in text_of(view)
     assert cells(view) == (3 * rows, 3 * (8 - rows))
