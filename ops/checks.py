@@ -2,9 +2,13 @@
 
 import re
 
-from ..graph import Shape
+from ..graph import Shape, ShapeAttr
 from ..graph.tensors import format_shape
 from . import dims
+from .bounded.buffers import Buffer, Dimension
+from .bounded.cells import fit, mask
+from .bounded.context import PadContext, pads
+from .bounded.sizes import equal
 from .context import Array, Known, NodeContext, OpContext
 from .registry import evaluates, infers
 
@@ -39,6 +43,11 @@ def check_numerics_shape(op: NodeContext, x: Known) -> Known:
     return x
 
 
+@pads("CheckNumerics", "CheckNumericsV2")
+def pad_check_numerics(op: PadContext, x: Buffer) -> Buffer:
+    return op.apply(x.dims, mask(op, x, x.bounded_axes, 0))
+
+
 @evaluates("EnsureShape")
 def ensure_shape(op: OpContext, x: Array) -> Array:
     expected = op.attr("shape").shape
@@ -51,6 +60,19 @@ def ensure_shape(op: OpContext, x: Array) -> Array:
 def ensured_shape(op: NodeContext, x: Known) -> Known | Shape:
     shape = dims.merge(op, x.shape, op.attr("shape").shape)
     return x if shape == x.shape else shape
+
+
+@pads("EnsureShape")
+def pad_ensure_shape(op: PadContext, x: Buffer) -> Buffer:
+    expected = op.attr("shape").shape
+    if expected is not None and len(expected) == x.rank:
+        pairs = list(zip(x.dims, expected, strict=True))
+        for axis, (dim, size) in enumerate(pairs):
+            if size is not None:
+                fault = f"it expects {size} along axis {axis}, not {{}}"
+                op.require([equal(dim.size, size)], fault, dim.size)
+        x = fit(op, x, [dim if size is None else Dimension.static(size) for dim, size in pairs])
+    return op.apply(x.dims, x, shape=ShapeAttr(expected))
 
 
 def _escaped(text: str) -> str:

@@ -2,6 +2,8 @@
 
 from ..graph import NDArray, Shape, TensorType
 from .arrays import guard_size
+from .bounded.buffers import Buffer
+from .bounded.context import PadContext, pads
 from .context import Array, Known, NodeContext, OpContext
 from .registry import evaluates, infers
 
@@ -70,3 +72,14 @@ def identity_without_printing(op: NodeContext, x: Array, data: list[Array]) -> A
 @infers("NoOp", "ControlTrigger", "PrintV2", "Assert")
 def nothing(op: NodeContext, *operands: Array) -> list[Array]:
     return []
+
+
+@pads(*IDENTITY_OPS, interleaved=True)
+def pad_identity(op: PadContext, x: Buffer) -> Buffer:
+    return op.apply(x.dims, x)
+
+
+@pads(*IDENTITY_LIST_OPS)
+def pad_identities(op: PadContext, xs: list[Buffer]) -> list[Buffer]:
+    node = op.repeat(xs)
+    return [x.renamed(node.output(port)) for port, x in enumerate(xs)]

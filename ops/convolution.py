@@ -11,6 +11,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..graph import NDArray, Shape
 from ..graph.tensors import static_shape
+from .bounded.buffers import Buffer, Dimension
+from .bounded.cells import align, common, fit, mask, window
+from .bounded.context import PadContext, pads
+from .bounded.polynomials import Size
+from .bounded.sizes import less
+from .bounded.sliding import Slide, output_dims, prepared_input, slides_of, valid_attrs
 from .context import Array, Known, NodeContext, OpContext
 from .dims import with_rank
 from .numerics import FULL_PRECISION, lax, widened
@@ -84,6 +90,23 @@ def convolve_shape(op: NodeContext, x: Known, kernel: Known) -> Shape:
     return slid_shape(op, window.with_sizes(known or ()), shape, outputs)
 
 
+@pads("Conv2D", "Conv3D", "DepthwiseConv2dNative", interleaved=True)
+def pad_convolution(op: PadContext, x: Buffer, kernel: Buffer) -> Buffer:
+    geometry = window_of(op.node)
+    feature, inputs = geometry.feature_axis, kernel.rank - 2
+    features = kernel.dims[-1]
+    if op.node.op == "DepthwiseConv2dNative":
+        op.require_static([x.dims[feature], *kernel.dims], "feature axis")
+        features = Dimension.static(kernel.sizes[-2] * kernel.sizes[-1])
+    elif x.dims[feature].is_bounded or kernel.dims[inputs].is_bounded:
+        x, kernel = align(op, (x, feature), (kernel, inputs))
+        op.require([less(0, x.dims[feature].size)], "its input has no features")
+        x, kernel = mask(op, x, [feature], 0), mask(op, kernel, [inputs], 0)
+    slides = slides_of(op, geometry, x.dims, _kernel_sizes(op, kernel.dims))
+    prepared, attrs = prepared_input(op, x, slides, 0)
+    return op.apply(output_dims(geometry, x, slides, features), prepared, kernel, **attrs)
+
+
 def _channels_last_gradient(
     op: OpContext, window: Window, gradient: Array, shape: Sequence[int], outputs: int
 ) -> Array:
@@ -130,6 +153,34 @@ def input_gradient_shape(op: NodeContext, sizes: Known, kernel: Known, gradient:
     return window.shape(batch, sizes.ints, with_rank(op, kernel.shape, window.rank)[-2])
 
 
+@pads(
+    "Conv2DBackpropInput",
+    "Conv3DBackpropInputV2",
+    "DepthwiseConv2dNativeBackpropInput",
+    run_time=["input_sizes"],
+)
+def pad_input_gradient(op: PadContext, sizes: Buffer, kernel: Buffer, gradient: Buffer) -> Buffer:
+    geometry = window_of(op.node)
+    dims = [op.dimension(size, "input_sizes") for size in op.sizes(sizes)]
+    if len(dims) != gradient.rank:
+        raise op.unsupported("with a bounded operand, input_sizes must have an entry for each axis")
+    feature = geometry.feature_axis
+    op.require_static([*kernel.dims, gradient.dims[feature]], "filter or feature axis")
+    if dims[feature].is_bounded:
+        dims[feature] = common(op, [dims[feature], kernel.dims[-2]])
+    slides = slides_of(op, geometry, dims, _kernel_sizes(op, kernel.dims))
+    gradient = _matching(op, geometry, gradient, dims, slides)
+    if not any(dims[axis].is_bounded for axis in geometry.space_axes):
+        return op.apply(dims, op.emit.vector([dim.extent for dim in dims]), kernel, gradient)
+    starts: list[Size] = [0] * len(dims)
+    reached = list(dims)
+    for slide in slides:
+        starts[slide.axis], reached[slide.axis] = slide.low, Dimension.static(slide.reach)
+    extents = op.emit.vector([dim.extent for dim in reached])
+    masked = mask(op, gradient, geometry.space_axes, 0)
+    return window(op, op.apply(reached, extents, kernel, masked, **valid_attrs(op)), starts, dims)
+
+
 @evaluates(*_FILTER_GRADIENTS, ignores=["use_cudnn_on_gpu"])
 @widened
 def filter_gradient(op: OpContext, x: Array, filter_sizes: NDArray, gradient: Array) -> Array:
@@ -156,6 +207,36 @@ def filter_gradient(op: OpContext, x: Array, filter_sizes: NDArray, gradient: Ar
 @infers(*_FILTER_GRADIENTS)
 def filter_gradient_shape(op: NodeContext, x: Known, sizes: Known, gradient: Known) -> Shape:
     return with_rank(op, sizes.ints, window_of(op.node).rank)
+
+
+@pads("Conv2DBackpropFilter", "Conv3DBackpropFilterV2", "DepthwiseConv2dNativeBackpropFilter")
+def pad_filter_gradient(op: PadContext, x: Buffer, sizes: Buffer, gradient: Buffer) -> Buffer:
+    geometry = window_of(op.node)
+    feature = geometry.feature_axis
+    op.require_static([x.dims[feature], gradient.dims[feature]], "feature axis")
+    dims = [op.dimension(size, "filter_sizes") for size in op.sizes(sizes)]
+    slides = slides_of(op, geometry, x.dims, _kernel_sizes(op, dims))
+    summed = [geometry.batch_axis, *geometry.space_axes]
+    gradient = mask(op, _matching(op, geometry, gradient, x.dims, slides), summed, 0)
+    prepared, attrs = prepared_input(op, mask(op, x, summed, 0), slides, 0)
+    return op.apply(dims, prepared, sizes, gradient, **attrs)
+
+
+def _matching(
+    op: PadContext,
+    geometry: Window,
+    gradient: Buffer,
+    dims: Sequence[Dimension],
+    slides: Sequence[Slide],
+) -> Buffer:
+    """The gradient in the buffer that the forward op would give for an input of `dims`."""
+    wanted = list(gradient.dims)
+    wanted[geometry.batch_axis] = dims[geometry.batch_axis]
+    for slide in slides:
+        wanted[slide.axis] = slide.output
+    for pair in zip(wanted, gradient.dims, strict=True):
+        common(op, pair)
+    return fit(op, gradient, wanted)
 
 
 def _correlate(
@@ -214,3 +295,8 @@ def _multiply_patches(x: NDArray, kernel: NDArray, window: Window, groups: int) 
     slabs = np.array_split(patches, min(len(x), patches.size // _PATCH_BUDGET + 1), axis=1)
     products = [(slab.reshape(groups, -1, depth) @ weights).swapaxes(0, 1) for slab in slabs]
     return np.concatenate(products).reshape(*shape, -1)
+
+
+def _kernel_sizes(op: PadContext, dims: Sequence[Dimension]) -> list[Size]:
+    op.require_static(dims[:-2], "window in a filter")
+    return [dim.size for dim in dims[:-2]]

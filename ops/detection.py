@@ -1,6 +1,7 @@
 """The ops that follow an object detector: pruning its boxes, and cutting them from the image."""
 
 import heapq
+from typing import Any
 
 import numpy as np
 
@@ -8,12 +9,18 @@ from ..graph import NDArray, Shape
 from ..graph.ports import output_ports
 from . import dims
 from .arrays import guard_size, require_indices, take, vector
+from .bounded.buffers import Buffer
+from .bounded.cells import align, mask
+from .bounded.context import PadContext, pads
+from .bounded.polynomials import is_fixed
+from .bounded.sizes import minimum
 from .context import Array, Known, NodeContext, OpContext
 from .registry import evaluates, infers
 
 _SUPPRESSIONS = tuple(f"NonMaxSuppression{version}" for version in ("", "V2", "V3", "V4", "V5"))
 
 
+@evaluates("NonMaxSuppressionV4")
 @evaluates(*_SUPPRESSIONS, host_only=True)
 def non_max_suppression(
     op: OpContext, boxes: NDArray, scores: NDArray, max_output_size: NDArray, *thresholds: NDArray
@@ -21,6 +28,8 @@ def non_max_suppression(
     dims.merge(op, boxes.shape, (*dims.with_rank(op, scores.shape, 1), 4))
     limit = max_output_size.item()
     guard_size(op, [limit if _is_padded(op) else min(limit, len(scores))])
+    if op.compiled:
+        return _suppress_compiled(op, boxes, scores, limit, *thresholds)
     options = [value.item() for value in thresholds] or [op.attr("iou_threshold")]
     if not 0 <= options[0] <= 1:
         raise op.error(f"iou_threshold must lie between 0 and 1, but is {options[0]}")
@@ -40,6 +49,50 @@ def non_max_suppression_shape(
 ) -> list[Shape]:
     length = dims.count(max_output_size) if _is_padded(op) else None
     return [() if port.arg == "valid_outputs" else (length,) for port in output_ports(op.node)]
+
+
+@pads(*_SUPPRESSIONS[:4], run_time=["max_output_size"], always=True)
+def pad_non_max_suppression(
+    op: PadContext, boxes: Buffer, scores: Buffer, limit: Buffer, *thresholds: Buffer
+) -> list[Buffer] | None:
+    """Runs the form that pads its result to the limit, then bounds that by the number of boxes."""
+    (count,) = op.sizes(limit)
+    if _is_padded(op) and is_fixed(count) and not (boxes.is_bounded or scores.is_bounded):
+        return None
+    emit = op.emit
+    boxes, scores = align(op, (boxes, 0), (scores, 0))
+    asked = op.dimension(count, "max_output_size")
+    most = asked.extent if _is_padded(op) else minimum(asked.extent, scores.dims[0].extent)
+    overlap, least = (*(thresholds or [op.attr("iou_threshold")]), -np.inf)[:2]
+    operands = mask(op, boxes, [0], 0), mask(op, scores, [0], -np.inf), emit.scalar(most)
+    node = emit.node("NonMaxSuppressionV4", *operands, overlap, least, pad_to_max_output_size=True)
+    found = emit.op("Minimum", node.output(1), emit.scalar(asked.size), name="count")
+    dim = asked if _is_padded(op) else op.counted(found, most)
+    results = [op.result(node.output(0), [dim]), op.result(found, ())]
+    return results[: len(output_ports(op.node))]
+
+
+def _suppress_compiled(
+    op: OpContext, boxes: Array, scores: Array, limit: int, *thresholds: Array
+) -> list[Array]:
+    """Takes the best box that is left, `limit` times. Only a padded result has a static shape."""
+    from jax import lax
+
+    if not _is_padded(op):
+        raise op.unsupported("without pad_to_max_output_size its result has no static shape")
+    xp, (max_overlap, min_score) = op.xp, thresholds
+    op.require((max_overlap >= 0) & (max_overlap <= 1), "iou_threshold must lie between 0 and 1")
+    if not len(scores):
+        return [np.zeros(limit, np.int32), np.zeros((), np.int32)]
+    corners = xp.sort(boxes.astype(np.float32).reshape(-1, 2, 2), axis=1)
+
+    def choose(left: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
+        best = xp.argmax(xp.where(left, scores, -np.inf))
+        apart = _overlaps(xp, corners[best], corners) <= max_overlap
+        return (left & apart).at[best].set(False), (best.astype(np.int32), left.any())
+
+    _, (indices, found) = lax.scan(choose, xp.asarray(scores > min_score), length=limit)
+    return [xp.where(found, indices, 0), found.sum(dtype=np.int32)]
 
 
 def _is_padded(op: NodeContext) -> bool:
@@ -62,7 +115,7 @@ def _select(
     kept: dict[int, float] = {}
     while queue and len(kept) < limit:
         negated, index, met = heapq.heappop(queue)
-        overlaps = _overlaps(corners[index], corners[list(kept)[met:]])
+        overlaps = _overlaps(np, corners[index], corners[list(kept)[met:]])
         if sigma <= 0 and (overlaps > max_overlap).any():
             continue
         weight = np.exp(-0.5 / sigma * overlaps**2).prod().item() if sigma > 0 else 1.0
@@ -73,12 +126,12 @@ def _select(
     return kept
 
 
-def _overlaps(box: NDArray, others: NDArray) -> NDArray:
+def _overlaps(xp: Any, box: Array, others: Array) -> Array:
     """Intersection over union, of boxes given as their lowest corner and their highest."""
-    sides = np.minimum(box[1], others[:, 1]) - np.maximum(box[0], others[:, 0])
-    shared = np.maximum(sides, 0).prod(-1)
+    sides = xp.minimum(box[1], others[:, 1]) - xp.maximum(box[0], others[:, 0])
+    shared = xp.maximum(sides, 0).prod(-1)
     union = (box[1] - box[0]).prod() + (others[:, 1] - others[:, 0]).prod(-1) - shared
-    return np.where(shared > 0, shared / union, 0)
+    return xp.where(shared > 0, shared / union, 0)
 
 
 @evaluates("CropAndResize")

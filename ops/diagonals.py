@@ -8,6 +8,8 @@ import numpy as np
 from ..graph import Dim, NDArray, Shape
 from . import dims
 from .arrays import guard_size, take, zero
+from .bounded.buffers import Buffer
+from .bounded.context import PadContext, pads
 from .context import Array, Known, NodeContext, OpContext
 from .dims import Dims
 from .registry import evaluates, infers
@@ -76,6 +78,11 @@ def set_diag(op: OpContext, x: Array, diagonal: Array, k: NDArray = _MAIN) -> Ar
 @infers("MatrixBandPart", "MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3")
 def same_shape(op: NodeContext, x: Known, *others: Known) -> Shape:
     return x.shape
+
+
+@pads("MatrixBandPart")
+def pad_band_part(op: PadContext, x: Buffer, lower: Buffer, upper: Buffer) -> Buffer:
+    return op.apply(x.dims, x, lower, upper)
 
 
 @evaluates("MatrixDiag", "MatrixDiagV2", "MatrixDiagV3")

@@ -6,11 +6,20 @@ import numpy as np
 
 from ..graph import DType, Shape, TensorType
 from . import activations, arithmetic, special  # noqa: F401  They fill BROADCASTING.
+from .bounded.buffers import Buffer
+from .bounded.cells import align, align_all, broadcast, mask
+from .bounded.context import PadContext, pads
+from .bounded.layout import compact
 from .broadcasting import BROADCASTING, broadcasts
 from .context import Array, Known, NodeContext, OpContext
 from .dims import merge, merge_dim
 from .numerics import along, cast, widened
 from .registry import evaluates, infers
+
+_SAFE_PADDING = dict.fromkeys(
+    ("Div", "FloorDiv", "FloorMod", "Mod", "TruncateDiv", "TruncateMod", "Pow"), 1
+)
+"""On integers these fail for some second operands, such as the zeros in padding."""
 
 
 @broadcasts("SelectV2")
@@ -35,6 +44,16 @@ def select_rows_shape(op: NodeContext, condition: Known, x: Known, y: Known) -> 
     if condition.shape and shape:
         return (merge_dim(op, shape[0], condition.shape[0]), *shape[1:])
     return shape
+
+
+@pads("Select")
+def pad_select(op: PadContext, condition: Buffer, a: Buffer, b: Buffer) -> Buffer:
+    if condition.rank == a.rank:
+        condition, a, b = align_all(op, [condition, a, b])
+    elif condition.rank:
+        condition, a, b = align(op, (condition, 0), (a, 0), (b, 0))
+    a, b = align_all(op, [a, b])
+    return op.apply(a.dims, condition, a, b)
 
 
 @broadcasts("ClipByValue")
@@ -91,6 +110,12 @@ def add_n_shape(op: NodeContext, terms: list[Known]) -> Shape:
     return merge(op, *(term.shape for term in terms))
 
 
+@pads("AddN")
+def pad_add_n(op: PadContext, xs: list[Buffer]) -> Buffer:
+    xs = align_all(op, xs)
+    return op.apply(xs[0].dims, xs)
+
+
 def bias_axis(op: NodeContext) -> int:
     """The axis of a `BiasAdd` or its gradient that the bias runs along: 1 or -1."""
     if op.node.op == "BiasAddV1":
@@ -115,6 +140,12 @@ def bias_add_shape(op: NodeContext, x: Known, bias: Known) -> Shape:
     return tuple(shape)
 
 
+@pads("BiasAdd", "BiasAddV1", interleaved=True)
+def pad_bias_add(op: PadContext, x: Buffer, bias: Buffer) -> Buffer:
+    x, bias = align(op, (x, bias_axis(op) % x.rank), (bias, 0))
+    return op.apply(x.dims, x, bias)
+
+
 @evaluates("BiasAddGrad")
 @widened
 def bias_add_grad(op: OpContext, gradient: Array) -> Array:
@@ -127,5 +158,22 @@ def bias_add_grad_shape(op: NodeContext, gradient: Known) -> Shape:
     return (gradient.shape[bias_axis(op)] if gradient.shape else None,)
 
 
+@pads("BiasAddGrad")
+def pad_bias_add_grad(op: PadContext, x: Buffer) -> Buffer:
+    axis = bias_axis(op) % x.rank
+    return op.apply([x.dims[axis]], mask(op, x, set(range(x.rank)) - {axis}, 0))
+
+
 ELEMENTWISE = frozenset({*BROADCASTING, "AddN", "AccumulateNV2"})
 """Each output element depends only on the same position of every operand, once broadcast."""
+
+
+@pads(*BROADCASTING, interleaved=True)
+def pad_elementwise(op: PadContext, *operands: Buffer) -> Buffer:
+    first, *others = operands
+    if any(x.rank > 1 or x.is_bounded for x in others) or op.node.op in _SAFE_PADDING:
+        first = compact(op, first)
+    xs, dims = broadcast(op, [first, *others])
+    if op.node.op in _SAFE_PADDING and first.dtype.is_integer:
+        xs[1] = mask(op, xs[1], xs[1].bounded_axes, _SAFE_PADDING[op.node.op])
+    return op.apply(dims, *xs)

@@ -8,6 +8,9 @@ from ..graph import NDArray, Shape
 from ..graph.tensors import format_shape
 from . import dims
 from .arrays import guard_size, require_indices, take
+from .bounded.buffers import Buffer, replaced
+from .bounded.context import PadContext, pads
+from .bounded.indices import align_leading, checked_indices, index_depth
 from .context import Array, Known, NodeContext, OpContext
 from .dims import Dims
 from .registry import evaluates, infers
@@ -43,6 +46,16 @@ def gather_shape(
     return dims.rank_only(shape) if given is None else shape
 
 
+@pads("Gather", "GatherV2")
+def pad_gather(op: PadContext, x: Buffer, indices: Buffer, *axis: Buffer) -> Buffer:
+    batch = op.node.get("batch_dims", 0)
+    batch += indices.rank if batch < 0 else 0
+    along = op.axis(axis[0], x.rank) if axis else 0
+    x, indices = align_leading(op, x, indices, batch)
+    indices = checked_indices(op, indices, x.dims[along : along + 1], range(indices.rank))
+    return op.apply(replaced(x.dims, along, *indices.dims[batch:]), x, indices, *axis)
+
+
 def _gather_axes(op: NodeContext, rank: int, index_rank: int, axis: int) -> tuple[int, int]:
     """The gathered axis and the number of batch axes."""
     batch: int = op.node.get("batch_dims", 0)
@@ -73,6 +86,13 @@ def gather_nd_shape(op: NodeContext, params: Known, indices: Known) -> Shape:
         return None
     *leading, depth = indices.shape
     return dims.concatenate(tuple(leading), dims.without_leading(params.shape, depth))
+
+
+@pads("GatherNd")
+def pad_gather_nd(op: PadContext, x: Buffer, indices: Buffer) -> Buffer:
+    depth = index_depth(op, indices)
+    indices = checked_indices(op, indices, x.dims[:depth], range(indices.rank - 1))
+    return op.apply([*indices.dims[:-1], *x.dims[depth:]], x, indices)
 
 
 def indexed_rows(op: OpContext, x: Array, indices: Array) -> tuple[Array, Array]:

@@ -5,6 +5,11 @@ import string
 from collections.abc import Sequence
 
 from ..graph import Dim, Shape
+from .bounded import cells
+from .bounded.buffers import Buffer, Dimension
+from .bounded.cells import align, broadcast_dims, common, fit_axis, mask, stretch
+from .bounded.context import PadContext, pads
+from .bounded.layout import compact
 from .context import Array, Known, NodeContext, OpContext
 from .dims import broadcast, merge, merge_dim, with_rank
 from .numerics import FULL_PRECISION, cast, lax, matmul, widen, widened
@@ -37,6 +42,20 @@ def _product_sizes(
 def matrix_product_shape(op: NodeContext, a: Known, b: Known) -> Shape:
     shapes = with_rank(op, a.shape, 2), with_rank(op, b.shape, 2)
     return _product_sizes(op, *shapes, op.attr("transpose_a"), op.attr("transpose_b"))
+
+
+@pads("MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", interleaved=True)
+def pad_matmul(op: PadContext, a: Buffer, b: Buffer) -> Buffer:
+    flags = ("transpose_a", "transpose_b") if op.node.op == "MatMul" else ("adj_x", "adj_y")
+    flip_a, flip_b = map(op.attr, flags)
+    if flip_a or b.rank > 2:
+        a = compact(op, a)
+    (a, b), batch = cells.broadcast(op, [a, b], skip=2)
+    inner_a, rows = (a.rank - 2, -1) if flip_a else (a.rank - 1, -2)
+    inner_b, columns = (b.rank - 1, -2) if flip_b else (b.rank - 2, -1)
+    a, b = align(op, (a, inner_a), (b, inner_b))
+    dims = [*batch, a.dims[rows], b.dims[columns]]
+    return op.apply(dims, mask(op, a, [inner_a], 0), mask(op, b, [inner_b], 0))
 
 
 def adjoint(op: OpContext, x: Array) -> Array:
@@ -109,6 +128,29 @@ def einsum_shape(op: NodeContext, operands: list[Known]) -> Shape:
         return with_rank(op, broadcast(op, *((size,) for size in sizes[label])), 1)[0]
 
     return tuple(map(size_of, result))
+
+
+@pads("Einsum")
+def pad_einsum(op: PadContext, xs: list[Buffer]) -> Buffer:
+    labels, kept = einsum_labels(op, [x.rank for x in xs])
+    dims: dict[str, Dimension] = {}
+    for label in dict.fromkeys("".join(labels)):
+        places = [
+            (at, axis) for at, own in enumerate(labels) for axis, x in enumerate(own) if x == label
+        ]
+        column = [xs[at].dims[axis] for at, axis in places]
+        # Only the axes under an ellipsis broadcast.
+        if label in op.attr("equation"):
+            dims[label], adjust = common(op, column), fit_axis
+        else:
+            dims[label], adjust = broadcast_dims(op, column), stretch
+        for at, axis in places:
+            xs[at] = adjust(op, xs[at], axis, dims[label])
+    masked = [
+        mask(op, x, [axis for axis, label in enumerate(own) if label not in kept], 0)
+        for x, own in zip(xs, labels, strict=True)
+    ]
+    return op.apply([dims[label] for label in kept], masked)
 
 
 @evaluates("Cross")

@@ -3,10 +3,13 @@
 import numpy as np
 
 from ..graph import Shape
+from .bounded.buffers import Buffer
+from .bounded.cells import align, align_all, mask
+from .bounded.context import PadContext, pads
 from .broadcasting import broadcast_shape
 from .context import Array, Known, NodeContext, OpContext
 from .dims import merge_dim, with_rank
-from .numerics import cast, widen, widened
+from .numerics import cast, lowest, widen, widened
 from .registry import evaluates, infers
 
 
@@ -39,6 +42,11 @@ def softmax_shape(op: NodeContext, logits: Known) -> Shape:
     return logits.shape
 
 
+@pads("Softmax", "LogSoftmax")
+def pad_softmax(op: PadContext, x: Buffer) -> Buffer:
+    return op.apply(x.dims, mask(op, x, [x.rank - 1], lowest(x.dtype.numpy)))
+
+
 @evaluates("SoftmaxCrossEntropyWithLogits")
 def cross_entropy(op: OpContext, logits: Array, labels: Array) -> list[Array]:
     logits, labels = op.xp.broadcast_arrays(logits, widen(labels))
@@ -52,6 +60,18 @@ def cross_entropy(op: OpContext, logits: Array, labels: Array) -> list[Array]:
 def cross_entropy_shape(op: NodeContext, logits: Known, labels: Known) -> list[Shape]:
     shape = with_rank(op, broadcast_shape(op, logits, labels), 2)
     return [shape[:1], shape]
+
+
+@pads("SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits")
+def pad_cross_entropy(op: PadContext, logits: Buffer, labels: Buffer) -> list[Buffer]:
+    if labels.rank == 1:
+        logits, labels = align(op, (logits, 0), (labels, 0))
+        labels = mask(op, labels, [0], 0)
+    else:
+        logits, labels = align_all(op, [logits, labels])
+    op.require_static(logits.dims[1:], "number of classes")
+    node = op.repeat(logits, labels)
+    return [logits.held_in(node.output(0), logits.dims[:1]), logits.held_in(node.output(1))]
 
 
 @evaluates("SparseSoftmaxCrossEntropyWithLogits")
@@ -83,3 +103,8 @@ def l2_loss(op: OpContext, x: Array) -> Array:
 @infers("L2Loss")
 def l2_loss_shape(op: NodeContext, x: Known) -> Shape:
     return ()
+
+
+@pads("L2Loss")
+def pad_l2_loss(op: PadContext, x: Buffer) -> Buffer:
+    return op.apply((), mask(op, x, x.bounded_axes, 0))

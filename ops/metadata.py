@@ -9,6 +9,9 @@ import numpy as np
 from ..graph import Dim, NDArray, Shape, TensorType
 from . import dims
 from .arrays import vector
+from .bounded.buffers import Buffer, Dimension
+from .bounded.context import PadContext, pads
+from .bounded.polynomials import product
 from .context import Array, Known, NodeContext, OpContext
 from .registry import evaluates, infers
 
@@ -27,6 +30,12 @@ def known_shape(op: NodeContext, x: Known) -> Known:
     return Known.of(_integers(op, x.shape))
 
 
+@pads("Shape")
+def pad_shape(op: PadContext, x: Buffer) -> Buffer:
+    sizes = op.emit.cast(op.emit.vector(x.sizes), op.output_dtype())
+    return op.result(sizes, [Dimension.static(x.rank)])
+
+
 @evaluates("ShapeN")
 def shapes(op: OpContext, xs: list[Array]) -> list[NDArray]:
     return [shape(op, x) for x in xs]
@@ -35,6 +44,11 @@ def shapes(op: OpContext, xs: list[Array]) -> list[NDArray]:
 @infers("ShapeN")
 def known_shapes(op: NodeContext, xs: list[Known]) -> list[Known]:
     return [known_shape(op, x) for x in xs]
+
+
+@pads("ShapeN")
+def pad_shapes(op: PadContext, xs: list[Buffer]) -> list[Buffer]:
+    return [pad_shape(op, x) for x in xs]
 
 
 @evaluates("Size")
@@ -48,6 +62,11 @@ def known_size(op: NodeContext, x: Known) -> Known | Shape:
     return () if count is None else Known.of(_integers(op, count))
 
 
+@pads("Size")
+def pad_size(op: PadContext, x: Buffer) -> Buffer:
+    return op.result(op.emit.cast(op.emit.scalar(product(x.sizes)), op.output_dtype()), ())
+
+
 @evaluates("Rank")
 def rank(op: OpContext, x: Array) -> NDArray:
     return _integers(op, len(_shape_of(x)))
@@ -56,6 +75,11 @@ def rank(op: OpContext, x: Array) -> NDArray:
 @infers("Rank")
 def known_rank(op: NodeContext, x: Known) -> Known | Shape:
     return () if x.rank is None else Known.of(_integers(op, x.rank))
+
+
+@pads("Rank")
+def pad_rank(op: PadContext, x: Buffer) -> Buffer:
+    return op.apply((), x)
 
 
 @evaluates("BroadcastArgs")

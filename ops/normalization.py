@@ -5,10 +5,17 @@ import math
 
 import numpy as np
 
-from ..graph import Shape
+from ..graph import Shape, TensorRef
+from .bounded import cells
+from .bounded.buffers import Buffer
+from .bounded.cells import mask
+from .bounded.context import PadContext, pads
+from .bounded.polynomials import product
+from .bounded.sizes import maximum
 from .context import Array, Known, NodeContext, OpContext
 from .dims import merge_dim, with_rank
 from .numerics import along, cast, widen, widened
+from .reductions import mean_of_real
 from .registry import evaluates, infers
 
 _BATCH_NORMS = ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
@@ -67,6 +74,47 @@ def _feature_shape(op: NodeContext, x: Known, scale: Known) -> Shape:
 def batch_norm_shape(op: NodeContext, x: Known, scale: Known, *_: Known) -> list[Shape]:
     spare = [()] if op.node.op == "FusedBatchNormV3" else []
     return [x.shape, *[_feature_shape(op, x, scale)] * 4, *spare]
+
+
+@pads("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+def pad_batch_norm(op: PadContext, x: Buffer, *vectors: Buffer) -> list[Buffer]:
+    feature = op.attr("data_format").index("C")
+    features = [x.dims[feature]]
+    op.require_static([*features, *(dim for v in vectors for dim in v.dims)], "feature axis")
+    if op.attr("is_training"):
+        y, *statistics = _batch_statistics(op, x, feature, *vectors)
+    else:
+        node = op.repeat(x, *vectors)
+        y, *statistics = map(node.output, range(6))
+    count = 6 if op.node.op == "FusedBatchNormV3" else 5
+    return [x.held_in(y), *(op.result(ref, features) for ref in statistics[: count - 1])]
+
+
+def _batch_statistics(
+    op: PadContext, x: Buffer, feature: int, scale: Buffer, offset: Buffer, *running: Buffer
+) -> list[TensorRef]:
+    """The outputs of a batch norm in training, from the real cells only."""
+    emit, dtype = op.emit, scale.dtype
+    axes = [axis for axis in range(x.rank) if axis != feature]
+
+    def spread(vector: TensorRef) -> TensorRef:
+        return cells.along(op, vector, feature, x.rank)
+
+    wide = op.result(emit.cast(x.ref, dtype), x.dims)
+    centre = mean_of_real(op, wide, axes, keep=False)
+    centred = emit.op("Sub", wide, spread(centre))
+    variance = mean_of_real(op, wide.held_in(emit.op("Square", centred)), axes, keep=False)
+    gain = emit.op("Mul", scale, emit.op("Rsqrt", emit.op("AddV2", variance, op.attr("epsilon"))))
+    y = emit.op("AddV2", emit.op("Mul", centred, spread(gain)), spread(offset.ref))
+    count = product(x.dims[axis].size for axis in axes)
+    counts = (emit.cast(emit.scalar(maximum(n, 1)), dtype) for n in (count, count - 1))
+    reported = [centre, emit.op("Mul", variance, emit.op("RealDiv", *counts))]
+    if (weight := op.attr("exponential_avg_factor")) != 1:
+        reported = [
+            emit.op("AddV2", emit.op("Mul", new, weight), emit.op("Mul", old, 1 - weight))
+            for new, old in zip(reported, running, strict=True)
+        ]
+    return [emit.cast(y, x.dtype), *reported, centre, variance, variance]
 
 
 @evaluates(*_BATCH_NORM_GRADS)
@@ -134,3 +182,8 @@ def local_response_norm_grad(op: OpContext, gradient: Array, x: Array, y: Array)
 @infers("BatchNormWithGlobalNormalization", "LRN", "LRNGrad")
 def image_shape(op: NodeContext, x: Known, *_: Known) -> Shape:
     return with_rank(op, x.shape, 4)
+
+
+@pads("LRN")
+def pad_local_response(op: PadContext, x: Buffer) -> Buffer:
+    return op.apply(x.dims, mask(op, x, [x.rank - 1], 0))

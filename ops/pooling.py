@@ -7,6 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..graph import NDArray, Shape
+from .bounded.buffers import ONE, Buffer
+from .bounded.context import PadContext, pads
+from .bounded.sliding import output_dims, prepared_input, shifted, slides_of, valid_attrs
 from .context import Array, Known, NodeContext, OpContext
 from .dims import with_rank
 from .numerics import lax, lowest, widened
@@ -95,6 +98,23 @@ def pool_shape(op: NodeContext, x: Known, *geometry: Known) -> Shape:
     window = _window(op, values)
     shape = with_rank(op, x.shape, window.rank)
     return slid_shape(op, window, shape, shape[window.feature_axis])
+
+
+@pads("MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D", interleaved=True)
+def pad_pool(op: PadContext, x: Buffer) -> Buffer:
+    geometry = window_of(op.node)
+    slides = slides_of(op, geometry, x.dims, geometry.sizes)
+    dims = output_dims(geometry, x, slides, x.dims[geometry.feature_axis])
+    is_max = op.node.op.startswith("Max")
+    if is_max or geometry.padding == "VALID" or set(geometry.space_axes).isdisjoint(x.bounded_axes):
+        prepared, attrs = prepared_input(op, x, slides, lowest(x.dtype.numpy) if is_max else 0)
+        return op.apply(dims, prepared, **attrs)
+    # The share of real cells in a window is the average of ones.
+    plane = [dim if axis in geometry.space_axes else ONE for axis, dim in enumerate(x.dims)]
+    one = op.emit.build.const(1, x.dtype)
+    ones = x.held_in(op.emit.op("Fill", op.emit.vector([dim.extent for dim in plane]), one), plane)
+    averages = [op.apply(dims, shifted(op, y, slides, 0), **valid_attrs(op)) for y in (x, ones)]
+    return x.held_in(op.emit.op("RealDiv", *averages), dims)
 
 
 def _check_gradient(op: OpContext, window: Window, gradient: Array, shape: Sequence[int]) -> None:

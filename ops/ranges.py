@@ -5,7 +5,12 @@ import numpy as np
 from ..graph import DType, NDArray, Shape
 from . import dims
 from .arrays import guard_size, vector, zero, zeros
+from .bounded.buffers import Buffer, Dimension, inserted
+from .bounded.cells import positions, with_all_sizes
+from .bounded.context import PadContext, pads
+from .bounded.sizes import at_most, ceil_div, maximum
 from .context import Array, Known, NodeContext, OpContext
+from .dims import normalize_axis
 from .registry import evaluates, infers
 
 
@@ -27,6 +32,16 @@ def fill_shape(op: NodeContext, shape: Known, value: Known | None = None) -> Sha
     return dims.as_shape(shape)
 
 
+@pads("Fill", run_time=["dims"])
+@pads("Empty", run_time=["shape"])
+def pad_fill(op: PadContext, shape: Buffer, *others: Buffer) -> Buffer:
+    """Builds the tensor at its shape's upper bound, then sets all its sizes."""
+    dims = [op.dimension(size, "shape") for size in op.sizes(shape)]
+    extents = [dim.extent for dim in dims]
+    whole = op.apply(map(Dimension.static, extents), op.emit.vector(extents), *others)
+    return with_all_sizes(whole, [dim.size for dim in dims])
+
+
 @evaluates("ZerosLike")
 def zeros_like(op: OpContext, x: Array) -> Array:
     if op.output_dtype() in (DType.VARIANT, DType.RESOURCE):
@@ -44,6 +59,11 @@ def like_shape(op: NodeContext, x: Known) -> Shape:
     return x.shape
 
 
+@pads("ZerosLike", "OnesLike", interleaved=True)
+def pad_like(op: PadContext, x: Buffer) -> Buffer:
+    return op.apply(x.dims, x)
+
+
 @evaluates("Range")
 def range_(op: OpContext, start: NDArray, limit: NDArray, delta: NDArray) -> NDArray:
     count = _range_length(op, start, limit, delta)
@@ -57,6 +77,22 @@ def range_shape(op: NodeContext, start: Known, limit: Known, delta: Known) -> Sh
     if start.value is None or limit.value is None or delta.value is None:
         return (None,)
     return (_range_length(op, start.value, limit.value, delta.value),)
+
+
+@pads("Range", run_time=["start", "limit"])
+def pad_range(op: PadContext, start: Buffer, limit: Buffer, delta: Buffer) -> Buffer:
+    emit = op.emit
+    (first,), (last,), (step,) = op.sizes(start), op.sizes(limit), op.ints(delta)
+    if step == 0:
+        raise op.error("its delta cannot be 0")
+    span = (last - first) * (1 if step > 0 else -1)
+    op.require(
+        [at_most(0, span)], f"it cannot go from {{}} to {{}} in steps of {step}", first, last
+    )
+    dim = op.dimension(ceil_div(maximum(span, 0), abs(step)), "limit")
+    ref = emit.cast(positions(op, dim.extent), start.dtype)
+    ref = ref if step == 1 else emit.op("Mul", ref, delta)
+    return start.held_in(ref if first == 0 else emit.op("AddV2", ref, start), [dim])
 
 
 def _range_length(op: NodeContext, start: NDArray, limit: NDArray, delta: NDArray) -> int:
@@ -107,3 +143,10 @@ def one_hot_shape(op: NodeContext, indices: Known, depth: Known, on: Known, off:
         return None
     axis = dims.normalize_axis(op, op.attr("axis"), len(indices.shape) + 1)
     return (*indices.shape[:axis], dims.count(depth), *indices.shape[axis:])
+
+
+@pads("OneHot", run_time=["depth"])
+def pad_one_hot(op: PadContext, indices: Buffer, depth: Buffer, on: Buffer, off: Buffer) -> Buffer:
+    dim = op.dimension(op.sizes(depth)[0], "depth")
+    axis = normalize_axis(op, op.attr("axis"), indices.rank + 1)
+    return op.apply(inserted(indices.dims, axis, dim), indices, op.emit.scalar(dim.extent), on, off)

@@ -1,13 +1,18 @@
 """Reductions and running totals along axes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..graph import NDArray, Shape
+from ..graph import DType, NDArray, Shape, TensorRef
 from .arithmetic import divide
+from .bounded.buffers import ONE, Buffer, Dimension, replaced
+from .bounded.cells import mask
+from .bounded.context import PadContext, pads
+from .bounded.polynomials import product
+from .bounded.sizes import less, maximum
 from .context import Array, Known, NodeContext, OpContext
 from .dims import normalize_axis
 from .numerics import cast, highest, is_integer, lax, lowest, widened
@@ -15,6 +20,14 @@ from .registry import evaluates, infers
 
 REDUCTIONS = frozenset({"All", "Any", "EuclideanNorm", "Max", "Mean", "Min", "Prod", "Sum"})
 """They take a tensor and its axes, and have the attribute `keep_dims`."""
+
+
+_NEUTRAL_AS_FOR = {
+    **dict.fromkeys(("EuclideanNorm", "Cumsum"), "Sum"),
+    **dict.fromkeys(("ArgMax", "CumulativeLogsumexp"), "Max"),
+    "ArgMin": "Min",
+    "Cumprod": "Prod",
+}
 
 
 def identity(op: str, dtype: np.dtype[Any]) -> NDArray:
@@ -92,6 +105,33 @@ def reduced_shape(op: NodeContext, x: Known, axes: Known) -> Shape:
     return None if axes.ints is None else (None,) * (len(x.shape) - len(axes.ints))
 
 
+@pads("Sum", "Prod", "Max", "Min", "All", "Any", "EuclideanNorm")
+def pad_reduction(op: PadContext, x: Buffer, axes: Buffer) -> Buffer:
+    over = op.axes(axes, x.rank)
+    return op.apply(_reduced_dims(x, over, op.attr("keep_dims")), _neutralised(op, x, over), axes)
+
+
+@pads("Mean")
+def pad_mean(op: PadContext, x: Buffer, axes: Buffer) -> Buffer:
+    over, keep = op.axes(axes, x.rank), op.attr("keep_dims")
+    if set(over).isdisjoint(x.bounded_axes):
+        return op.apply(_reduced_dims(x, over, keep), x, axes)
+    return x.held_in(mean_of_real(op, x, over, keep), _reduced_dims(x, over, keep))
+
+
+def mean_of_real(op: PadContext, x: Buffer, axes: Sequence[int], keep: bool) -> TensorRef:
+    """Of the real cells. Like the plain op, it sums narrow types in a wider one."""
+    emit = op.emit
+    wide = DType.FLOAT if x.dtype in (DType.HALF, DType.BFLOAT16) else x.dtype
+    count = product(x.dims[axis].size for axis in set(axes))
+    if x.dtype.is_integer:
+        wide, count = DType.INT64, maximum(count, 1)
+    cells = emit.cast(mask(op, x, axes, 0).ref, wide)
+    summed = emit.op("Sum", cells, emit.vector(sorted(set(axes))), keep_dims=keep)
+    divide = "TruncateDiv" if x.dtype.is_integer else "RealDiv"
+    return emit.cast(emit.op(divide, summed, emit.cast(emit.scalar(count), wide)), x.dtype)
+
+
 @evaluates("ArgMax", "ArgMin")
 def arg_extreme(op: OpContext, x: Array, dimension: NDArray) -> Array:
     axis = normalize_axis(op, dimension.item(), x.ndim)
@@ -111,6 +151,15 @@ def arg_extreme_shape(op: NodeContext, x: Known, dimension: Known) -> Shape:
         return (None,) * (len(x.shape) - 1)
     axis = normalize_axis(op, dimension.value.item(), len(x.shape))
     return x.shape[:axis] + x.shape[axis + 1 :]
+
+
+@pads("ArgMax", "ArgMin")
+def pad_arg_reduction(op: PadContext, x: Buffer, axis: Buffer) -> Buffer:
+    over = op.axis(axis, x.rank)
+    op.require([less(0, x.dims[over].size)], f"its axis {over} is empty")
+    if x.dtype is DType.BOOL:
+        x = op.result(op.emit.cast(x.ref, DType.INT32), x.dims)
+    return op.apply(replaced(x.dims, over), _neutralised(op, x, [over]), axis)
 
 
 _SCANS = {
@@ -139,3 +188,19 @@ def scan(op: OpContext, x: Array, dimension: NDArray) -> Array:
 @infers(*_SCANS)
 def scan_shape(op: NodeContext, x: Known, dimension: Known) -> Shape:
     return x.shape
+
+
+def _neutralised(op: PadContext, x: Buffer, axes: Sequence[int]) -> Buffer:
+    fill = identity(_NEUTRAL_AS_FOR.get(op.node.op, op.node.op), x.dtype.numpy)
+    return mask(op, x, axes, fill)
+
+
+def _reduced_dims(x: Buffer, axes: Sequence[int], keep: bool) -> list[Dimension]:
+    dims = [ONE if axis in axes else dim for axis, dim in enumerate(x.dims)]
+    return [dim for axis, dim in enumerate(dims) if keep or axis not in axes]
+
+
+@pads("Cumsum", "Cumprod", "CumulativeLogsumexp")
+def pad_scan(op: PadContext, x: Buffer, axis: Buffer) -> Buffer:
+    behind = op.axes(axis, x.rank) if op.attr("reverse") else []
+    return op.apply(x.dims, _neutralised(op, x, behind), axis)

@@ -5,7 +5,13 @@ import numpy as np
 from ..graph import NDArray, Shape
 from . import dims
 from .arrays import require_indices, scatter, take, vector, zeros
+from .bounded import cells
+from .bounded.buffers import Buffer
+from .bounded.cells import align, mask, positions, window
+from .bounded.context import PadContext, pads
+from .bounded.sizes import maximum
 from .context import Array, Known, NodeContext, OpContext, is_static
+from .dims import normalize_axis
 from .registry import evaluates, infers
 
 
@@ -27,6 +33,13 @@ def reverse(op: OpContext, x: Array, axis: NDArray) -> Array:
     return op.xp.flip(x, tuple(axes)) if axes else x
 
 
+@pads("ReverseV2")
+def pad_reverse(op: PadContext, x: Buffer, axes: Buffer) -> Buffer:
+    turned = op.axes(axes, x.rank)
+    gaps = [dim.extent - dim.size if axis in turned else 0 for axis, dim in enumerate(x.dims)]
+    return window(op, op.apply(x.dims, x, axes), gaps, x.dims)
+
+
 @evaluates("ReverseSequence")
 def reverse_sequence(op: OpContext, x: Array, lengths: Array) -> Array:
     xp = op.xp
@@ -44,6 +57,18 @@ def reverse_sequence(op: OpContext, x: Array, lengths: Array) -> Array:
     return xp.moveaxis(take(op, flat, starts + sources), (0, 1), axes)
 
 
+@pads("ReverseSequence")
+def pad_reverse_sequence(op: PadContext, x: Buffer, lengths: Buffer) -> Buffer:
+    emit = op.emit
+    batch, steps = (normalize_axis(op, op.attr(name), x.rank) for name in ("batch_dim", "seq_dim"))
+    x, lengths = align(op, (x, batch), (lengths, 0))
+    lengths = mask(op, lengths, [0], 0)
+    size = x.dims[steps].size
+    fits = emit.op("LessEqual", lengths, emit.cast(emit.scalar(size), lengths.dtype))
+    op.require_tensor(emit.op("All", fits, [0]), "a length is above the size {}", size)
+    return op.apply(x.dims, x, lengths)
+
+
 @evaluates("Roll")
 def roll(op: OpContext, x: Array, shift: Array, axis: NDArray) -> Array:
     dims.merge(op, shift.shape, axis.shape)
@@ -51,6 +76,18 @@ def roll(op: OpContext, x: Array, shift: Array, axis: NDArray) -> Array:
         along = dims.normalize_axis(op, item, x.ndim)
         if x.size:
             x = op.xp.roll(x, int(offset) if is_static(offset) else offset, along)
+    return x
+
+
+@pads("Roll", run_time=["shift"])
+def pad_roll(op: PadContext, x: Buffer, shift: Buffer, axes: Buffer) -> Buffer:
+    emit = op.emit
+    for axis, amount in zip(op.axes(axes, x.rank), op.sizes(shift), strict=True):
+        dim = x.dims[axis]
+        place = emit.op("Sub", positions(op, dim.extent), emit.scalar(amount))
+        x = cells.take(
+            op, x, axis, emit.op("FloorMod", place, emit.scalar(maximum(dim.size, 1))), dim
+        )
     return x
 
 

@@ -6,8 +6,14 @@ from ..graph import Dim, NDArray, Shape
 from ..graph.tensors import format_shape
 from . import dims
 from .arrays import guard_size, vector
+from .bounded.buffers import ONE, Buffer, inserted
+from .bounded.cells import fit, stretch
+from .bounded.context import PadContext, pads
+from .bounded.layout import rearrange
+from .bounded.polynomials import Size, product
+from .bounded.sizes import at_most, equal, floor_div, less, maximum, select
 from .context import Array, Known, NodeContext, OpContext
-from .dims import Dims
+from .dims import Dims, normalize_axis
 from .registry import evaluates, infers
 
 
@@ -22,6 +28,36 @@ def reshape(op: OpContext, x: Array, shape: NDArray) -> Array:
 def reshape_shape(op: NodeContext, x: Known, shape: Known) -> Shape:
     sizes = shape.ints
     return None if sizes is None else _reshaped(op, x.shape, sizes)
+
+
+@pads("Reshape", run_time=["shape"], interleaved=True)
+def pad_reshape(op: PadContext, x: Buffer, shape: Buffer) -> Buffer:
+    wanted = op.sizes(shape)
+    op.require((at_most(-1, size) for size in wanted), "a size below -1 is not allowed")
+    given = [select(less(size, 0), 1, size) for size in wanted]
+    sizes = [
+        select(less(size, 0), _left_over(x, given[:at] + given[at + 1 :]), size)
+        for at, size in enumerate(wanted)
+    ]
+    own = {dim.size: dim for whole in x.dims for dim in whole.parts or (whole,)}
+    dims = [own.get(size) or op.dimension(size, "shape") for size in sizes]
+    have, need = product(x.sizes), product(sizes)
+    op.require([equal(have, need)], "it cannot reshape {} elements into {}", have, need)
+    return rearrange(op, x, dims, interleave=True)
+
+
+def _left_over(x: Buffer, others: Sequence[Size]) -> Size:
+    """What -1 stands for. As in TensorFlow, axes of size 0 cancel too."""
+    have = [part.size for dim in x.dims for part in dim.parts or (dim,)]
+    divisors = []
+    for size in others:
+        if size in have:
+            have.remove(size)
+        else:
+            divisors.append(size)
+    divisor = product(maximum(size, 0) for size in divisors)
+    count = select(equal(divisor, 0), product(maximum(size, 1) for size in have), product(have))
+    return floor_div(count, product(maximum(size, 1) for size in divisors))
 
 
 def _reshaped(op: NodeContext, shape: Shape, sizes: Sequence[Dim]) -> Dims:
@@ -57,6 +93,11 @@ def expand_dims_shape(op: NodeContext, x: Known, dim: Known) -> Shape:
     return (None,) * (len(x.shape) + 1) if axis is None else _expanded(op, x.shape, axis)
 
 
+@pads("ExpandDims")
+def pad_expand_dims(op: PadContext, x: Buffer, axis: Buffer) -> Buffer:
+    return op.apply(inserted(x.dims, op.axis(axis, x.rank + 1), ONE), x, axis)
+
+
 def _expanded(op: NodeContext, shape: Dims, axis: int) -> Dims:
     axis = dims.normalize_axis(op, axis, len(shape) + 1)
     return (*shape[:axis], 1, *shape[axis:])
@@ -70,6 +111,22 @@ def squeeze(op: OpContext, x: Array) -> Array:
 @infers("Squeeze")
 def squeeze_shape(op: NodeContext, x: Known) -> Shape:
     return None if x.shape is None else _squeezed(op, x.shape)
+
+
+@pads("Squeeze")
+def pad_squeeze(op: PadContext, x: Buffer) -> Buffer:
+    axes = [normalize_axis(op, axis, x.rank) for axis in op.attr("squeeze_dims")]
+    if not axes:
+        if any(not isinstance(equal(size, 1), int) for size in x.sizes):
+            fault = "its rank would depend on a run-time size. Name the axes to squeeze"
+            raise op.unsupported(fault)
+        axes = [axis for axis, size in enumerate(x.sizes) if size == 1]
+    for axis in axes:
+        size = x.dims[axis].size
+        op.require([equal(size, 1)], f"it cannot squeeze axis {axis}, whose size is {{}}", size)
+    x = fit(op, x, [ONE if axis in axes else dim for axis, dim in enumerate(x.dims)])
+    kept = [dim for axis, dim in enumerate(x.dims) if axis not in axes]
+    return op.apply(kept, x, squeeze_dims=tuple(axes)) if axes else x
 
 
 def _squeezed(op: NodeContext, shape: Dims) -> Shape:
@@ -103,6 +160,11 @@ def transpose_shape(op: NodeContext, x: Known, perm: Known) -> Shape:
     return tuple(None if axis is None else dims.size_along(x.shape, axis) for axis in axes)
 
 
+@pads("Transpose", "ConjugateTranspose")
+def pad_transpose(op: PadContext, x: Buffer, perm: Buffer) -> Buffer:
+    return op.apply([x.dims[axis] for axis in op.axes(perm, x.rank)], x, perm)
+
+
 @evaluates("BroadcastTo")
 def broadcast_to(op: OpContext, x: Array, shape: NDArray) -> Array:
     sizes = vector(op, shape, "shape")
@@ -120,3 +182,13 @@ def broadcast_to_shape(op: NodeContext, x: Known, shape: Known) -> Shape:
         return target
     fixed = tuple(None if size == 1 else size for size in x.shape)
     return dims.merge(op, target, (None,) * (len(target) - len(fixed)) + fixed)
+
+
+@pads("BroadcastTo", run_time=["shape"])
+def pad_broadcast_to(op: PadContext, x: Buffer, shape: Buffer) -> Buffer:
+    dims = [op.dimension(size, "shape") for size in op.sizes(shape)]
+    for axis, (own, dim) in enumerate(zip(x.sizes, dims[len(dims) - x.rank :], strict=True)):
+        fits = maximum(equal(own, 1), equal(own, dim.size))
+        op.require([fits], "it cannot broadcast a size of {} to {}", own, dim.size)
+        x = stretch(op, x, axis, dim)
+    return op.apply(dims, x, op.emit.vector([dim.extent for dim in dims]))

@@ -8,10 +8,13 @@ import numpy as np
 
 from ..graph import NDArray, Shape
 from .arrays import guard_size, vector
+from .bounded.buffers import Buffer
+from .bounded.context import PadContext, pads
 from .context import Array, Known, NodeContext, OpContext
 from .dims import as_shape, count, with_rank
 from .numerics import cast, widen
 from .philox import Stream, working
+from .ranges import pad_fill
 from .registry import evaluates, infers
 from .special import scipy_function
 
@@ -157,3 +160,11 @@ def algorithm(op: OpContext) -> Array:
 @infers("StatelessRandomGetAlg")
 def algorithm_shape(op: NodeContext) -> Shape:
     return ()
+
+
+@pads(*_DISTRIBUTIONS, run_time=["shape"])
+def pad_sample(op: PadContext, shape: Buffer, *others: Buffer) -> Buffer:
+    result = pad_fill(op, shape, *others)
+    if op.bucketed:
+        op.require_static(result.dims, "shape, which decides the numbers that a seed gives")
+    return result

@@ -1,11 +1,17 @@
 """Ops that write to a tensor at computed indices."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..graph import NDArray, Shape
 from ..graph.tensors import format_shape
 from . import dims
 from .arrays import Combiner, guard_size, require_indices, scatter, take, vector, zeros
+from .bounded.buffers import Buffer, Dimension, replaced
+from .bounded.cells import common, fit, mask, window
+from .bounded.context import PadContext, pads
+from .bounded.indices import align_leading, checked_indices, index_depth
 from .context import Array, Known, NodeContext, OpContext
 from .gathering import indexed_rows
 from .registry import evaluates, infers
@@ -42,6 +48,31 @@ def scatter_nd(op: OpContext, indices: Array, updates: Array, shape: NDArray) ->
 @infers("ScatterNd")
 def scatter_nd_shape(op: NodeContext, indices: Known, updates: Known, shape: Known) -> Shape:
     return dims.as_shape(shape)
+
+
+@pads("ScatterNd", run_time=["shape"])
+def pad_scatter_nd(op: PadContext, indices: Buffer, updates: Buffer, shape: Buffer) -> Buffer:
+    dims = [op.dimension(size, "shape") for size in op.sizes(shape)]
+    indices, updates, roomy = _with_spare_row(op, dims, indices, updates)
+    extents = op.emit.cast(op.emit.vector([dim.extent for dim in roomy]), indices.dtype)
+    return window(op, op.apply(roomy, indices, updates, extents), [0] * len(dims), dims)
+
+
+def _with_spare_row(
+    op: PadContext, dims: Sequence[Dimension], indices: Buffer, updates: Buffer
+) -> tuple[Buffer, Buffer, Sequence[Dimension]]:
+    """Sends padded indices to an extra row of the target, as the plain op fails on a stray one."""
+    depth, outer = index_depth(op, indices), indices.rank - 1
+    indices, updates = align_leading(op, indices, updates, outer)
+    for pair in zip(dims[depth:], updates.dims[outer:], strict=True):
+        common(op, pair)
+    updates = fit(op, updates, [*updates.dims[:outer], *dims[depth:]])
+    checked_indices(op, indices, dims[:depth], range(outer), always=True)
+    if not indices.is_bounded:
+        return indices, updates, dims
+    spare = op.emit.cast(op.emit.vector([dims[0].extent, *[0] * (depth - 1)]), indices.dtype)
+    roomy = replaced(dims, 0, Dimension(dims[0].size, dims[0].extent + 1))
+    return mask(op, indices, range(outer), spare), updates, roomy
 
 
 def _scatter_nd(op: OpContext, x: Array, indices: Array, updates: Array, how: Combiner) -> Array:
@@ -117,3 +148,10 @@ def dynamic_partition_shape(op: NodeContext, data: Known, partitions: Known) -> 
         dims.concatenate((None if chosen is None else int(np.sum(chosen == number)),), row)
         for number in range(op.attr("num_partitions"))
     ]
+
+
+@pads(*(f"TensorScatter{how}" for how in ("Update", "Add", "Sub", "Max", "Min")))
+def pad_tensor_scatter(op: PadContext, x: Buffer, indices: Buffer, updates: Buffer) -> Buffer:
+    indices, updates, roomy = _with_spare_row(op, x.dims, indices, updates)
+    extended = window(op, x, [0] * x.rank, roomy)
+    return window(op, op.apply(roomy, extended, indices, updates), [0] * x.rank, x.dims)

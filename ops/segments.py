@@ -8,6 +8,10 @@ import numpy as np
 from ..graph import NDArray, Shape
 from . import dims
 from .arrays import Combiner, guard_size, require_indices, scatter, take
+from .bounded.buffers import Buffer
+from .bounded.cells import mask
+from .bounded.context import PadContext, pads
+from .bounded.indices import align_leading, index_limits, require_inside
 from .context import Array, Known, NodeContext, OpContext
 from .registry import evaluates, infers
 
@@ -126,3 +130,16 @@ def _reduce_sorted(op: OpContext, data: NDArray, ids: NDArray, count: int, name:
 
 def _needed(ids: NDArray) -> int:
     return int(ids.max(initial=-1)) + 1
+
+
+@pads(
+    *(f"UnsortedSegment{how}" for how in ("Sum", "Prod", "Max", "Min")), run_time=["num_segments"]
+)
+def pad_segments(op: PadContext, data: Buffer, ids: Buffer, count: Buffer) -> Buffer:
+    """These ops drop a negative segment."""
+    dim = op.dimension(op.sizes(count)[0], "num_segments")
+    data, ids = align_leading(op, data, ids, ids.rank)
+    ids = mask(op, ids, range(ids.rank), -1)
+    if dim.is_bounded:
+        require_inside(op, op.emit.op("Less", ids, index_limits(op, ids, [dim])), ids.rank, [dim])
+    return op.apply([dim, *data.dims[ids.rank :]], data, ids, op.emit.scalar(dim.extent))

@@ -5,9 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..graph import Dim, NDArray, Shape
+from ..graph.attributes import CONSTANT_INPUTS
 from ..graph.tensors import format_shape
 from . import dims
 from .arrays import scatter, vector, zeros
+from .bounded.buffers import Buffer, Dimension
+from .bounded.cells import rebound, window
+from .bounded.context import PadContext, pads
+from .bounded.polynomials import is_fixed
+from .bounded.sizes import at_most, clip, less, maximum, select
 from .context import Array, Known, NodeContext, OpContext, is_static
 from .registry import evaluates, infers
 
@@ -39,6 +45,26 @@ def slice_shape(op: NodeContext, x: Known, begin: Known, size: Known) -> Shape:
         return None
     axes = zip(x.shape or unknown, begin.ints or unknown, size.ints or unknown, strict=True)
     return tuple(_extent(*axis) for axis in axes)
+
+
+@pads("Slice", run_time=["begin", "size"])
+def pad_slice(op: PadContext, x: Buffer, begin: Buffer, size: Buffer) -> Buffer | None:
+    starts, wanted = op.sizes(begin), op.sizes(size)
+    if not (op.bucketed or x.is_bounded) and all(isinstance(n, int) and n >= 0 for n in wanted):
+        return None
+    is_explicit = CONSTANT_INPUTS in op.node.attrs
+    dims = []
+    for axis, (dim, start, count) in enumerate(zip(x.dims, starts, wanted, strict=True)):
+        fault = f"a window at {{}} of size {{}} is outside axis {axis}, whose size is {{}}"
+        values = start, count, dim.size
+        fits = [at_most(0, start), at_most(-1, count)]
+        if not is_explicit or isinstance(count, int):
+            count = select(less(count, 0), dim.size - start, count)
+        op.require([*fits, at_most(0, count), at_most(start + count, dim.size)], fault, *values)
+        dims.append(Dimension.static(count) if is_fixed(count) else rebound(op, dim, count))
+        room = dim.extent - count if is_fixed(count) else dim.extent
+        starts[axis] = start if is_fixed(start) else clip(start, 0, maximum(room, 0))
+    return window(op, x, starts, dims)
 
 
 def _extent(length: Dim, begin: Dim, size: Dim) -> Dim:

@@ -1,11 +1,17 @@
 """Ops that grow a tensor by repeating or padding it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..graph import Dim, NDArray, Shape
 from ..graph.tensors import format_shape
 from . import dims
 from .arrays import guard_size, scatter, vector, zero, zeros
+from .bounded.buffers import ONE, Buffer, Dimension
+from .bounded.cells import mask, positions, take, window
+from .bounded.context import PadContext, pads
+from .bounded.polynomials import Size
+from .bounded.sizes import at_most, maximum, minimum
 from .context import Array, Known, NodeContext, OpContext
 from .dims import Dims
 from .registry import evaluates, infers
@@ -27,6 +33,23 @@ def tile_shape(op: NodeContext, x: Known, multiples: Known) -> Shape:
     if x.shape is None or counts is None:
         return dims.rank_only(counts if x.shape is None else x.shape)
     return _tiled(x.shape, counts)
+
+
+@pads("Tile", run_time=["multiples"])
+def pad_tile(op: PadContext, x: Buffer, multiples: Buffer) -> Buffer:
+    emit = op.emit
+    plain: list[Size] = []
+    dims = []
+    for axis, count in enumerate(op.sizes(multiples)):
+        own, times = x.dims[axis], op.dimension(count, "multiples")
+        dims.append(Dimension(own.size * times.size, own.extent * times.extent))
+        is_gathered = own.is_bounded and times != ONE
+        plain.append(1 if is_gathered else times.extent)
+        if is_gathered:
+            period = emit.scalar(maximum(own.size, 1))
+            sources = emit.op("FloorMod", positions(op, dims[axis].extent), period)
+            x = take(op, x, axis, sources, dims[axis])
+    return op.apply(dims, x, emit.vector(plain))
 
 
 def _tiled(shape: Dims, counts: Sequence[Dim]) -> Dims:
@@ -67,6 +90,51 @@ def pad_shape(op: NodeContext, x: Known, paddings: Known, value: Known | None = 
         return _grown(x.shape, margins(op, paddings.value, len(x.shape)))
     rank = dims.size_along(paddings.shape, 0) if x.rank is None else x.rank
     return None if rank is None else (None,) * rank
+
+
+@pads("Pad", "PadV2", run_time=["paddings"])
+def pad_pad(op: PadContext, x: Buffer, paddings: Buffer, fill: Any = 0) -> Buffer:
+    return surround(op, x, pairs(op, paddings), fill)
+
+
+def pairs(op: PadContext, amounts: Buffer) -> list[tuple[Size, Size]]:
+    """The rows of a matrix of paddings or crops, none of which may be negative."""
+    sizes = op.sizes(amounts)
+    for size in sizes:
+        op.require([at_most(0, size)], "the amount {} must not be negative", size)
+    return list(zip(sizes[::2], sizes[1::2], strict=True))
+
+
+def surround(op: PadContext, x: Buffer, amounts: list[tuple[Size, Size]], fill: Any) -> Buffer:
+    """Puts cells of `fill` before and behind the real ones."""
+    dims, starts, opened = [], [], []
+    for axis, (own, (low, high)) in enumerate(zip(x.dims, amounts, strict=True)):
+        added = op.dimension(low + high, "paddings")
+        if own.is_bounded and added.is_bounded:
+            dims.append(op.dimension(own.size + low + high, "paddings"))
+        else:
+            dims.append(Dimension(own.size + added.size, own.extent + added.extent))
+        starts.append(-minimum(maximum(low, 0), added.extent))
+        opened += [axis] if high != 0 else []
+    return window(op, mask(op, x, opened, fill), starts, dims, fill)
+
+
+@pads("MirrorPad", run_time=["paddings"])
+def pad_mirror_pad(op: PadContext, x: Buffer, paddings: Buffer) -> Buffer:
+    emit = op.emit
+    edge = int(op.choice("mode", "REFLECT", "SYMMETRIC") == "SYMMETRIC")
+    for axis, (low, high) in enumerate(pairs(op, paddings)):
+        if low == high == 0:
+            continue
+        size, added = x.dims[axis].size, op.dimension(low + high, "paddings")
+        fits = [at_most(amount, maximum(size - 1 + edge, 0)) for amount in (low, high)]
+        op.require(fits, "it cannot mirror {} and {} cells of {}", low, high, size)
+        dim = Dimension(size + added.size, x.dims[axis].extent + added.extent)
+        place = emit.op("Sub", positions(op, dim.extent), emit.scalar(low))
+        place = emit.op("Maximum", place, emit.op("Sub", -edge, place))
+        place = emit.op("Minimum", place, emit.op("Sub", emit.scalar(2 * size - 2 + edge), place))
+        x = take(op, x, axis, place, dim)
+    return x
 
 
 @evaluates("MirrorPadGrad")

@@ -9,6 +9,22 @@ from ..graph import Dim, NDArray, Node, Shape
 from ..graph.tensors import format_shape
 from . import dims
 from .arrays import guard_size, require_indices, scatter, take, vector, zeros
+from .bounded import cells
+from .bounded.buffers import ONE, Buffer, Dimension
+from .bounded.cells import positions, rebound, reinterpret, window
+from .bounded.context import PadContext, pads
+from .bounded.polynomials import Size, is_fixed
+from .bounded.sizes import (
+    at_most,
+    ceil_div,
+    clip,
+    less,
+    maximum,
+    minimum,
+    never_exceeds,
+    select,
+    upper_bound,
+)
 from .context import Array, Known, NodeContext, OpContext, is_static
 from .dims import Dims
 from .registry import evaluates, infers
@@ -76,6 +92,74 @@ def strided_slice_shape(
         for entry, length in _with_lengths(op, x.shape, len(unknown))
         if entry.kind != "shrink"
     )
+
+
+@pads("StridedSlice", run_time=["begin", "end"])
+def pad_strided_slice(
+    op: PadContext, x: Buffer, begin: Buffer, end: Buffer, strides: Buffer
+) -> Buffer | None:
+    steps = op.ints(strides)
+    entries = expand_masks(op.node, x.rank, len(steps))
+    has_range = any(item.kind == "range" and (item.has_begin or item.has_end) for item in entries)
+    if not (op.bucketed or x.is_bounded or has_range):
+        return None
+    if 0 in steps:
+        raise op.error("a stride cannot be 0")
+    begins, ends = op.sizes(begin), op.sizes(end)
+    starts: list[Size] = [0] * x.rank
+    dims = list(x.dims)
+    for axis, entry in enumerate(entry for entry in entries if entry.kind != "new"):
+        at = entry.position
+        if at is None:
+            continue
+        if entry.kind == "shrink":
+            starts[axis], dims[axis] = _shrunk_index(op, begins[at], dims[axis]), ONE
+            continue
+        first, dims[axis] = _sliced_range(op, entry, dims[axis], begins[at], ends[at], steps[at])
+        if steps[at] == 1:
+            starts[axis] = first
+        else:
+            offsets = op.emit.op("Mul", positions(op, dims[axis].extent), steps[at])
+            x = cells.take(
+                op, x, axis, op.emit.op("AddV2", offsets, op.emit.scalar(first)), dims[axis]
+            )
+    sliced = iter(dims)
+    shape = [ONE if entry.kind == "new" else next(sliced) for entry in entries]
+    kept = [dim for dim, entry in zip(shape, entries, strict=True) if entry.kind != "shrink"]
+    return reinterpret(op, window(op, x, starts, dims), kept)
+
+
+def _wrapped(index: Size, dim: Dimension) -> Size:
+    return select(less(index, 0), index + dim.size, index)
+
+
+def _shrunk_index(op: PadContext, index: Size, dim: Dimension) -> Size:
+    inside = [at_most(-dim.size, index), less(index, dim.size)]
+    op.require(inside, "the index {} is outside an axis of size {}", index, dim.size)
+    return clip(_wrapped(index, dim), 0, maximum(dim.extent - 1, 0))
+
+
+def _sliced_range(
+    op: PadContext, entry: Index, dim: Dimension, begin: Size, end: Size, step: int
+) -> tuple[Size, Dimension]:
+    """The first index of `begin:end:step`, and the axis that it leaves."""
+    if step > 0:
+        first = maximum(_wrapped(begin, dim), 0) if entry.has_begin else 0
+        span = (minimum(_wrapped(end, dim), dim.size) if entry.has_end else dim.size) - first
+        asked = (end if entry.has_end else 0) - begin
+    else:
+        first = minimum(_wrapped(begin, dim), dim.size - 1) if entry.has_begin else dim.size - 1
+        span = first - (maximum(_wrapped(end, dim), -1) if entry.has_end else -1)
+        asked = (begin if entry.has_end else -1) - end
+    count = ceil_div(maximum(span, 0), abs(step))
+    if is_fixed(count):
+        return first, Dimension.static(count)
+    # Wrapping and clipping can only shorten `x[i : i + 3]` or `x[-3:]`.
+    longest = dim.extent
+    is_window = entry.has_begin and (entry.has_end or (step > 0 and less(begin, 0) == 1))
+    if is_window and never_exceeds(0, asked) and (bound := upper_bound(asked)) is not None:
+        longest = minimum(longest, bound)
+    return first, rebound(op, Dimension.static(ceil_div(longest, abs(step))), count)
 
 
 @evaluates("StridedSliceGrad", run_time=["begin", "end"])

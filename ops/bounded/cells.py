@@ -1,26 +1,17 @@
 """The few moves that every padding rule is made of: mask, fit, shift and gather."""
 
 import functools
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...graph import DType, TensorRef
+from ...graph import TensorRef
 from ...graph.attributes import CONSTANT_INPUTS
 from .buffers import ONE, Buffer, Dimension, replaced
 from .context import PadContext, origin_of
 from .polynomials import Size, is_fixed
 from .sizes import clip, equal, limits, maximum, minimum, never_exceeds, select, upper_bound
-
-
-def lowest(dtype: DType) -> float:
-    return int(np.iinfo(dtype.numpy).min) if dtype.is_integer else -math.inf
-
-
-def highest(dtype: DType) -> float:
-    return int(np.iinfo(dtype.numpy).max) if dtype.is_integer else math.inf
 
 
 def positions(op: PadContext, extent: Size) -> TensorRef:
@@ -58,6 +49,7 @@ def real_cells(op: PadContext, dims: Sequence[Dimension], axes: Iterable[int]) -
 
 def mask(op: PadContext, x: Buffer, axes: Iterable[int], fill: Any) -> Buffer:
     """Sets the padding along some axes to a number or a scalar tensor."""
+    fill = fill.item() if isinstance(fill, np.ndarray) else fill
     is_zero = not isinstance(fill, Buffer | TensorRef) and fill == 0
     needed = frozenset(axes).intersection(x.bounded_axes) - (x.zeroed if is_zero else frozenset())
     real = real_cells(op, x.dims, needed)

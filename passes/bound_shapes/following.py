@@ -26,10 +26,7 @@ def bounds_for(graph: Graph, fed: Sequence[FedSize]) -> list[Bound]:
         return infer_shapes(graph, known)
 
     first = probe(None)
-    bounds = [
-        bound for size in fed for bound in _differences(graph, size, plain, first, probe(size))
-    ]
-    return bounds
+    return [bound for size in fed for bound in _differences(graph, size, plain, first, probe(size))]
 
 
 def _placeholder(graph: Graph, size: FedSize) -> Node:

@@ -215,7 +215,8 @@ def _require_alike(op: PadContext, bodies: Sequence[Body]) -> None:
                 raise op.error(f"output {port} is {dtypes[0]} and {dtypes[1]} in {names}")
             if x and y and x.rank != y.rank:
                 fault = (
-                    f"output {port} is {x.type} in '{first.function}' but {y.type} in '{other.function}'. "
+                    f"output {port} is {x.type} in '{first.function}' but {y.type} in "
+                    f"'{other.function}'. "
                     f"Sizes may differ, but rank {x.rank} against {y.rank} cannot be compiled. "
                     "Reshape one branch's result"
                 )

@@ -172,7 +172,7 @@ class Scope:
         except JitscopeError as error:
             self._fail(node, error)
             return
-        if len(self.build.nodes) > count:
+        if outputs or len(self.build.nodes) > count:
             newest = itertools.islice(reversed(self.build.nodes), len(self.build.nodes) - count)
             added = tuple(name for name in newest if name != node.name)[::-1]
             self.rewrites.append(Rewrite(node, outputs, added, tuple(dict.fromkeys(op.notes))))
@@ -204,7 +204,8 @@ class Scope:
         varying = [node.inputs[slot] for slot in wanted if slot not in fixed]
         if self.bucketed:
             varying = [ref for ref in varying if self.taint(ref) - RUN_TIME]
-        labels = {port.arg for port, ref in zip(input_ports(node), node.inputs) if ref in varying}
+        ports = zip(input_ports(node), node.inputs, strict=True)
+        labels = {port.arg for port, ref in ports if ref in varying}
         is_bounded = any(map(self.is_bounded, node.inputs))
         is_needed = is_bounded or (self.bucketed and bool(varying))
         if entry and (is_needed or entry.always or labels & entry.run_time):

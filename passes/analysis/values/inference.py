@@ -68,7 +68,7 @@ class Values:
         return static_shape(buffer.type.shape) if buffer else None
 
     def _needs(self, ref: TensorRef) -> Sequence[TensorRef]:
-        """No inputs for a node that is not looked into. Nor is any `Merge`, so there is no cycle."""
+        """None for a node that is not looked into. No `Merge` is, so there is no cycle."""
         node = self._graph[ref.node]
         folds = node.op in EVALUATIONS and not (node.facts and node.facts.is_stateful)
         if node.op in _SHAPE_READERS or not (node.op in RULES or folds):

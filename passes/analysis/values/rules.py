@@ -45,9 +45,16 @@ def _same(ask: Question) -> Answer:
     return value, value.terms
 
 
+_MOVING_OPS = (
+    *("Reshape", "ExpandDims", "Squeeze", "Transpose", "ReverseV2", "Slice", "StridedSlice"),
+    *("Concat", "ConcatV2", "Pack", "Unpack", "Split", "SplitV", "Gather", "GatherV2", "GatherNd"),
+    *("Pad", "PadV2", "MirrorPad", "Tile", "Fill", "BroadcastTo"),
+)
 _INDEX_ARGS = frozenset(
-    "shape perm axis dim begin end size strides indices multiples paddings dims concat_dim "
-    "split_dim size_splits".split()
+    {
+        *("shape", "dims", "perm", "axis", "dim", "concat_dim", "split_dim", "size_splits"),
+        *("begin", "end", "size", "strides", "indices", "multiples", "paddings"),
+    }
 )
 """The operands that say where elements go. The others hold the elements."""
 
@@ -168,9 +175,7 @@ def _reduced_roughly(ask: Question, extents: Sequence[object]) -> Value:
 
 
 def _sorted(ask: Question) -> Answer:
-    if ask.node.op == "TopKV2" and ask.port == 1:
-        return _index(ask)
-    return _anywhere(ask, [ask.inputs[ask.port]]), None
+    return _index(ask) if ask.port else (_anywhere(ask, ask.inputs[:1]), None)
 
 
 def _index(ask: Question) -> Answer:
@@ -189,15 +194,10 @@ def _bounded(ask: Question) -> Answer:
 RULES: dict[str, Callable[[Question], Answer]] = {
     **dict.fromkeys(ELEMENTWISE, _elementwise),
     **dict.fromkeys((*IDENTITY_OPS, *IDENTITY_LIST_OPS, "EnsureShape"), _same),
-    **dict.fromkeys(
-        "Reshape ExpandDims Squeeze Transpose Slice StridedSlice BroadcastTo ReverseV2 Concat "
-        "ConcatV2 Pack Unpack Split SplitV Pad PadV2 MirrorPad Tile Fill Gather GatherV2 "
-        "GatherNd".split(),
-        _moved,
-    ),
+    **dict.fromkeys(_MOVING_OPS, _moved),
     **dict.fromkeys(("Select", "SelectV2"), _selected),
     **dict.fromkeys((*_REDUCERS, "Prod", "Mean"), _reduced),
-    **dict.fromkeys(("TopKV2", "XlaSort", "XlaKeyValueSort"), _sorted),
+    "TopKV2": _sorted,
     **dict.fromkeys(("ArgMax", "ArgMin", "Where"), _index),
     "XlaSetBound": _bounded,
 }

@@ -1,35 +1,13 @@
-"""Ops that read or set sizes."""
+"""The ops that give a dimension a bound and a run-time size. TensorFlow has them only in XLA."""
 
-from ....graph import Shape
-from ...context import Array, Known, NodeContext, OpContext
-from ...dims import normalize_axis, scalar, with_size
-from ...registry import evaluates, infers
-from ..buffers import Buffer, Dimension, replaced
-from ..context import PadContext, origin_of, pads
-from ..polynomials import Size, product
-from ..sizes import at_most, clip
-
-
-@pads("Shape")
-def pad_shape(op: PadContext, x: Buffer) -> Buffer:
-    sizes = op.emit.cast(op.emit.vector(x.sizes), op.output_dtype())
-    return op.result(sizes, [Dimension.static(x.rank)])
-
-
-@pads("ShapeN")
-def pad_shapes(op: PadContext, xs: list[Buffer]) -> list[Buffer]:
-    return [pad_shape(op, x) for x in xs]
-
-
-@pads("Size")
-def pad_size(op: PadContext, x: Buffer) -> Buffer:
-    return op.result(op.emit.cast(op.emit.scalar(product(x.sizes)), op.output_dtype()), ())
-
-
-@pads("Rank")
-def pad_rank(op: PadContext, x: Buffer) -> Buffer:
-    return op.apply((), x)
-
+from ..graph import Shape
+from .bounded.buffers import Buffer, Dimension, replaced
+from .bounded.context import PadContext, origin_of, pads
+from .bounded.polynomials import Size
+from .bounded.sizes import at_most, clip
+from .context import Array, Known, NodeContext, OpContext
+from .dims import normalize_axis, scalar, with_size
+from .registry import evaluates, infers
 
 _OUTSIDE = "the size {} is outside its bound {}"
 

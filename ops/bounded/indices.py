@@ -1,0 +1,47 @@
+"""Bounded indices, whose padding must not be taken for an index."""
+
+from collections.abc import Sequence
+
+from ...graph import TensorRef
+from .buffers import Buffer, Dimension
+from .cells import align, mask, real_cells
+from .context import PadContext
+
+
+def index_depth(op: PadContext, indices: Buffer) -> int:
+    depth = indices.dims[-1].size
+    if not isinstance(depth, int):
+        raise op.unsupported("the last axis of its indices must have a known size")
+    return depth
+
+
+def align_leading(op: PadContext, a: Buffer, b: Buffer, count: int) -> tuple[Buffer, Buffer]:
+    for axis in range(count):
+        a, b = align(op, (a, axis), (b, axis))
+    return a, b
+
+
+def checked_indices(
+    op: PadContext, indices: Buffer, dims: Sequence[Dimension], axes: range, *, always: bool = False
+) -> Buffer:
+    """The indices with 0 for padding. The op checks them against extents, but not against sizes."""
+    emit = op.emit
+    if always or any(dim.is_bounded for dim in dims):
+        inside = emit.op("Less", indices, index_limits(op, indices, dims))
+        if real := real_cells(op, indices.dims, axes):
+            inside = emit.op("SelectV2", real, inside, True)
+        require_inside(op, inside, indices.rank, dims)
+    return mask(op, indices, axes, 0)
+
+
+def index_limits(op: PadContext, indices: Buffer, dims: Sequence[Dimension]) -> TensorRef:
+    sizes = [dim.size for dim in dims]
+    return op.emit.cast(
+        op.emit.array(sizes, () if len(sizes) == 1 else (len(sizes),)), indices.dtype
+    )
+
+
+def require_inside(op: PadContext, inside: TensorRef, rank: int, dims: Sequence[Dimension]) -> None:
+    holds = op.emit.op("All", inside, op.emit.vector(range(rank)))
+    fault = "an index is out of range for the size " + " by ".join("{}" for _ in dims)
+    op.require_tensor(holds, fault, *(dim.size for dim in dims))

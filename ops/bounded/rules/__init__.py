@@ -1,1 +1,0 @@
-"""Padding rules, by family."""
