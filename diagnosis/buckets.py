@@ -12,7 +12,7 @@ from ..ops import Known
 from ..passes.analysis.shapes import infer_shapes
 from ..passes.bound_shapes import Bound, Buckets
 from ..passes.clusters import Cluster
-from ..passes.hosting.host import is_heavy
+from ..passes.hosting.host import is_product
 from ..runtime.results import SignatureUse
 
 # Rough costs on a CPU. They only have to tell whether padding or compiling dominates.
@@ -114,7 +114,7 @@ def _seconds(cluster: Cluster, use: SignatureUse) -> float:
     for node in cluster.body:
         cells = math.prod(size(node.output()))
         seconds += 0 if node.op == "Const" else cells * _CELL_S
-        if is_heavy(node) and len(node.inputs) > 1:
+        if is_product(node.op) and len(node.inputs) > 1:
             # A filter's or right operand's cells, per output feature, are summed for each result.
             weights = size(node.inputs[1])
             depth = math.prod(weights[:-1] if "Conv" in node.op else weights[-2:-1])

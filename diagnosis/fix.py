@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from .. import runtime
 from ..graph import Graph, JitscopeError, Program, TensorRef
 from ..graph.wording import counted
-from ..passes import Pass, Plan, run_graph_passes, run_pass
+from ..passes import Pass, PassChoice, Plan, make_plan, run_graph_passes, run_pass
 from ..passes.bound_shapes import Bound, BoundShapesOptions
 from ..passes.clusters import cut_clusters
 from ..passes.hoist_shape_math import HoistOptions
+from ..passes.hosting.host import is_product
+from ..passes.inlining import plain_calls
+from ..passes.lower_control_flow import LowerOptions
 from ..passes.registry import find_pass
 from ..runtime.results import RunResult
 from .buckets import Choice, choose_buckets
@@ -21,21 +24,52 @@ _BOUND = "bound-shapes"
 @dataclass(frozen=True)
 class _Candidate:
     plan: Plan
-    compilations: int
-    notes: tuple[str, ...]
+    result: RunResult
+    notes: tuple[str, ...] = ()
+    has_split: bool = False
+    has_inner_clusters: bool = False
+    """Some lie inside called functions, where nothing can be bounded."""
 
 
 def best_plan(program: Program, plan: Plan, may_swap: bool) -> tuple[Plan, tuple[str, ...]]:
     """`plan` with bounds, and what was chosen. With `may_swap` its passes may change too."""
-    graph, has_split = _before_bounds(program, plan)
-    best = _with_bounds(program, plan, graph)
-    if has_split and may_swap:
-        whole = _without_splits(plan)
-        rival = _with_bounds(program, whole, _before_bounds(program, whole)[0])
-        if rival.compilations < best.compilations:
-            note = "Splitting a cluster at a window would compile more, so each stays whole."
-            return rival.plan, (note, *rival.notes)
+    best = _bounded(program, plan)
+    if not may_swap:
+        return best.plan, best.notes
+    if best.result.compilations > 1 and _has_calls(program.graph):
+        note = "Calls are inlined, so that the sizes inside them can be bounded."
+        inlining = plan.with_options("lower-control-flow", LowerOptions(inline_calls=True))
+        best = _better(best, _bounded(program, inlining), note)
+    if best.has_split:
+        note = "Splitting a cluster at a window would compile more, so each stays whole."
+        best = _better(best, _bounded(program, _with_tensorflows_rewrites(best.plan)), note)
+    if best.has_inner_clusters:
+        plain = make_plan(PassChoice())
+        note = "Its clusters lie in calls that cannot be inlined; TensorFlow's own passes do best."
+        best = _better(best, _Candidate(plain, runtime.predict(program, plain)), note)
     return best.plan, best.notes
+
+
+def _better(best: _Candidate, rival: _Candidate, note: str) -> _Candidate:
+    """A rival may not win by leaving heavy work uncompiled."""
+    if rival.result.compilations >= best.result.compilations or _heavy(rival) < _heavy(best):
+        return best
+    return dataclasses.replace(rival, notes=(note, *rival.notes))
+
+
+def _heavy(candidate: _Candidate) -> int:
+    return sum(count for op, count in candidate.result.compiled_ops.items() if is_product(op))
+
+
+def _has_calls(graph: Graph) -> bool:
+    return any(map(plain_calls, (graph, *map(graph.body, graph.functions))))
+
+
+def _bounded(program: Program, plan: Plan) -> _Candidate:
+    graph, has_split = _before_bounds(program, plan)
+    found = _with_bounds(program, plan, graph)
+    has_inner = bool(found.result.signatures.keys() - graph.clusters.keys())
+    return dataclasses.replace(found, has_split=has_split, has_inner_clusters=has_inner)
 
 
 def _names(passes: Sequence[Pass]) -> list[str]:
@@ -52,7 +86,7 @@ def _before_bounds(program: Program, plan: Plan) -> tuple[Graph, bool]:
     return graph, has_split
 
 
-def _without_splits(plan: Plan) -> Plan:
+def _with_tensorflows_rewrites(plan: Plan) -> Plan:
     """TensorFlow's own Slice rewrite never splits a cluster, as it checks nothing on the host."""
     names = _names(plan.graph_passes)
     at = names.index("dynamic-windows")
@@ -76,13 +110,13 @@ def _with_bounds(program: Program, plan: Plan, graph: Graph) -> _Candidate:
         if not choice.bounds
     ]
     if not bounds:
-        return _Candidate(plan, unbounded.compilations, tuple(notes))
+        return _Candidate(plan, unbounded, tuple(notes))
     options = BoundShapesOptions(bounds=bounds, ranks=_ranks(unbounded))
     try:
         stage = run_pass(find_pass(_BOUND), graph, options)
         bounded = runtime.predict(program, plan, graph=stage.after)
     except JitscopeError as error:
-        return _Candidate(plan, unbounded.compilations, (f"No size is bounded. {error}",))
+        return _Candidate(plan, unbounded, (f"No size is bounded. {error}",))
     gains = set()
     for name, choice in choices.items():
         outcome = stage.result.details.get(name)
@@ -95,7 +129,7 @@ def _with_bounds(program: Program, plan: Plan, graph: Graph) -> _Candidate:
             subjects = _subjects([bound for bound, why in declined.items() if why == reason])
             notes.append(f"{name}: left as it is: {subjects}. {reason.rstrip('.')}.")
     options = dataclasses.replace(options, bounds=tuple(b for b in bounds if b.cluster in gains))
-    return _Candidate(plan.with_options(_BOUND, options), bounded.compilations, tuple(notes))
+    return _Candidate(plan.with_options(_BOUND, options), bounded, tuple(notes))
 
 
 def _ranks(result: RunResult) -> dict[TensorRef, int]:

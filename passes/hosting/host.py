@@ -23,9 +23,13 @@ class NeedsSplit(Exception):
         self.tensor = tensor
 
 
+def is_product(op: str) -> bool:
+    return any(word in op for word in ("MatMul", "Conv", "Einsum"))
+
+
 def is_heavy(node: Node) -> bool:
     """Work that is the reason to compile at all, and so never moves to the host."""
-    return node.op in FUNCTIONAL_OPS or any(w in node.op for w in ("MatMul", "Conv", "Einsum"))
+    return node.op in FUNCTIONAL_OPS or is_product(node.op)
 
 
 def _past_identity_n(members: Sequence[Node]) -> dict[str, Node]:

@@ -1,12 +1,13 @@
 """TensorFlow's `LowerFunctionalOpsPass`, as a session with Grappler off runs it.
 
 A While, If or Case that carries `_lower_using_switch_merge` becomes v1 control flow, with its
-functions inlined. Plain calls stay: only Grappler would inline those.
+functions inlined. Plain calls stay unless asked for: only Grappler would inline those.
 """
 
 import functools
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from ...graph import DType, Graph, Node
 from ...graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
@@ -14,6 +15,7 @@ from ...graph.validation import body_problems, node_faults
 from ...graph.wording import counted
 from ..analysis.calls import FUNCTIONAL_OPS, callees, is_direct_call
 from ..base import Decision, Kind, Pass, PassResult
+from ..options import option
 from ..prune import without_unneeded
 from .bodies import inline_call
 from .branches import lower_case, lower_if
@@ -29,11 +31,19 @@ _RULES: dict[str, tuple[Callable[[Workspace, Node], None], str]] = {
 }
 
 
-def lower_control_flow(graph: Graph) -> PassResult:
+@dataclass(frozen=True)
+class LowerOptions:
+    inline_calls: bool = option(False, "Inline plain calls too, as Grappler would.")
+
+
+_AS_TENSORFLOW = LowerOptions()
+
+
+def lower_control_flow(graph: Graph, options: LowerOptions = _AS_TENSORFLOW) -> PassResult:
     """TensorFlow prunes after it lowers, so what the fetches do not need is left out."""
     if not graph.functions:
         return PassResult(graph, (Decision("the graph", "has no While, If, Case or call"),))
-    lowering = _Lowering(graph)
+    lowering = _Lowering(graph, options)
     for name in lowering.space.queue:
         lowering.visit(lowering.space.nodes[name])
     changed = without_unneeded(lowering.space.finish()) if lowering.lowered else graph
@@ -41,8 +51,8 @@ def lower_control_flow(graph: Graph) -> PassResult:
 
 
 class _Lowering:
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, options: LowerOptions) -> None:
+        self.graph, self.options = graph, options
         self.space = Workspace(graph)
         self.lowered: dict[str, str] = {}
         """What each lowered node became."""
@@ -55,7 +65,7 @@ class _Lowering:
         space, node = self.space, self.space.rewired(node)
         owner, inside = space.origins.get(node.name, Origin())
         functions = [callee.function for callee in callees(node)] or [node.op]
-        if why := _why_kept(node) or self._why_impossible(node, functions, inside):
+        if why := _why_kept(node, self.options) or self._why_impossible(node, functions, inside):
             self.declined[node.name] = why
         elif node.op in _RULES:
             rule, self.lowered[node.name] = _RULES[node.op]
@@ -106,11 +116,13 @@ class _Lowering:
         return None
 
 
-def _why_kept(node: Node) -> str | None:
+def _why_kept(node: Node, options: LowerOptions) -> str | None:
     if attr := next(filter(node.attrs.get, _COMPILED_ELSEWHERE), None):
         return f"it has {attr}, so a compiler takes it whole"
     if node.op in _RULES:
         return None if node.attrs.get(_LOWER) else f"it is not marked {_LOWER}"
+    if options.inline_calls:
+        return "it must be compiled whole" if node.attrs.get("_XlaMustCompile") else None
     return None if node.attrs.get(INLINE) else "only Grappler inlines calls"
 
 
@@ -143,5 +155,6 @@ PASS = Pass(
     "lower-control-flow",
     Kind.GRAPH,
     "Turns each marked While, If and Case into Switch and Merge nodes, as TensorFlow does.",
-    lambda graph, _: lower_control_flow(graph),
+    lower_control_flow,
+    LowerOptions,
 )

@@ -5,12 +5,12 @@ from jitscope import runtime
 from jitscope.diagnosis import exported, plan_fix, prove
 from jitscope.diagnosis import proof as proof_module
 from jitscope.diagnosis.proof import difference
-from jitscope.formats import Selection, make_program
+from jitscope.formats import Selection, load, make_program, read_feeds
 from jitscope.graph import JitscopeError
 from jitscope.graph.validation import find_problems
 from jitscope.passes import PassChoice, run_graph_passes
 from jitscope.runtime import RunOptions
-from support.corpus import Case, cases
+from support.corpus import FORMATS, Case, cases
 from support.programs import program_of
 
 FIX = PassChoice("fix")
@@ -124,3 +124,11 @@ def test_what_counts_as_a_difference(found, expected, error, agrees):
 
     result = difference({"y": array(found)}, {"y": array(expected)})
     assert (result.max_error, result.agrees) == (error, agrees)
+
+
+def test_a_saved_model_is_bounded_inside_its_signatures_call():
+    folder = FORMATS / "keras_export"
+    selection = Selection(signature="serve", feeds=read_feeds(folder / "feeds.npz"))
+    proof = prove(make_program(load(folder / "model"), selection), PassChoice(), RunOptions())
+    assert proof.difference.agrees
+    assert proof.fixed.compilations == len(proof.graph.clusters) < proof.original.compilations
