@@ -16,6 +16,9 @@ _MODULES = (
     "node",
     "run",
     "fix",
+    "trace",
+    "scratch",
+    "lesson",
 )
 
 PANELS: tuple[Panel, ...] = tuple(

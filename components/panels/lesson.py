@@ -19,7 +19,7 @@ from ..polling import Poll
 from ..runs import AFTER, measure, runs
 from ..showing import Showing, ViewData, on_showing, view_on
 from ..view_state import patch_view, whole_view
-from ..widgets import Child, Children, error_notice, notice, on_key, sets_view, waiting
+from ..widgets import Child, Children, error_notice, notice, on_key, prose, sets_view, waiting
 
 if TYPE_CHECKING:
     from ...runtime.worker import JobState
@@ -30,11 +30,6 @@ _POLL = Poll("lesson-poll")
 def layout() -> Component:
     stores = [dcc.Store("lesson-start", "session"), dcc.Store("lesson-job")]
     return html.Div([html.Div(id="lesson"), *stores, _POLL.timer()], className="lesson-place")
-
-
-def prose(text: str) -> list[Child]:
-    """Plain text, with what stands between backticks as code."""
-    return [html.Code(part) if n % 2 else part for n, part in enumerate(text.split("`"))]
 
 
 def lesson_card(showing: Showing) -> Child:
