@@ -34,6 +34,33 @@ class TensorList:
     def holding(self, items: Iterable[Any]) -> TensorList:
         return dataclasses.replace(self, items=tuple(items))
 
+    def zeros_like(self) -> TensorList:
+        """`ZerosLike`, with which a loop's gradient starts."""
+        return self.holding(map(zeros_like_item, self.items))
+
+    def plus(self, op: OpContext, other: TensorList) -> TensorList:
+        """`AddN`, element by element."""
+        op.require(len(self) == len(other), f"its lists have {len(self)} and {len(other)} elements")
+        return self.holding(
+            add_items(op, a, b) for a, b in zip(self.items, other.items, strict=True)
+        )
+
+
+def zeros_like_item(item: Any) -> Any:
+    """Zeros like what a list holds: an array, another variant, or nothing."""
+    if item is None:
+        return None
+    return np.zeros_like(item) if isinstance(item, np.ndarray) else item.zeros_like()
+
+
+def add_items(op: OpContext, a: Any, b: Any) -> Any:
+    if a is None or b is None:
+        return b if a is None else a
+    if not isinstance(a, np.ndarray):
+        return a.plus(op, b)
+    merge_element_shapes(op, a.shape, b.shape)
+    return np.asarray(a + b)
+
 
 def read_shape(operand: NDArray) -> Shape:
     """The scalar -1 is an unknown rank, and -1 in a vector an unknown size."""
@@ -208,7 +235,7 @@ def _resized(items: Sequence[Any], length: int) -> list[Any]:
 
 
 def _checked(op: OpContext, items: TensorList, item: Any) -> Any:
-    if not isinstance(item, TensorList):
+    if isinstance(item, np.ndarray):
         merge_element_shapes(op, items.element_shape, item.shape)
     return item
 

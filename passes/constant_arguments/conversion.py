@@ -59,31 +59,41 @@ def plan_conversion(queries: Queries, node: Node, assume_attribute: bool) -> Con
         for index, ref in enumerate(refs)
         if (reason := _why_not_tried(graph, node, index, ref, needs.get(index)))
     }
-    # TensorFlow folds a value into a While's body beforehand, unless it comes from the signature.
-    reliant = [
-        index
-        for index in sorted(needs.keys() - declined.keys())
-        if node.op in CASE_OPS or comes_from_signature(graph, refs[index])
-    ]
+    needed = sorted(needs.keys() - declined.keys())
+    reliant = [i for i in needed if node.op in CASE_OPS or comes_from_signature(graph, refs[i])]
     attribute = True if node.op in IF_OPS else node.get(PROPAGATE_CONSTANTS)
     if not (assume_attribute if attribute is None else attribute):
-        state = "missing" if attribute is None else "false"
-        refusal = Outcome(f"is unchanged: the attribute {PROPAGATE_CONSTANTS} is {state}")
-        return Conversion(dict.fromkeys(range(len(refs)), refusal) | declined, tuple(reliant))
+        outcomes = _without_attribute(queries, node, set(needed) - set(reliant))
+        return Conversion(outcomes | declined, withheld=tuple(reliant))
 
     tried = convert_arguments(queries, node, offset, lambda index: index not in declined)
     outcomes = {
         index: _explained(outcome, needs.get(index), is_assumed=attribute is None)
         for index, outcome in tried.outcomes.items()
     }
-    warnings = tuple(
+    assumed = [index for index in reliant if attribute is None and index in tried.constants]
+    warnings = tuple(_warning(node, refs[index], needs[index]) for index in assumed)
+    return Conversion(dict(sorted((declined | outcomes).items())), warnings=warnings)
+
+
+def _without_attribute(queries: Queries, node: Node, foldable: set[int]) -> dict[int, Outcome]:
+    """TensorFlow still folds a value into a While's body, unless it comes from the signature."""
+    state = "false" if PROPAGATE_CONSTANTS in node.attrs else "missing"
+    refusal = Outcome(f"is unchanged: the attribute {PROPAGATE_CONSTANTS} is {state}")
+    outcomes = dict.fromkeys(range(len(node.inputs) - callees(node)[0].offset), refusal)
+    for index in foldable:
+        if value := queries.constant(node.inputs[index]):
+            reason = f"becomes the constant {describe_value(value)}, folded in beforehand"
+            outcomes[index] = Outcome(reason, value)
+    return outcomes
+
+
+def _warning(node: Node, ref: TensorRef, need: Operand) -> str:
+    return (
         f"TensorFlow would fail on '{node.name}' ({node.op}): it lacks {PROPAGATE_CONSTANTS}, so "
-        f"'{refs[index].short}' never reaches {needs[index]}, which must be a compile-time "
-        "constant. jitscope took the attribute as true, as tracing with jit_compile=True sets it."
-        for index in reliant
-        if attribute is None and index in tried.constants
+        f"'{ref.short}' never reaches {need}, which must be a compile-time constant. "
+        "jitscope took the attribute as true, as tracing with jit_compile=True sets it."
     )
-    return Conversion(dict(sorted((declined | outcomes).items())), (), warnings)
 
 
 def comes_from_signature(graph: Graph, ref: TensorRef) -> bool:

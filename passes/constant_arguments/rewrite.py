@@ -32,7 +32,8 @@ def converted_node(node: Node, conversion: Conversion, functions: Sequence[str])
         else:
             attrs["then_branch"], attrs["else_branch"] = refs
     if conversion.withheld:
-        attrs[RUN_TIME_INPUTS] = tuple(index + offset for index in conversion.withheld)
+        kept = _without(range(len(node.inputs) - offset), gone)
+        attrs[RUN_TIME_INPUTS] = tuple(kept.index(index) + offset for index in conversion.withheld)
     inputs = (*node.inputs[:offset], *_without(node.inputs[offset:], gone))
     # These two number the inputs as they were.
     stale = ("_read_only_resource_inputs", "_num_original_outputs") if gone else ()

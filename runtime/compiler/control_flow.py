@@ -113,7 +113,7 @@ def _arguments(op: TracingContext, inputs: Sequence[Any]) -> list[Any]:
     """The inputs, with those that TensorFlow would not let in as constants made run-time values."""
     hidden = op.node.get(RUN_TIME_INPUTS, ())
     return [
-        lax.optimization_barrier(value) if slot in hidden else value
+        lax.optimization_barrier(value) if slot in hidden else value  # type: ignore[no-untyped-call]
         for slot, value in enumerate(inputs)
     ]
 

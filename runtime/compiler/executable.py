@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,10 @@ from .options import compile_lowered
 from .scope import LARGE, Scope, Trace
 
 _LOWERINGS = control_flow.LOWERINGS | lists.LOWERINGS
+_SOURCE_LOCATIONS = re.compile(
+    r'^FileNames\n.*?^StackFrames\n.*?\n\n+|, metadata=\{(?:"[^"]*"|[^"}])*\}', re.M | re.S
+)
+"""In HLO text these point into jitscope's own files, and say nothing of the user's graph."""
 _NOT_ON_DEVICE = frozenset({DType.STRING, DType.VARIANT, DType.RESOURCE})
 
 
@@ -43,13 +48,13 @@ class Function:
 
     def __call__(self, weights: list[Array], *arguments: Array) -> tuple[list[Array], Array | None]:
         """The tensors in `computed`, and the record of a failed check."""
-        refs = [ref for ref in self.graph.outputs if self.graph[ref.node] not in self.on_host]
+        refs = [ref for ref in self.graph.outputs if not self.graph[ref.node].get(ON_HOST)]
         refs += (ref for node in self.on_host for ref in node.inputs)
         self.tracing.weights = dict(zip(map(id, self.weights), weights, strict=True))
         scope = Scope(self.tracing, self.graph)
         scope.run(dict(zip(self.indices, arguments, strict=True)), refs)
         self.tracing.weights = {}
-        self.known = {ref: scope[ref] for ref in refs if is_static(scope[ref])}
+        self.known = {ref: _read_only(scope[ref]) for ref in refs if is_static(scope[ref])}
         self.computed = [ref for ref in dict.fromkeys(refs) if ref not in self.known]
         return [scope[ref] for ref in self.computed], scope.failure() if scope.has_checks else None
 
@@ -116,20 +121,20 @@ class Compiler:
             jax.enable_x64(True),
             jax.default_matmul_precision("highest"),
             jax.default_device(self._device),
+            watch_compilations() as events,
         ):
-            with watch_compilations() as others:
-                lowered = jax.jit(function).lower(weights, *map(self._parameter, graph.arguments))
-            self.other_compilations += len(others)
-            with watch_compilations() as own:
-                compiled = self._compile(lowered, function)
+            lowered = jax.jit(function).lower(weights, *map(self._parameter, graph.arguments))
+            compiled = self._compile(lowered, function)
         seconds = time.perf_counter() - start
+        own = min(len(events), 1)
+        self.other_compilations += len(events) - own
         details = _inspect(compiled) if self._inspect else {}
-        return Executable(len(own), seconds, function, compiled, weights, **details)
+        return Executable(own, seconds, function, compiled, weights, **details)
 
     def _parameter(self, argument: Node) -> jax.ShapeDtypeStruct:
         shape = static_shape(argument.attr("_output_shapes")[0].shape)
         sharding = jax.sharding.SingleDeviceSharding(self._device)
-        return jax.ShapeDtypeStruct(shape, argument.attr("T").numpy, sharding=sharding)
+        return jax.ShapeDtypeStruct(shape, argument.attr("T").numpy, sharding=sharding)  # type: ignore[no-untyped-call]
 
     def _compile(self, lowered: jax.stages.Lowered, function: Function) -> jax.stages.Compiled:
         try:
@@ -139,6 +144,11 @@ class Compiler:
                 f"XLA cannot compile '{function.__name__}' for {self.device_name}: "
                 f"{str(error).splitlines()[0]}. Try another device."
             ) from error
+
+
+def _read_only(value: NDArray) -> NDArray:
+    """Every call returns this one array, so no caller may change it."""
+    return np.broadcast_to(value, value.shape)
 
 
 def _require_arrays(graph: Graph, name: str) -> None:
@@ -163,7 +173,7 @@ def _large_constants(graph: Graph) -> list[NDArray]:
 def _inspect(compiled: jax.stages.Compiled) -> dict[str, Any]:
     costs, memory = compiled.cost_analysis(), compiled.memory_analysis()
     return {
-        "hlo": compiled.as_text(),
+        "hlo": _SOURCE_LOCATIONS.sub("", compiled.as_text() or ""),
         "flops": costs.get("flops", 0.0) if costs is not None else None,
         "memory_bytes": memory
         and memory.argument_size_in_bytes + memory.output_size_in_bytes + memory.temp_size_in_bytes,

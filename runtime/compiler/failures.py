@@ -87,7 +87,7 @@ def is_sound(record: Array) -> Array:
 
 def first_failure(outcomes: Sequence[tuple[Array, Array]]) -> Array:
     """The record of the first check that does not hold, given each one's verdict and record."""
-    first = NO_FAILURE
+    first: Array = NO_FAILURE
     for holds, record in reversed(outcomes):
         first = lax.select(holds, first, record)
     return first

@@ -38,6 +38,10 @@ class BufferList:
         return self.traced_length if self.static_length is None else np.int32(self.static_length)
 
     @property
+    def size(self) -> int:
+        return 0 if self.buffer is None else int(self.buffer.size)
+
+    @property
     def element_shape(self) -> Shape:
         return self.declared if self.buffer is None else self.buffer.shape[1:]
 
@@ -46,6 +50,17 @@ class BufferList:
             return self
         zeros = jnp.zeros((self.capacity, *element_shape), self.dtype.numpy)
         return dataclasses.replace(self, buffer=zeros)
+
+    def zeros_like(self) -> BufferList:
+        zeros = None if self.buffer is None else jnp.zeros_like(self.buffer)
+        return dataclasses.replace(self, buffer=zeros)
+
+    def plus(self, op: TracingContext, other: BufferList) -> BufferList:
+        fault = "its lists have {} and {} elements"
+        op.require(self.length == other.length, fault, self.length, other.length)
+        if self.buffer is None or other.buffer is None:
+            return other if self.buffer is None else self
+        return dataclasses.replace(self, buffer=jnp.add(self.buffer, other.buffer))
 
     def with_length(self, length: Array) -> BufferList:
         if is_static(length):

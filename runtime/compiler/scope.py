@@ -22,6 +22,7 @@ LARGE = 256
 """Elements. A larger constant is an argument of the compiled function, and is not folded."""
 
 _PASSED_ON = frozenset({"Const", *IDENTITY_OPS, *IDENTITY_LIST_OPS})
+_ON_LISTS = _PASSED_ON | {"ZerosLike", "AddN"}
 
 Lowering: TypeAlias = Callable[["TracingContext", list[Any]], list[Any]]
 
@@ -105,6 +106,8 @@ class Scope:
             return lowering(op, inputs)
         if (folded := self._fold(node, inputs)) is not None:
             return folded
+        if node.op not in _ON_LISTS and not all(hasattr(value, "shape") for value in inputs):
+            raise op.unsupported("this op cannot be compiled on a TensorList")
         outputs = evaluate(op, [self.on_device(value) for value in inputs])
         if node.op not in _PASSED_ON:
             self.trace.cells += max((value.size for value in (*inputs, *outputs)), default=0)

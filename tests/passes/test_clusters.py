@@ -4,7 +4,7 @@ import pytest
 from jitscope.graph import JitscopeError, TensorRef
 from jitscope.graph.text import parse, to_text
 from jitscope.passes.clusters import cut_clusters
-from support.compiling import stages, whole_cluster
+from support.compiling import stage, whole_cluster
 
 TWO_CLUSTERS = """
     x = Placeholder(dtype=f32)
@@ -82,17 +82,17 @@ def test_a_demand_is_followed_through_calls():
 
 
 def test_specialize_binds_values_and_shapes_and_inlines_calls():
-    stage = stages(CALLS, x=np.zeros(6), shape=[2, 3])["specialize"]
-    assert stage.after.constant(TensorRef("shape")).array.tolist() == [2, 3]
-    assert stage.after["x"].attr("_output_shapes")[0].shape == (6,)
-    assert stage.after["y/r/reshaped"].op == "Reshape"
-    assert not stage.after.functions
-    assert stage.result.reason_for("shape") == (
+    bound = stage("specialize", CALLS, x=np.zeros(6), shape=[2, 3])
+    assert bound.after.constant(TensorRef("shape")).array.tolist() == [2, 3]
+    assert bound.after["x"].attr("_output_shapes")[0].shape == (6,)
+    assert bound.after["y/r/reshaped"].op == "Reshape"
+    assert not bound.after.functions
+    assert bound.result.reason_for("shape") == (
         "becomes the constant i32[2] = [2, 3], since 'reshaped' needs its 'shape' at compile time"
     )
-    assert stage.result.reason_for("y") == "its function 'outer' is inlined"
+    assert bound.result.reason_for("y") == "its function 'outer' is inlined"
 
 
 def test_recursion_is_refused_by_name():
     with pytest.raises(JitscopeError, match="'y' calls 'outer', which calls itself"):
-        stages(CALLS.replace("f=@inner", "f=@outer"), x=[1], shape=[1])
+        stage("specialize", CALLS.replace("f=@inner", "f=@outer"), x=[1], shape=[1])

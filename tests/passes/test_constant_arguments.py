@@ -12,7 +12,7 @@ from jitscope.passes.constant_arguments import (
     constant_arguments,
     convert_arguments,
 )
-from support.compiling import Compiled, stages
+from support.compiling import Compiled, stage
 
 X = np.arange(1, 9)
 MARKED = ", _xla_propagate_compile_time_consts=true"
@@ -81,7 +81,7 @@ WHILE = f"""{START}
 
 
 def converted(text, settings=None, /, **feeds):
-    return stages(text, settings, **feeds)["constant-arguments"].result
+    return stage("constant-arguments", text, settings, **feeds).result
 
 
 def value_in(graph, function, name):
@@ -126,7 +126,8 @@ def test_a_failed_query_leaves_the_argument_untouched(source):
         {BRANCHES}""")
     result = constant_arguments(graph, ConstantArgumentsOptions())
     assert result.graph["y"].inputs == graph["y"].inputs
-    assert result.graph.body("column_sums")["rows"] == graph.body("column_sums")["rows"]
+    argument = result.graph.body("column_sums")["rows"]
+    assert (argument.op, argument.get("_value_bound")) == ("_Arg", None)
     assert not any(decision.applied for decision in result.decisions)
 
 
@@ -228,8 +229,7 @@ def test_a_constant_goes_through_a_branch_and_a_call_into_a_loop():
 
 def test_a_loop_counter_is_not_converted_and_the_error_traces_it():
     text = (WHILE % MARKED).replace("Pack(rows, rest)", "Pack(j, rest)")
-    cluster_stages = stages(text.replace("row = GatherV2(matrix", "row = GatherV2(a"), x=X, n=2)
-    reason = cluster_stages["constant-arguments"].result.reason_for("loop")
+    reason = converted(text, x=X, n=2).reason_for("loop")
     assert "changes from one iteration to the next" in reason
     with pytest.raises(NotConstantError, match=r"'matrix' \(Reshape\).*loop 'loop'") as caught:
         Compiled(text, x=X, n=2)

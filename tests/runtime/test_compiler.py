@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from jitscope.graph import JitscopeError, UnsupportedError
-from jitscope.runtime.compiler import Compiler
+from jitscope.runtime.compiler import Compiler, options
 from jitscope.runtime.compiler.events import watch_compilations
 from support.compiling import Compiled, arguments
 from support.corpus import ROOT
@@ -65,9 +65,24 @@ def test_a_cluster_of_constants_still_compiles_once():
     assert (compiled(), compiled.executable.compilations) == ([2], 1)
 
 
+def test_an_output_that_every_call_shares_cannot_be_changed():
+    (size,) = Compiled("x = Const([1,2])\nn = Size(x)\nreturn n").executable([])
+    assert not size.flags.writeable
+
+
+def test_an_option_that_xla_does_not_know_is_dropped(monkeypatch):
+    monkeypatch.setattr(options, "_CPU_TUNING", {"xla_cpu_retired_option": True})
+    compiler = Compiler()
+    for _ in range(2):
+        compiled = Compiled(WEIGHTED, None, compiler, x=np.ones((1, 32)))
+        assert (compiled(), compiled.executable.compilations) == ([[[16] * 32]], 1)
+    assert compiler.other_compilations == 1
+
+
 def test_weights_are_arguments_that_inspection_shows():
     executable = Compiled(WEIGHTED, None, Compiler(inspect=True), x=np.ones((4, 32))).executable
     assert "f32[32,32]{1,0} parameter(" in executable.hlo
+    assert not any(word in executable.hlo for word in (".py", "metadata=", "StackFrames"))
     assert executable.flops == 2 * 4 * 32 * 32
     assert executable.memory_bytes >= 4 * (32 * 32 + 2 * 4 * 32)
     assert executable.ops == {("Const", "w"), ("MatMul", "y")}
@@ -128,7 +143,10 @@ def test_a_check_in_a_branch_in_a_loop_stops_it_and_gives_the_values():
 def test_a_check_in_a_loop_condition_is_reported():
     text = SUM_OF_FIRST.replace(
         "go = Less(i, n)",
-        "limit = Const(5.0)\nfine = Less(sum, limit)\nlow = Assert(fine, sum)\ngo = Less(i, n, ^low)",
+        """limit = Const(5.0)
+        fine = Less(sum, limit)
+        low = Assert(fine, sum)
+        go = Less(i, n, ^low)""",
     )
     compiled = Compiled(text, x=[1, 2, 4.5], n=2)
     assert compiled() == [3]
@@ -201,7 +219,8 @@ results = []
 for rows in (1, 2):
     compiled = Compiled({WEIGHTED!r}, None, compiler, x=np.ones((rows, 32)))
     results += compiled.executable(arguments(compiled.cluster, compiled.feeds))
-results += Compiled("n = Const([999])\\nx = Const(1.0)\\ny = Fill(n, x)\\nreturn y", None, compiler).executable([])
+no_arguments = "n = Const([999])\\nx = Const(1.0)\\ny = Fill(n, x)\\nreturn y"
+results += Compiled(no_arguments, None, compiler).executable([])
 places = {{device.id for array in jax.live_arrays() for device in array.devices()}}
 print(json.dumps([compiler.device_name, [result.device.id for result in results], sorted(places)]))
 """

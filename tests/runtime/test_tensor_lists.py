@@ -158,3 +158,17 @@ def test_the_host_scatters_resizes_and_joins_lists():
         return y
     """
     assert on_host(text, x=X) == [[[3, 4], [5, 6], [0, 0], *X.tolist(), [0, 0], [9, 9]]]
+
+
+def test_an_optional_carries_a_value_or_says_that_it_has_none():
+    text = """
+        x = Placeholder(dtype=f32)
+        some = OptionalFromValue(x)
+        none = OptionalNone()
+        has = OptionalHasValue(none)
+        y = OptionalGetValue(%s, output_types=[f32], output_shapes=[[3,2]])
+        return y, has
+    """
+    assert on_host(text % "some", x=X) == [X.tolist(), False]
+    with pytest.raises(JitscopeError, match="holds no value"):
+        on_host(text % "none", x=X)

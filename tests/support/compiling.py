@@ -20,22 +20,25 @@ def arguments(cluster, feeds):
     return [np.asarray(feeds[ref.node], node.attr("T").numpy) for ref, node in pairs]
 
 
-def stages(text, settings=None, /, **feeds):
-    """The compile-time stages, by the name of their pass."""
+def stages(text, settings, feeds):
     cluster = whole_cluster(text)
     plan = make_plan(PassChoice(passes=(), settings=settings or {}))
-    signature = cluster.signature(arguments(cluster, feeds))
-    return {stage.name: stage for stage in run_compile_time_passes(cluster, signature, plan)}
+    return run_compile_time_passes(cluster, cluster.signature(arguments(cluster, feeds)), plan)
+
+
+def stage(name, text, settings=None, /, **feeds):
+    """The passes after it do not run."""
+    return next(stage for stage in stages(text, settings, feeds) if stage.name == name)
 
 
 class Compiled:
-    """Compiled for the feeds that it is made with. A call may change those that are not constant."""
+    """Compiled for the feeds that it is made with. A call may change all but the constant ones."""
 
     def __init__(self, text, settings=None, compiler=None, /, **feeds):
         from jitscope.runtime.compiler import Compiler
 
         self.cluster, self.feeds = whole_cluster(text), feeds
-        *_, last = stages(text, settings, **feeds).values()
+        *_, last = stages(text, settings, feeds)
         self.executable = (compiler or Compiler()).compile(last.after, self.cluster.name)
 
     def __call__(self, **feeds):
