@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-_COMMANDS = ("serve", "explain", "analyze", "passes", "run", "compare", "report")
+_COMMANDS = ("serve", "explain", "analyze", "passes", "run", "compare", "diff", "report")
 _BAD_INPUT = 2
 
 

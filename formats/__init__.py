@@ -4,7 +4,7 @@ from .feeds import read_feeds
 from .graphdef import from_graphdef, to_graphdef
 from .loading import load
 from .model import Model, Signature
-from .programs import Selection, make_program, needed_inputs, require_workload
+from .programs import Selection, make_program, needed_inputs, opening_graph, require_workload
 
 __all__ = [
     "Model",
@@ -14,6 +14,7 @@ __all__ = [
     "load",
     "make_program",
     "needed_inputs",
+    "opening_graph",
     "read_feeds",
     "require_workload",
     "to_graphdef",

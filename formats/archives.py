@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ..graph import JitscopeError, limits
-from .files import DamagedError, FileError
+from .files import DamagedError, FileError, blaming
 from .recognition import KERAS, PYTORCH, WORKLOAD
 
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
@@ -22,8 +22,9 @@ def check_archive(archive: zipfile.ZipFile, name: Path | str) -> None:
     if len(entries) > limits.MAX_FILES:
         fault = f"holds {len(entries):,} files, over the limit of {limits.MAX_FILES:,}."
         raise FileError.about(name, f"{fault} Pack only what is needed.")
-    size = sum(entry.file_size for entry in entries)
-    limits.require_size("it unpacks to", size, limits.MAX_UNPACKED_BYTES, "Pack less into it.")
+    with blaming(Path(name)):
+        size = sum(entry.file_size for entry in entries)
+        limits.require_size("it unpacks to", size, limits.MAX_UNPACKED_BYTES, "Pack less into it.")
     if any(entry.flag_bits & _ENCRYPTED for entry in entries):
         raise FileError.about(name, "is encrypted. Unpack it yourself, and open what it holds.")
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..graph import AttrValue, Constant, DType, FunctionRef, JitscopeError, Shape, ShapeAttr
 from ..graph.attributes import AttrVariable, Scalar
 from ..graph.tensors import static_shape
+from .messages import AttrEntry, PackedNode
 
 _VALUE_FIELDS = {
     DType.FLOAT: "float_val",
@@ -21,22 +22,54 @@ _VALUE_FIELDS = {
     DType.HALF: "half_val",
     DType.BFLOAT16: "half_val",
 }
+_SHARED_BYTES = 1024
+"""A larger node holds weights, which seldom repeat."""
+
+
+class AttrReader:
+    """Reads each distinct attribute of a graph once, and shares it between the nodes.
+
+    Most nodes repeat another's attributes, and comparing bytes is far cheaper than decoding them.
+    """
+
+    def __init__(self) -> None:
+        self._entries: dict[bytes, tuple[str, AttrValue | None]] = {}
+        self._maps: dict[tuple[bytes, ...], dict[str, AttrValue]] = {}
+
+    def read(self, node: Any) -> Mapping[str, AttrValue]:
+        """From a `NodeDef`."""
+        packed = node.SerializeToString()
+        if len(packed) > _SHARED_BYTES:
+            return read_attrs(node.attr)
+        entries = tuple(PackedNode.FromString(packed).attr[:])  # A slice is faster than iteration.
+        attrs = self._maps.get(entries)
+        if attrs is None:
+            pairs = sorted(map(self._entry, entries))
+            attrs = self._maps[entries] = {name: v for name, v in pairs if v is not None}
+        return attrs
+
+    def _entry(self, packed: bytes) -> tuple[str, AttrValue | None]:
+        if packed not in self._entries:
+            entry = AttrEntry.FromString(packed)
+            self._entries[packed] = entry.key, _read_value(entry.value)
+        return self._entries[packed]
 
 
 def read_attrs(messages: Any) -> dict[str, AttrValue]:
     """From a map of `AttrValue` messages. One with no value set is left out."""
-    attrs: dict[str, AttrValue] = {}
-    for name in sorted(messages):
-        message = messages[name]
-        kind = message.WhichOneof("value")
-        if kind == "list":
-            fields = message.list.ListFields()
-            attrs[name] = tuple(_read(f.name, item) for f, items in fields for item in items)
-        elif kind == "placeholder":
-            attrs[name] = AttrVariable(message.placeholder)
-        elif kind:
-            attrs[name] = _read(kind, getattr(message, kind))
-    return attrs
+    values = ((name, _read_value(messages[name])) for name in sorted(messages))
+    return {name: value for name, value in values if value is not None}
+
+
+def _read_value(message: Any) -> AttrValue | None:
+    kind = message.WhichOneof("value")
+    if kind == "list":
+        return tuple(
+            _read(f.name, item) for f, items in message.list.ListFields() for item in items
+        )
+    if kind == "placeholder":
+        return AttrVariable(message.placeholder)
+    return _read(kind, getattr(message, kind)) if kind else None
 
 
 def _read(kind: str, value: Any) -> Scalar:
@@ -58,7 +91,7 @@ def _read(kind: str, value: Any) -> Scalar:
 def read_shape(message: Any) -> Shape:
     if message.unknown_rank:
         return None
-    return tuple(dim.size if dim.size >= 0 else None for dim in message.dim)
+    return tuple(dim.size if dim.size >= 0 else None for dim in message.dim[:])
 
 
 def read_tensor(message: Any) -> Constant:
@@ -71,21 +104,22 @@ def read_tensor(message: Any) -> Constant:
         return Constant(dtype, shape, np.empty(0, object))
     target = dtype.numpy
     field = _VALUE_FIELDS.get(dtype, "int_val")
+    is_packed = bool(content := message.tensor_content)
     try:
         if dtype is DType.STRING:
             stored = np.array(list(message.string_val), object)
-        elif content := message.tensor_content or message.float8_val:
+        elif content := content or message.float8_val:
             stored = np.frombuffer(content, target)
         elif field == "half_val":
             stored = np.array(message.half_val).astype(np.uint16).view(target)
         elif target.kind == "c":
             stored = np.array(getattr(message, field), np.finfo(target).dtype).view(target)
         else:
-            stored = np.array(getattr(message, field), target)
+            stored = np.array(getattr(message, field)[:], target)
     except (ValueError, OverflowError) as error:
         raise JitscopeError(f"A constant's values are not {dtype}: {error}.") from None
     constant = Constant(dtype, shape, stored)
-    if len(stored) > constant.size or (message.tensor_content and len(stored) < constant.size):
+    if len(stored) > constant.size or (is_packed and len(stored) < constant.size):
         raise JitscopeError(f"A constant of type {constant.type} holds {len(stored)} values.")
     return constant
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..graph import Graph
+from ..graph import Function, Graph
 from ..graph.wording import counted
 from .files import FileError, blaming, read_text
 from .graphdef import from_graphdef
@@ -110,4 +110,15 @@ def _sharing(graph: Graph, before: Graph) -> Graph:
         name: before.nodes[name] if before.nodes.get(name) == node else node
         for name, node in graph.nodes.items()
     }
-    return graph.replace(nodes=nodes)
+    functions = {
+        name: before.functions[name] if _is_same(before.functions.get(name), function) else function
+        for name, function in graph.functions.items()
+    }
+    return graph.replace(nodes=nodes, functions=functions)
+
+
+def _is_same(old: Function | None, new: Function) -> bool:
+    def content(function: Function) -> object:
+        return function.body.nodes, function.body.outputs, function.body.targets, function.attrs
+
+    return old is not None and content(old) == content(new)

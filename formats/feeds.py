@@ -1,7 +1,5 @@
 """Workload files, and checking a fed array against its placeholder."""
 
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO
@@ -9,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ..graph import DType, JitscopeError, NDArray, Node, ShapeAttr, TensorType
+from .archives import ZIP_FAULTS, check_archive
 
 _KEYS = "Save it with numpy.savez, with keys such as '0/x', '1/x': the step, then the input."
 
@@ -18,11 +17,16 @@ def read_feeds(source: Path | BinaryIO, name: str = "") -> dict[str, NDArray]:
     name = name or str(source)
     try:
         with np.lib.npyio.NpzFile(source, allow_pickle=False) as archive:
+            check_archive(archive.zip, name)
             feeds = dict(archive)
     except OSError as error:
         raise JitscopeError(f"{name}: {error.strerror or error}. Check the path.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError):
+    except ZIP_FAULTS:
         raise JitscopeError(f"{name} is not an .npz file, or is cut short. {_KEYS}") from None
+    except MemoryError:
+        raise JitscopeError(
+            f"{name} states an array too large for memory. Save it again."
+        ) from None
     except ValueError as error:
         message = f"{name}: an array cannot be read ({error}). Save plain arrays, not objects."
         raise JitscopeError(message) from None

@@ -11,6 +11,7 @@ from .dumps import find_runs
 from .files import FileError, child, children
 from .recognition import WHAT_OPENS
 
+DEMO_FILE = "demo.toml"
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", ".graph")
 _NOT_GRAPHS = ("fingerprint.pb", "keras_metadata.pb")
 _FOREIGN_SUFFIXES = (".keras", ".h5", ".hdf5", ".tflite", ".onnx", ".index")
@@ -47,8 +48,9 @@ def event_files(files: Sequence[Path]) -> list[Path]:
 def _sources_in(folder: Path, files: Sequence[Path]) -> list[Path]:
     """Of several kinds, the one that holds the most: a training folder has nearly all of them."""
     names = {path.name.lower(): path for path in files}
-    if saved_model := names.get("saved_model.pb") or names.get("saved_model.pbtxt"):
-        return [saved_model]
+    for name in (DEMO_FILE, "saved_model.pb", "saved_model.pbtxt"):
+        if name in names:
+            return [names[name]]
     if find_runs(files):
         return [folder]
     if metas := [path for path in files if path.suffix.lower() == ".meta"]:

@@ -1,14 +1,16 @@
 """A `Graph` to and from TensorFlow's `GraphDef` message."""
 
+import functools
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from ..graph import DType, Function, Graph, JitscopeError, Node, ShapeAttr, TensorRef
+from ..graph import DType, Function, Graph, JitscopeError, Node, ShapeAttr, TensorRef, limits
 from ..graph.attributes import AttrValue
 from ..graph.ports import Port, output_ports
-from .attributes import read_attrs, write_attrs
+from .attributes import AttrReader, read_attrs, write_attrs
 
 _SCALAR_PLACEHOLDERS_SINCE = 22
 """Before this producer, a Placeholder's empty shape meant any shape."""
@@ -19,12 +21,19 @@ def count_nodes(message: Any) -> int:
 
 
 def from_graphdef(message: Any) -> Graph:
-    producer = message.versions.producer
-    nodes = [_read_node(node, TensorRef.parse) for node in message.node]
+    limits.require_nodes(count_nodes(message))
+    producer, attrs, parse = (
+        message.versions.producer,
+        AttrReader(),
+        functools.cache(TensorRef.parse),
+    )
+    nodes = [_read_node(node, attrs, parse) for node in message.node]
     if producer < _SCALAR_PLACEHOLDERS_SINCE:
         nodes = [_with_legacy_shape(node) for node in nodes]
     signatures = {f.signature.name: _read_signature(f) for f in message.library.function}
-    functions = {f.signature.name: _read_function(f, signatures) for f in message.library.function}
+    functions = {
+        f.signature.name: _read_function(f, attrs, signatures) for f in message.library.function
+    }
     return Graph.of(nodes, functions=functions, producer=producer)
 
 
@@ -34,18 +43,19 @@ def _with_legacy_shape(node: Node) -> Node:
     return node
 
 
-def _read_node(message: Any, resolve: Callable[[str], TensorRef]) -> Node:
+def _read_node(message: Any, reader: AttrReader, resolve: Callable[[str], TensorRef]) -> Node:
     inputs, controls = [], []
-    for text in message.input:
+    for text in message.input[:]:
         if text.startswith("^"):
             controls.append(text[1:])
         else:
             inputs.append(resolve(text))
     try:
-        attrs = read_attrs(message.attr)
+        attrs = reader.read(message)
     except JitscopeError as error:
         raise JitscopeError(f"Node '{message.name}': {error}") from None
-    return Node(message.name, message.op, tuple(inputs), tuple(controls), attrs, message.device)
+    op, device = sys.intern(message.op), sys.intern(message.device)
+    return Node(message.name, op, tuple(inputs), tuple(controls), attrs, device)
 
 
 def _arg_dtype(arg: Any) -> DType | None:
@@ -72,10 +82,12 @@ def _read_signature(message: Any) -> Function:
     )
 
 
-def _read_function(message: Any, signatures: Mapping[str, Function]) -> Function:
+def _read_function(
+    message: Any, reader: AttrReader, signatures: Mapping[str, Function]
+) -> Function:
     """A body names a tensor `node:output_arg:position`, which becomes a numbered port."""
     function = signatures[message.signature.name]
-    bare = {node.name: _read_node(node, TensorRef) for node in message.node_def}
+    bare = Graph.of(_read_node(node, reader, TensorRef) for node in message.node_def)
 
     def resolve(text: str) -> TensorRef:
         name, arg, position = [*text.split(":"), "", ""][:3]
@@ -85,10 +97,7 @@ def _read_function(message: Any, signatures: Mapping[str, Function]) -> Function
         first = next((index for index, port in enumerate(ports) if port.arg == arg), 0)
         return TensorRef(name, first + (int(position) if position.isdecimal() else 0))
 
-    nodes = [
-        node.replace(inputs=tuple(resolve(ref.node) for ref in node.inputs))
-        for node in bare.values()
-    ]
+    nodes = [node.replace(inputs=tuple(resolve(ref.node) for ref in node.inputs)) for node in bare]
     body = Graph.of(
         [*function.body, *nodes],
         outputs=tuple(resolve(message.ret.get(name, name)) for name in function.output_names),

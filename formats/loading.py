@@ -1,4 +1,4 @@
-"""Opens a file, a folder or a zip as a `Model`. Each format's reader is imported when needed."""
+"""Opens a file, a folder or a zip as a `Model`."""
 
 import contextlib
 import gc
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ..graph import JitscopeError
 from . import recognition
-from .demos import PREFIX, find_demo
+from .archives import refuse_foreign_zip, unpacked
+from .demos import PREFIX, find_demo, read_demo
 from .events import is_event_file, read_events
 from .files import COPY_AGAIN, FileError, blaming, child, children, open_file, read_bytes, read_text
 from .graphdef import from_graphdef
@@ -19,18 +20,26 @@ _Tags = Collection[str] | None
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def load(source: str | Path, tags: _Tags = None) -> Model:
-    """Opens a path or `demo:NAME`, wholly into memory. `tags` choose a SavedModel's graph."""
-    if str(source).startswith(PREFIX):
-        return find_demo(str(source).removeprefix(PREFIX)).load()
-    if not str(source).strip() or "\0" in str(source):
+def load(source: str | Path) -> Model:
+    """Opens a path or `demo:NAME`, wholly into memory. `PATH#TAG,TAG` is a SavedModel's graph."""
+    text = str(source)
+    if text.startswith(PREFIX):
+        return find_demo(text.removeprefix(PREFIX)).load()
+    if not text.strip() or "\0" in text:
         raise JitscopeError("That is not a path. Name a file, a folder or demo:NAME.")
-    path = Path(source)
-    with _collector_paused(), blaming(path):
+    with _collector_paused(), blaming(Path(text)):
+        path, tags = _split_tags(text)
         model = _read_folder(path, tags) if path.is_dir() else _read_file(_graph_for(path), tags)
     if tags is not None and set(tags) != set(model.tags):
         raise FileError.about(path, "is not a SavedModel, so it has no tags. Leave them out.")
     return model
+
+
+def _split_tags(text: str) -> tuple[Path, _Tags]:
+    name, _, tags = text.rpartition("#")
+    if name and not Path(text).exists() and Path(name).exists():
+        return Path(name), [tag.strip() for tag in tags.split(",")]
+    return Path(text), None
 
 
 @contextlib.contextmanager
@@ -54,10 +63,12 @@ def _graph_for(path: Path) -> Path:
 
 def _read_folder(folder: Path, tags: _Tags, in_zip: bool = False) -> Model:
     from .dumps import find_runs, read_dump
-    from .folders import event_files, find_source
+    from .folders import DEMO_FILE, event_files, find_source
 
     with blaming(folder):
         source = find_source(folder)
+        if source.name == DEMO_FILE:
+            return read_demo(source.parent).load()
         if not source.is_dir():
             return _read_file(source, tags, in_zip)
         files = [path for path in children(source) if path.is_file()]
@@ -81,8 +92,6 @@ def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model:
 
 
 def _read_zip(path: Path, tags: _Tags, in_zip: bool) -> Model:
-    from .archives import refuse_foreign_zip, unpacked
-
     refuse_foreign_zip(path)
     if in_zip:
         raise FileError.about(path, "is a zip inside a zip. Unpack the outer one first.")

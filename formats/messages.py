@@ -3,17 +3,17 @@
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from tensorboard.compat.proto import meta_graph_pb2
+from tensorboard.compat.proto import attr_value_pb2, meta_graph_pb2, tensor_shape_pb2
 
 _Field = descriptor_pb2.FieldDescriptorProto
 _PACKAGE = "jitscope"
+_IMPORTS = [file.DESCRIPTOR.name for file in (attr_value_pb2, meta_graph_pb2, tensor_shape_pb2)]
 
 
 def _declare(name: str, /, **fields: tuple[int, str]) -> Any:
     """Each field is its number and its type, spelt as in a `.proto` file."""
-    imports = [meta_graph_pb2.DESCRIPTOR, *meta_graph_pb2.DESCRIPTOR.dependencies]
     file = descriptor_pb2.FileDescriptorProto(
-        name=f"{_PACKAGE}/{name}.proto", package=_PACKAGE, dependency=[f.name for f in imports]
+        name=f"{_PACKAGE}/{name}.proto", package=_PACKAGE, dependency=_IMPORTS
     )
     message = file.message_type.add(name=name)
     for field_name, (number, spelling) in fields.items():
@@ -37,7 +37,7 @@ SavedModel = _declare(
 
 PackedNode = _declare("PackedNode", attr=(5, "repeated bytes"))
 """A `NodeDef` whose attributes are left serialised, each an `AttrEntry`."""
-AttrEntry = _declare("AttrEntry", key=(1, "string"), value=(2, "bytes"))
+AttrEntry = _declare("AttrEntry", key=(1, "string"), value=(2, "tensorboard.AttrValue"))
 
 CheckpointState = _declare("CheckpointState", model_checkpoint_path=(1, "string"))
 BundleHeader = _declare("BundleHeader", num_shards=(1, "int32"), is_big_endian=(2, "bool"))

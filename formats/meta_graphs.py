@@ -28,7 +28,8 @@ def read_saved_model(path: Path, label: str, message: Any, tags: Collection[str]
         raise JitscopeError(f"no graph has the tags '{_spell(chosen)}'. Choose from {offer}.")
     notes = []
     if tags is None and len(by_tags) > 1:
-        notes.append(f"It has graphs tagged {offer}. This is '{_spell(chosen)}'; --tags chooses.")
+        how = "Add #TAGS to its path for another."
+        notes.append(f"It has graphs tagged {offer}, and this is '{_spell(chosen)}'. {how}")
     folder = child(path.parent, "variables")
     index = find_index(folder, "variables") if folder else None
     is_standard = path.stem.lower() == "saved_model"

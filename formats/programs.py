@@ -16,6 +16,7 @@ from ..graph import (
     Workload,
 )
 from ..graph.wording import listed
+from .computations import of_function_body, of_signature
 from .feeds import conform, split_steps
 from .model import SAVED_VALUE, Model
 from .specs import InputSpec, default_spec, make_steps, parse_spec
@@ -76,10 +77,8 @@ def make_program(model: Model, selection: Selection) -> Program:
         for number, step in enumerate(steps)
     )
     carriers = (node for node in graph.nodes_with_op("VarHandleOp") if SAVED_VALUE in node.attrs)
-    variables = {
-        **{node.name: node.attr(SAVED_VALUE).array for node in carriers},
-        **model.variables,
-    }
+    variables = {node.name: node.attr(SAVED_VALUE).array for node in carriers}
+    variables |= {name: value for name, value in model.variables.items() if name in graph}
     return Program(graph, target.output_names, Workload(checked), variables, tuple(notes))
 
 
@@ -99,20 +98,38 @@ def require_workload(program: Program) -> None:
         )
 
 
-def _choose_outputs(model: Model, selection: Selection) -> _Target:
-    graph, name = model.graph, selection.signature
+def opening_graph(model: Model, selection: Selection) -> Graph:
+    """What to show first: a signature's computation, or else the graph as it was loaded."""
+    try:
+        return _choose_outputs(model, selection).graph if model.signatures else model.graph
+    except JitscopeError:  # `make_program` reports it.
+        return model.graph
+
+
+def _choose_signature(model: Model, name: str | None) -> str | None:
     if name is not None and name not in model.signatures:
         offer = f"Choose from {listed(model.signatures)}." if model.signatures else "It has none."
         raise JitscopeError(f"{model.name} has no signature '{name}'. {offer}")
-    if name is None and model.signatures:
-        has_default = _DEFAULT_SIGNATURE in model.signatures
-        name = _DEFAULT_SIGNATURE if has_default else min(model.signatures)
-    aliases = model.signatures[name].inputs if name else {}
-    if selection.fetches:
-        outputs = tuple(find_tensor(graph, fetch, "fetch") for fetch in selection.fetches)
-        names = tuple(fetch.strip() for fetch in selection.fetches)
+    if name is None and _DEFAULT_SIGNATURE in model.signatures:
+        return _DEFAULT_SIGNATURE
+    return name or min(model.signatures, default=None)
+
+
+def _choose_outputs(model: Model, selection: Selection) -> _Target:
+    name = _choose_signature(model, selection.signature)
+    fetches = tuple(fetch.strip() for fetch in selection.fetches)
+    if name:
+        signature = model.signatures[name]
+        graph, aliases = of_signature(model.graph, signature), signature.inputs
+        fetched = {TensorRef.parse(fetch).node for fetch in fetches}
+        if fetched - graph.nodes.keys() and fetched <= model.graph.nodes.keys():
+            graph = model.graph
+    else:
+        graph, aliases = of_function_body(model.graph), {}
+    if fetches:
+        outputs, names = tuple(find_tensor(graph, fetch, "fetch") for fetch in fetches), fetches
     elif name:
-        outputs = tuple(model.signatures[name].outputs.values())
+        outputs = graph.outputs
         names = tuple(f"{name}/{output}" for output in model.signatures[name].outputs)
     else:
         outputs = graph.outputs or default_outputs(graph)

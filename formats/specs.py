@@ -1,5 +1,7 @@
 """Workloads made up from short specs, such as `tokens=int32[4,8..64]:0..31`."""
 
+from __future__ import annotations
+
 import math
 import re
 import zlib

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Mapping
 
 from ..graph import Builder, DType, Graph, JitscopeError, Node, ShapeAttr, TensorRef
-from ..graph.facts import PLACEHOLDER_OPS, SWITCH_OPS
+from ..graph.facts import ENTER_OPS, EXIT_OPS, PLACEHOLDER_OPS, SWITCH_OPS
 from ..graph.ports import dtype_of, output_ports
 
 _NOT_RESULTS = frozenset({"Const", "Placeholder", "PlaceholderV2", "_Arg", *SWITCH_OPS})
@@ -40,7 +40,21 @@ def default_outputs(graph: Graph) -> tuple[TensorRef, ...]:
         for node in graph
         if not graph.consumers(node.name) and (not node.facts or output_ports(node))
     ]
-    return tuple(node.output() for node in [n for n in ends if not is_leftover(n)] or ends)
+    depths = _loop_depths(graph)
+    ends = [node for node in ends if not depths.get(node.name)] or ends
+    results = [node for node in ends if not is_leftover(node)]
+    # A loop has an Exit for each of its variables, whether or not anyone wants it.
+    wanted = [node for node in results if node.op not in EXIT_OPS]
+    return tuple(node.output() for node in wanted or results or ends)
+
+
+def _loop_depths(graph: Graph) -> dict[str, int]:
+    """How many v1 loops each node's output is inside. Such a tensor cannot be fetched."""
+    depths: dict[str, int] = {}
+    for node in graph.order if graph.nodes_with_op(*ENTER_OPS) else ():
+        depth = next((depths[name] for name in node.sources if name in depths), 0)
+        depths[node.name] = depth + (node.op in ENTER_OPS) - (node.op in EXIT_OPS)
+    return depths
 
 
 def with_placeholders(

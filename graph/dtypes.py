@@ -51,6 +51,8 @@ class DType(enum.Enum):
     UINT2 = 32
     FLOAT4_E2M1FN = 33
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and types are hashed often.
+
     def __str__(self) -> str:
         """The name that TensorFlow's Python API uses, such as `float32`."""
         return _PYTHON_NAMES.get(self, self.name.lower())

@@ -5,14 +5,15 @@ from .errors import JitscopeError
 MAX_FILE_BYTES = 2 << 30
 """Protobuf's own limit, so TensorFlow writes no larger graph."""
 MAX_TEXT_BYTES = 512 << 20
-MAX_UNPACKED_BYTES = 8 << 30
+MAX_UNPACKED_BYTES = 16 << 30
 """All of a zip, all of an `.npz`, or all the variables of a checkpoint."""
-MAX_TENSOR_BYTES = 4 << 30
+MAX_TENSOR_BYTES = 8 << 30
+"""A constant once expanded, a variable, or an op's result."""
 MAX_FILES = 50_000
 """In a zip, or in a folder that is searched."""
 MAX_NODES = 2_000_000
 """Those of functions included."""
-MAX_LIST_LENGTH = 1_000_000
+MAX_LIST_LENGTH = 100_000
 """The tensors that one input or output arg of a node stands for."""
 MAX_RANK = 64
 """NumPy's own limit."""
@@ -24,11 +25,18 @@ def require_size(subject: str, size: int, limit: int, way_out: str) -> None:
     """`subject` starts the sentence, as in "model.zip unpacks to"."""
     if size > limit:
         raise JitscopeError(
-            f"{subject} {format_bytes(size)}, over the limit of {format_bytes(limit)}. {way_out}"
+            f"{subject} {_format_bytes(size)}, over the limit of {_format_bytes(limit)}. {way_out}"
         )
 
 
-def format_bytes(size: int) -> str:
+def require_nodes(count: int) -> None:
+    if count > MAX_NODES:
+        raise JitscopeError(
+            f"The graph has {count:,} nodes, over the limit of {MAX_NODES:,}. Export a part of it."
+        )
+
+
+def _format_bytes(size: int) -> str:
     if size >= 1 << 60:
         return "more than an exbibyte"
     unit, name = (1 << 30, "GiB") if size >= 1 << 30 else (1 << 20, "MiB")

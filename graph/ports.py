@@ -1,14 +1,19 @@
 """Which named, typed operand each of a node's numbered inputs and outputs is."""
 
+import functools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
+from .attributes import AttrValue
 from .dtypes import DType
-from .facts import ArgFacts
+from .errors import JitscopeError
+from .facts import ArgFacts, op_facts
 from .graph import Function, Graph
+from .limits import MAX_LIST_LENGTH
 from .node import Node, TensorRef
 
 T = TypeVar("T")
+_Which = Literal["inputs", "outputs"]
 
 
 class Port(NamedTuple):
@@ -23,31 +28,33 @@ class Port(NamedTuple):
         return self.arg if self.position is None else f"{self.arg}[{self.position}]"
 
 
-def input_ports(node: Node, functions: Mapping[str, Function] = {}) -> list[Port]:
+def input_ports(node: Node, functions: Mapping[str, Function] = {}) -> Sequence[Port]:
     """One port for each data input; those that the op does not declare go by their number."""
-    ports: list[Port] = []
-    if facts := node.facts:
-        ports = _expand(node, facts.inputs)
+    ports: Sequence[Port] = ()
+    if op_facts(node.op):
+        ports = _declared(node, "inputs")
     elif node.op in functions:
         ports = [Port(arg.name, None, arg.get("T")) for arg in functions[node.op].body.arguments]
-    ports += [Port("input", slot, None) for slot in range(len(ports), len(node.inputs))]
-    return ports[: len(node.inputs)]
+    count = len(node.inputs)
+    if len(ports) < count:
+        return [*ports, *(Port("input", slot, None) for slot in range(len(ports), count))]
+    return ports[:count]
 
 
-def output_ports(node: Node, functions: Mapping[str, Function] = {}) -> list[Port]:
+def output_ports(node: Node, functions: Mapping[str, Function] = {}) -> Sequence[Port]:
     """Empty for an unknown op."""
-    if facts := node.facts:
-        return _expand(node, facts.outputs)
+    if op_facts(node.op):
+        return _declared(node, "outputs")
     if function := functions.get(node.op):
         pairs = zip(function.output_names, function.output_dtypes, strict=True)
         return [Port(name, None, dtype) for name, dtype in pairs]
-    return []
+    return ()
 
 
 def dtype_of(graph: Graph, ref: TensorRef) -> DType | None:
     """A tensor's element type, as its producer's attributes declare it."""
     node = graph.nodes.get(ref.node)
-    ports = output_ports(node, graph.functions) if node else []
+    ports = output_ports(node, graph.functions) if node else ()
     return ports[ref.port].dtype if ref.port < len(ports) else None
 
 
@@ -56,24 +63,67 @@ def arg_length(node: Node, arg: ArgFacts) -> int:
     if arg.type_list_attr:
         dtypes = node.get(arg.type_list_attr)
         return len(dtypes) if isinstance(dtypes, tuple) else 0
-    count = node.get(arg.number_attr) if arg.number_attr else 1
-    return count if isinstance(count, int) else 0
+    if not arg.number_attr:
+        return 1
+    count = node.get(arg.number_attr)
+    if not isinstance(count, int):
+        return 0
+    if count > MAX_LIST_LENGTH:
+        raise JitscopeError(
+            f"Node '{node.name}' ({node.op}) has {arg.number_attr}={count:,}, over the limit of "
+            f"{MAX_LIST_LENGTH:,} tensors. Split it into smaller ones.",
+            [node.name],
+        )
+    return count
 
 
 def group_inputs(node: Node, values: Sequence[T]) -> list[T | list[T]]:
     """One item for each input arg of the op, a list arg's values gathered into a list."""
+    args, _, has_lists = _side(node.op, "inputs")
+    if not has_lists and len(values) == len(args):
+        return list(values)
     grouped: list[T | list[T]] = []
     start = 0
-    for arg in node.facts.inputs if node.facts else ():
+    for arg in args:
         stop = start + arg_length(node, arg)
         grouped.append(list(values[start:stop]) if arg.is_list else values[start])
         start = stop
     return grouped
 
 
-def _expand(node: Node, args: Sequence[ArgFacts]) -> list[Port]:
+class _Side(NamedTuple):
+    """An op's input args, or its output args."""
+
+    args: tuple[ArgFacts, ...]
+    attrs: tuple[str, ...]
+    """Those that decide how many ports there are, and their types."""
+    has_lists: bool
+
+
+@functools.cache
+def _side(op: str, which: _Which) -> _Side:
+    args: tuple[ArgFacts, ...] = getattr(op_facts(op), which, ())
+    names = (name for arg in args for name in (arg.type_attr, arg.number_attr, arg.type_list_attr))
+    return _Side(args, tuple(filter(None, dict.fromkeys(names))), any(arg.is_list for arg in args))
+
+
+def _declared(node: Node, which: _Which) -> tuple[Port, ...]:
+    """Nodes of one op that agree on the deciding attributes share their ports."""
+    side = _side(node.op, which)
+    if side.has_lists:
+        for arg in side.args:
+            arg_length(node, arg)  # Refuses an absurd length while the node can still be named.
+    return _expand(node.op, which, *map(node.attrs.get, side.attrs))
+
+
+@functools.lru_cache(4096, typed=True)
+def _expand(op: str, which: _Which, *values: AttrValue | None) -> tuple[Port, ...]:
+    side = _side(op, which)
+    node = Node(
+        "", op, attrs={k: v for k, v in zip(side.attrs, values, strict=True) if v is not None}
+    )
     ports = []
-    for arg in args:
+    for arg in side.args:
         for position in range(arg_length(node, arg)):
             if arg.type_list_attr:
                 declared = node.get(arg.type_list_attr)[position]
@@ -81,4 +131,4 @@ def _expand(node: Node, args: Sequence[ArgFacts]) -> list[Port]:
                 declared = arg.dtype or node.get(arg.type_attr)
             dtype = declared if isinstance(declared, DType) else None
             ports.append(Port(arg.name, position if arg.is_list else None, dtype, arg.is_ref))
-    return ports
+    return tuple(ports)

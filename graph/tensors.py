@@ -10,7 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from . import limits
 from .dtypes import DType
+from .errors import JitscopeError
 
 NDArray: TypeAlias = npt.NDArray[Any]
 Dim: TypeAlias = int | None
@@ -86,13 +88,16 @@ class Constant:
     @functools.cached_property
     def array(self) -> NDArray:
         """The whole value, read-only."""
-        flat = self.stored
-        if len(flat) != self.size:
-            zero = b"" if self.dtype is DType.STRING else 0
-            flat = np.empty(self.size, self.dtype.numpy)
-            flat[: len(self.stored)] = self.stored
-            flat[len(self.stored) :] = self.stored[-1] if len(self.stored) else zero
-        array = flat.reshape(self.shape)
+        if len(self.shape) > limits.MAX_RANK:
+            fault = f"has {len(self.shape)} axes, over the limit of {limits.MAX_RANK}"
+            raise JitscopeError(f"A constant {fault}. Reshape it.")
+        # An empty array's other axes must fit too, as NumPy has it.
+        needed = math.prod(filter(None, self.shape)) * self.stored.itemsize
+        way_out = "Make it smaller, or compute it from the inputs."
+        limits.require_size(
+            f"The constant {self.type} takes", needed, limits.MAX_TENSOR_BYTES, way_out
+        )
+        array = self._leading(self.size).reshape(self.shape)
         array.flags.writeable = False
         return array
 
@@ -100,12 +105,21 @@ class Constant:
         """Bit for bit, so NaN equals itself and 0.0 differs from -0.0."""
         if not isinstance(other, Constant) or self.type != other.type:
             return False
-        if len(self.stored) == len(other.stored):
-            return _content(self.stored) == _content(other.stored)
-        return _content(self.array) == _content(other.array)
+        count = max(len(self.stored), len(other.stored))
+        return _content(self._leading(count)) == _content(other._leading(count))
 
     def __hash__(self) -> int:
         return hash(self.type)
+
+    def _leading(self, count: int) -> NDArray:
+        """The first elements, flat; at least as many as are stored."""
+        if count == len(self.stored):
+            return self.stored
+        zero = b"" if self.dtype is DType.STRING else 0
+        flat = np.empty(count, self.dtype.numpy)
+        flat[: len(self.stored)] = self.stored
+        flat[len(self.stored) :] = self.stored[-1] if len(self.stored) else zero
+        return flat
 
 
 def _content(array: NDArray) -> object:

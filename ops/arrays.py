@@ -7,10 +7,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ..graph import Dim, DType, NDArray
+from ..graph.limits import MAX_TENSOR_BYTES
 from ..graph.tensors import format_shape
 from .context import Array, NodeContext, OpContext, is_static
-
-MAX_TENSOR_BYTES = 16 * 2**30
 
 Combiner: TypeAlias = Literal["set", "add", "multiply", "min", "max"]
 _UFUNCS: dict[str, np.ufunc] = {

@@ -1,7 +1,7 @@
 """The passes, their pipelines and the analyses that they rest on."""
 
 from .base import Decision, Fold, Kind, Pass, PassResult, Stage
-from .plan import PassChoice, Plan, make_plan, run_graph_passes, run_pass
+from .plan import PassChoice, Plan, make_plan, recorded_stages, run_graph_passes, run_pass
 
 __all__ = [
     "Decision",
@@ -13,6 +13,7 @@ __all__ = [
     "Plan",
     "Stage",
     "make_plan",
+    "recorded_stages",
     "run_graph_passes",
     "run_pass",
 ]

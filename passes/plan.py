@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..formats.demos import Demo
 from ..graph import Graph, JitscopeError
-from .base import Kind, Pass, Stage
+from .base import Kind, Pass, PassResult, Stage
 from .checks import require_no_new_problems
 from .options import read_options
 from .registry import COMPILE_TIME, PIPELINES, find_pass
@@ -95,3 +95,10 @@ def run_graph_passes(graph: Graph, plan: Plan) -> Iterator[Stage]:
         stage = run_pass(step, graph, plan.options_of(step))
         graph = stage.after
         yield stage
+
+
+def recorded_stages(graph: Graph, recorded: Iterable[tuple[str, Graph]]) -> Iterator[Stage]:
+    """TensorFlow's own passes, from the graph that it dumped after each."""
+    for name, after in recorded:
+        yield Stage(name, Kind.GRAPH, "As TensorFlow dumped it.", graph, PassResult(after))
+        graph = after

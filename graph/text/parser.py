@@ -10,6 +10,7 @@ from ..builder import implied_attrs
 from ..dtypes import DType
 from ..facts import CASE_OPS, IF_OPS, op_facts
 from ..graph import PRODUCER, Function, Graph
+from ..limits import require_nodes
 from ..node import Node, TensorRef
 from ..ports import output_ports
 from ..tensors import Constant
@@ -49,7 +50,9 @@ class _Block:
 def parse(text: str) -> Graph:
     """The graph that the text describes. A fault raises `TextError`, which names its line."""
     top, blocks, producer = _Block(), dict[str, _Block](), PRODUCER
-    lines = (Tokens(line, n) for n, line in enumerate(re.split(r"\r\n?|\n", text), start=1))
+    rows = re.split(r"\r\n?|\n", text)
+    require_nodes(sum("=" in row for row in rows))
+    lines = (Tokens(row, number) for number, row in enumerate(rows, start=1))
     for tokens in lines:
         keyword = tokens.peek() if tokens.peek(1) != "=" else ""
         if keyword in ("function", "stateful"):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ..errors import JitscopeError
+from ..limits import MAX_NESTING
 
 T = TypeVar("T")
 
@@ -16,7 +17,6 @@ _TOKEN = re.compile(
     ))""",
     re.VERBOSE,
 )
-_MAX_DEPTH = 32
 
 
 class TextError(JitscopeError):
@@ -85,8 +85,8 @@ class Tokens:
         """Comma-separated items between a pair of brackets, such as `"()"`."""
         self.expect(brackets[0])
         self._depth += 1
-        if self._depth > _MAX_DEPTH:
-            raise fault(self.line, f"brackets nest more than {_MAX_DEPTH} deep.")
+        if self._depth > MAX_NESTING:
+            raise fault(self.line, f"brackets nest more than {MAX_NESTING} deep.")
         found = []
         while not self.skip(brackets[1]):
             found.append(item())

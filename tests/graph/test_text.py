@@ -70,7 +70,7 @@ def test_line_ends_comments_and_spacing_do_not_matter():
         ("y = Split(x, num_split=2.5)", "'num_split' must be a whole number"),
         ('y = Neg(x, _a="open)', "quote is not closed"),
         ("function f() -> () {", "no closing brace"),
-        ("k = Const(" + "[" * 99, "nest more than"),
+        ("k = Const(" + "[" * 200, "nest more than"),
     ],
 )
 def test_a_fault_names_its_line(line, fault):

@@ -1,0 +1,116 @@
+"""What a file computes, without what TensorFlow wraps around that to save or to call it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from ..graph import DType, FunctionRef, Graph, Node, ShapeAttr, TensorRef, limits
+from ..graph.facts import CALL_OPS, ENTER_OPS, SWITCH_OPS
+from .model import Signature
+from .tensors_by_name import upstream
+
+_KEEPS_A_CALL = ("_XlaMustCompile", "_noinline", "api_implements")
+_MAX_INLINED_NODES = 200_000
+"""Past this, calls stay calls: a small library can stand for a huge graph."""
+
+
+def of_signature(graph: Graph, signature: Signature) -> Graph:
+    """The nodes that the signature needs, with its calls inlined as TensorFlow 2 runs them."""
+    ends = (*signature.inputs.values(), *signature.outputs.values())
+    needed = upstream(graph, (ref.node for ref in ends))
+    graph = graph.replace(
+        nodes={name: node for name, node in graph.nodes.items() if name in needed},
+        outputs=tuple(signature.outputs.values()),
+    )
+    # Beside v1 control flow, an inlined body would need guards against dead tensors.
+    return graph if graph.nodes_with_op(*SWITCH_OPS) else _inlined(graph)
+
+
+def of_function_body(graph: Graph) -> Graph:
+    """A traced function has `_Arg` and `_Retval` nodes where a graph has feeds and fetches."""
+    results = [node for node in graph.nodes_with_op("_Retval") if node.inputs]
+    if not results:
+        return graph
+    graph = graph.edited(map(_as_input, graph.nodes_with_op("_Arg")))
+    return graph.replace(outputs=graph.outputs or tuple(node.inputs[0] for node in results))
+
+
+def _as_input(argument: Node) -> Node:
+    def first(name: str) -> object:
+        values = argument.attrs.get(name)
+        return values[0] if isinstance(values, tuple) and values else None
+
+    if argument.get("T") is DType.RESOURCE:
+        op, dtype, shape = "VarHandleOp", first("_handle_dtypes"), first("_handle_shapes")
+    else:
+        op, dtype, shape = "Placeholder", argument.get("T"), first("_output_shapes")
+    if not isinstance(dtype, DType):
+        return argument
+    known = shape if isinstance(shape, ShapeAttr) else ShapeAttr(None)
+    return Node(argument.name, op, attrs={"dtype": dtype, "shape": known}, device=argument.device)
+
+
+def _inlined(graph: Graph) -> Graph:
+    """Each call stays as an `IdentityN` of its results, so that its name can still be fetched."""
+    nodes, repeats = dict(graph.nodes), Counter[str]()
+
+    def reserve(wanted: str, node: Node) -> str:
+        name = wanted
+        while name in nodes:
+            repeats[wanted] += 1
+            name = f"{wanted}_{repeats[wanted]}"
+        nodes[name] = node
+        return name
+
+    todo: list[tuple[Node, tuple[str, ...]]] = [(node, ()) for node in graph]
+    for call, inside in todo:
+        function = _callee(graph, call)
+        if function is None or function in inside or len(inside) > limits.MAX_NESTING:
+            continue
+        body = graph.body(function)
+        if len(nodes) + len(body) > _MAX_INLINED_NODES:
+            break
+        scope = "".join(call.name.rpartition("/")[:2])
+        names = {n.name: reserve(scope + n.name, n) for n in body if n.op != "_Arg"}
+        copies = _copy_body(call, body, names)
+        nodes.update((node.name, node) for node in copies)
+        todo += [(node, (*inside, function)) for node in copies if node.op in CALL_OPS]
+    return graph.replace(nodes=nodes)
+
+
+def _callee(graph: Graph, node: Node) -> str | None:
+    """The function to put in the node's place, if there is one."""
+    ref = node.attrs.get("f") if node.op in CALL_OPS else None
+    if not isinstance(ref, FunctionRef) or ref.attrs or ref.name not in graph.functions:
+        return None
+    function = graph.functions[ref.name]
+    if any(attrs.get(name) for attrs in (node.attrs, function.attrs) for name in _KEEPS_A_CALL):
+        return None
+    declared = node.get("Tin"), node.get("Tout"), len(node.inputs)
+    fits = declared == (function.input_dtypes, function.output_dtypes, len(function.input_dtypes))
+    return ref.name if fits and not function.body.nodes_with_op(*SWITCH_OPS, *ENTER_OPS) else None
+
+
+def _copy_body(call: Node, body: Graph, names: Mapping[str, str]) -> list[Node]:
+    """The body's nodes under their new names, and then what the call becomes."""
+    passed = dict(zip((node.name for node in body.arguments), call.inputs, strict=True))
+
+    def tensors(refs: Iterable[TensorRef]) -> tuple[TensorRef, ...]:
+        return tuple(
+            passed.get(n) or TensorRef(names.get(n, f"{call.name}/{n}"), port) for n, port in refs
+        )
+
+    def waits(inner: Iterable[str], also: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*(ref.node for ref in tensors(map(TensorRef, inner))), *also]))
+
+    copies = [
+        node.with_attrs(without=["_class"]).replace(
+            name=names[node.name],
+            inputs=tensors(node.inputs),
+            controls=waits(node.controls, call.controls if {*node.sources} <= {*passed} else ()),
+        )
+        for node in body
+        if node.name in names
+    ]
+    op, attrs = ("IdentityN", {"T": call.attr("Tout")}) if body.outputs else ("NoOp", {})
+    controls = waits(body.targets, call.controls)
+    return [*copies, Node(call.name, op, tensors(body.outputs), controls, attrs, call.device)]
