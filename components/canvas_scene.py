@@ -59,20 +59,18 @@ def scene(
     if reveal:
         state = revealing(subject, state, _to_reveal(subject, state))
     drawing = draw(subject, state)
-    analysed = False
+    analysis = _analysis_for(document, state)
     if analysis_seconds is not None:
-        analysis = _analysis_for(document, state)
         analysis.settle(analysis_seconds)
-        analysed = analysis.done
-        if analysis.error:
-            raise analysis.error
+    is_final = analysis.done
+    analysed = is_final and not analysis.error
     panes = [Marks(drawing, subject, state.replace(mode=m), analysed) for m in pane_modes(state)]
     marks = panes[-1]
     stage = document.stage(state.stage, state.step, state.cluster)
     return {
         "panes": [paint(pane) for pane in panes],
         "overview": paint_overview(marks),
-        "analysed": analysed,
+        "analysed": is_final,
         "settled": {"opened": state.opened, "closed": state.closed, "functions": subject.functions},
         "model": id(document.model),
         "title": stage.cluster or document.model.name,
@@ -81,7 +79,7 @@ def scene(
         "differs": subject.before is not subject.after,
         "overlay": marks.overlay,
         "ops": _common_ops(subject.after),
-        "note": _note(marks),
+        "note": str(analysis.error or _note(marks)),
         "selection": _selection(marks),
     }
 
@@ -115,6 +113,8 @@ def _to_reveal(subject: Subject, state: ViewState) -> Sequence[str]:
     if (state.overlay or subject.overlay) == "must-be-const" and state.selected:
         demands = must_be_const(subject.after)
         names += demands.local_path(state.selected) if state.selected in demands else ()
+    if not names and state.cluster:
+        names += subject.after.clusters.get(state.cluster, ())[:1]
     return names
 
 

@@ -6,7 +6,7 @@ import { byNearness, holdStill, mount, showMode } from "./panes.js";
 import { ask, oneAtATime } from "./server.js";
 import { patch, same, setHomeDocument, state, subscribe } from "./state.js";
 
-const REVEALING = ["selected", "highlight", "stage", "overlay", "grouping", "against", "document"];
+const REVEALING = ["selected", "highlight", "cluster", "stage", "overlay", "grouping", "against", "document"];
 const SOUGHT = { selected: ".selected, .card.lit", highlight: ".card.lit", cluster: ".chosen:not(.heading)" };
 
 const listeners = [];

@@ -125,7 +125,7 @@ def test_stepping_keeps_the_selection_still_and_shows_what_changed(page, site, m
     expect(page.locator('#panes .box.new[data-cluster="cluster_0"]')).to_be_attached()
 
     measured = RunResult("cpu", (StepResult({"cluster_0": ClusterStep({"compile": 3})}, ()),))
-    monkeypatch.setattr(runs, "result", lambda key: measured)
+    monkeypatch.setattr(runs, "result", lambda *asked: measured)
     patch_view(page, run="finished", overlay="compilations")
     expect(page.locator("#panes .heading.heat-4 .badge")).to_have_text("3 compilations")
     assert "run=" not in page.url
