@@ -10,7 +10,7 @@ from ..graph.tensors import format_shape
 from . import dims
 from .arrays import scatter, vector, zeros
 from .bounded.buffers import Buffer, Dimension
-from .bounded.cells import rebound, window
+from .bounded.cells import rebound, taken_as_size, window
 from .bounded.context import PadContext, pads
 from .bounded.polynomials import is_fixed
 from .bounded.sizes import at_most, clip, less, maximum, select
@@ -61,6 +61,7 @@ def pad_slice(op: PadContext, x: Buffer, begin: Buffer, size: Buffer) -> Buffer 
         if not is_explicit or isinstance(count, int):
             count = select(less(count, 0), dim.size - start, count)
         op.require([*fits, at_most(0, count), at_most(start + count, dim.size)], fault, *values)
+        count = taken_as_size(op, count, wanted[axis])
         dims.append(Dimension.static(count) if is_fixed(count) else rebound(op, dim, count))
         room = dim.extent - count if is_fixed(count) else dim.extent
         starts[axis] = start if is_fixed(start) else clip(start, 0, maximum(room, 0))

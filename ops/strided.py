@@ -11,7 +11,7 @@ from . import dims
 from .arrays import guard_size, require_indices, scatter, take, vector, zeros
 from .bounded import cells
 from .bounded.buffers import ONE, Buffer, Dimension
-from .bounded.cells import positions, rebound, reinterpret, window
+from .bounded.cells import positions, rebound, reinterpret, taken_as_size, window
 from .bounded.context import PadContext, pads
 from .bounded.polynomials import Size, is_fixed
 from .bounded.sizes import (
@@ -152,6 +152,8 @@ def _sliced_range(
         span = first - (maximum(_wrapped(end, dim), -1) if entry.has_end else -1)
         asked = (begin if entry.has_end else -1) - end
     count = ceil_div(maximum(span, 0), abs(step))
+    if step > 0 and entry.has_end:
+        count = taken_as_size(op, count, end)
     if is_fixed(count):
         return first, Dimension.static(count)
     # Wrapping and clipping can only shorten `x[i : i + 3]` or `x[-3:]`.

@@ -11,7 +11,17 @@ from ...graph.attributes import CONSTANT_INPUTS
 from .buffers import ONE, Buffer, Dimension, replaced
 from .context import PadContext, origin_of
 from .polynomials import Size, is_fixed
-from .sizes import clip, equal, limits, maximum, minimum, never_exceeds, select, upper_bound
+from .sizes import (
+    at_most,
+    clip,
+    equal,
+    limits,
+    maximum,
+    minimum,
+    never_exceeds,
+    select,
+    upper_bound,
+)
 
 
 def positions(op: PadContext, extent: Size) -> TensorRef:
@@ -134,6 +144,19 @@ def rebound(op: PadContext, dim: Dimension, size: Size) -> Dimension:
     if not is_fixed(size) and isinstance(extent, int) and extent != dim.extent:
         op.notes.append(f"{origin_of(size)} tightens a bound from {dim.extent} to {extent}")
     return Dimension(clip(size, 0, extent), extent)
+
+
+def taken_as_size(op: PadContext, count: Size, operand: Size) -> Size:
+    """A slice's length, limited by the bound of the operand that asks for it.
+
+    A negative operand counts from the end, and could ask for more. Like XLA, compiled code takes
+    an operand with only an upper bound for a size; unlike XLA, it fails if that was wrong.
+    """
+    lower, upper = limits(operand)
+    if op.bucketed or not isinstance(lower, float) or not isinstance(upper, int) or upper < 0:
+        return count
+    op.require([at_most(count, upper)], "the size {} is outside its bound {}", count, upper)
+    return minimum(count, upper)
 
 
 def with_all_sizes(x: Buffer, sizes: Sequence[Size]) -> Buffer:

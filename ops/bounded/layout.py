@@ -76,7 +76,7 @@ def _groups(before: list[Dimension], after: list[Dimension]) -> list[_Group]:
 def _leading_groups(
     before: list[Dimension], after: list[Dimension]
 ) -> tuple[list[_Group], list[Dimension], list[Dimension]]:
-    groups = []
+    groups: list[_Group] = []
     while True:
         cuts = itertools.product(range(1, len(before) + 1), range(1, len(after) + 1))
         even = ((i, j) for i, j in cuts if _merged(before[:i]).size == _merged(after[:j]).size)

@@ -54,7 +54,7 @@ def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
 
 
 def _by_cluster(graph: Graph, options: BoundShapesOptions) -> dict[str, list[Bound]]:
-    named = bounds_for(graph, fed) if (fed := parse_dims(options.dims)) else []
+    named = bounds_for(graph, sizes) if (sizes := parse_dims(options.dims)) else []
     unique = {(b.cluster, b.tensor, b.kind, b.index): b for b in (*options.bounds, *named[::-1])}
     wanted = defaultdict(list)
     for bound in unique.values():
@@ -90,7 +90,7 @@ def _edited(graph: Graph, attempts: Sequence[Attempt]) -> Graph:
 def _describe(
     report: Report, cluster: Cluster, attempt: Attempt, declined: Mapping[Bound, str]
 ) -> None:
-    graph = report.graph
+    graph, scope = report.graph, attempt.scope
     for ref, names in attempt.entering.items():
         added = tuple(name for name in names if name in graph)
         reason = " and ".join(
@@ -98,14 +98,14 @@ def _describe(
         )
         report.decisions.append(Decision(cluster.name, reason, True, (ref.node,), added=added))
         report.folds += [Fold("round up to a bucket", added)] if added else []
-    report.add(attempt.scope, attempt.typical)
+    report.add(scope, attempt.typical)
     for name, names in attempt.leaving.items():
         added = tuple(item for item in names if item in graph)
         reason = "moves to the host, where it has its true shape again"
         report.decisions.append(Decision(name, reason, True, (name,), added=added))
     members = set(graph.clusters.get(cluster.name, ()))
     arguments = {ref for name in members for ref in graph[name].inputs if ref.node not in members}
-    meter = meter_of(attempt.scope, set(cluster.members), arguments.__contains__)
+    meter = meter_of(scope, (scope.graph[name] for name in cluster.members), arguments.__contains__)
     kept = tuple(root.bound for root in attempt.roots)
     report.details[cluster.name] = ClusterBounds(kept, declined, meter)
 

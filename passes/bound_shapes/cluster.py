@@ -1,5 +1,6 @@
 """Bounds one cluster: pad on the host, compute on the bucket, trim on the host."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -80,7 +81,7 @@ class Bounding:
         shape = static_shape(type_.shape)
         if type_.dtype not in _INDEX_TYPES or shape is None:
             return f"only the integers of a tensor of fixed shape can be rounded, and it is {type_}"
-        count = int(np.prod(shape))
+        count = math.prod(shape)
         return None if bound.index < count <= MOST_TERMS else f"it has {count} elements"
 
     def attempt(self, cluster: Cluster, bounds: Sequence[Bound]) -> Attempt:
@@ -95,8 +96,7 @@ class Bounding:
             self._enter(attempt, host, ref, own, taint)
         anchors = next(iter(attempt.entering.values()))[:1] if in_frame else ()
         scope.build = scope.build.within("", cluster.name, anchors)
-        members = set(cluster.members)
-        scope.visit_all(node for node in self.graph.order if node.name in members)
+        scope.visit_all(self.graph[node.name] for node in _in_order(cluster))
         if not scope.failures:
             _leave(attempt)
         return attempt
@@ -121,6 +121,10 @@ class Bounding:
 
 
 _INDEX_TYPES = (DType.INT32, DType.INT64)
+
+
+def _in_order(cluster: Cluster) -> Iterator[Node]:
+    return (node for node in cluster.body.order if node.op != "_Arg")
 
 
 def _value_of(known: Known) -> Value:

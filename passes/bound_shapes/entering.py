@@ -32,9 +32,9 @@ def padded(
     shape = build.op("Shape", ref)
     build = _anchored(build, shape)
     # One row for the low padding of each axis, which is always 0, and one for the high.
-    chosen = [item for axis in range(rank) for item in (None, bounds.get(axis))]
+    chosen = [item for buckets in _buckets(bounds, rank) for item in (None, buckets)]
     column = build.op("Reshape", shape, [rank, 1, 1])
-    paddings = _gaps(build, column, [item and item.buckets for item in chosen], (rank, 2))
+    paddings = _gaps(build, column, chosen, (rank, 2))
     buffer = static_buffer(build.op("Pad", ref, paddings, name="padded"), type_)
     assert buffer is not None
     roots = {}
@@ -59,7 +59,7 @@ def bucketed(
     shape = known.dynamic.shape
     value = build.op("Identity", ref, name="value")
     build = _anchored(build, value)
-    chosen = [bounds[at].buckets if at in bounds else None for at in range(known.dynamic.size)]
+    chosen = _buckets(bounds, known.dynamic.size)
     gaps = _gaps(build, build.op("ExpandDims", value, -1), chosen, shape)
     # A negative value, such as the -1 of a shape, has a meaning of its own and is kept.
     is_negative = build.op("Less", value, 0)
@@ -77,6 +77,10 @@ def bucketed(
             roots.append(Root(bounds[at], size, term))
         terms.append(roots[-1].size if at in bounds else term if is_dynamic else int(number))
     return known.replace(terms=as_terms(terms, shape)), roots
+
+
+def _buckets(bounds: Mapping[int, Bound], count: int) -> list[Buckets | None]:
+    return [bounds[at].buckets if at in bounds else None for at in range(count)]
 
 
 def _anchored(build: Builder, first: TensorRef) -> Builder:

@@ -72,21 +72,17 @@ class Bound:
 
 
 @dataclass(frozen=True)
-class FedSize:
-    """A placeholder's axis or, without one, its value."""
+class NamedSize:
+    """An axis of a node's first output or, without one, its value."""
 
-    placeholder: str
+    node: str
     axis: int | None
     buckets: Buckets
 
-    def __str__(self) -> str:
-        axis = "" if self.axis is None else f":{self.axis}"
-        return f"{self.placeholder}{axis}={self.buckets}"
 
-
-def parse_dims(text: str) -> list[FedSize]:
+def parse_dims(text: str) -> list[NamedSize]:
     """From `tokens:1=16,32,64; tokens:0=x4; n=pow2`."""
-    fed = []
+    named = []
     for entry in filter(str.strip, text.split(";")):
         found = re.fullmatch(r"\s*([^=:\s]+)\s*(?::\s*(-?[0-9]{1,9})\s*)?=(.*)", entry, re.DOTALL)
         if found is None:
@@ -95,8 +91,8 @@ def parse_dims(text: str) -> list[FedSize]:
                 "as in tokens:1=16,32,64, and put ; between entries."
             )
         name, axis, buckets = found.groups()
-        fed.append(FedSize(name, None if axis is None else int(axis), Buckets.parse(buckets)))
-    return fed
+        named.append(NamedSize(name, None if axis is None else int(axis), Buckets.parse(buckets)))
+    return named
 
 
 @dataclass(frozen=True)
@@ -104,7 +100,7 @@ class BoundShapesOptions:
     dims: str = option(
         "",
         "The sizes to bound and their buckets, as in 'tokens:1=16,32,64; tokens:0=x4; n=pow2'. "
-        "name:axis is a placeholder's dimension, and a bare name is a fed integer's value.",
+        "name:axis is a dimension of a placeholder or any node; a bare name, an integer's value.",
     )
     bounds: tuple[Bound, ...] = ()
     """What a planner chose. `dims` overrides it for the sizes that it names."""

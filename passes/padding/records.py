@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -52,14 +53,22 @@ class Meter:
 
     real: Size
     total: Size
+    _counts: dict[tuple[int, ...], tuple[int, int]] = field(default_factory=dict, compare=False)
 
-    @property
+    @functools.cached_property
     def needs(self) -> tuple[TensorRef, ...]:
         return tensors_behind((self.real, self.total))
 
     def measure(self, values: Fetched) -> tuple[int, int]:
-        """The real cells of one call, and all cells."""
-        return _number(self.real, values), _number(self.total, values)
+        """The real cells of one call, and all cells. It runs in every call, so it remembers."""
+        key = tuple(_read(source, values) for source in self._sources)
+        if key not in self._counts:
+            self._counts[key] = _number(self.real, values), _number(self.total, values)
+        return self._counts[key]
+
+    @functools.cached_property
+    def _sources(self) -> list[Source]:
+        return [atom.source for atom in all_atoms((self.real, self.total)) if atom.source]
 
 
 def meters(result: PassResult) -> dict[str, Meter]:
@@ -73,10 +82,11 @@ def tensors_behind(sizes: Iterable[Size]) -> tuple[TensorRef, ...]:
 
 
 def _number(size: Size, values: Fetched) -> int:
-    def read(source: Source) -> int:
-        array = values[source.tensor]
-        if source.kind == "dimension":
-            return int(array.shape[source.position])
-        return int(np.asarray(array).flat[source.position])
+    return evaluate(size, lambda source: _read(source, values))
 
-    return evaluate(size, read)
+
+def _read(source: Source, values: Fetched) -> int:
+    array = values[source.tensor]
+    if source.kind == "dimension":
+        return int(array.shape[source.position])
+    return int(np.asarray(array).flat[source.position])

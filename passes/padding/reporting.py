@@ -1,10 +1,10 @@
 """A walk as decisions, edge labels and records for the node panel."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...graph import Graph, TensorRef, TensorType
+from ...graph import Graph, Node, TensorRef, TensorType
 from ...graph.ports import output_ports
 from ...ops.bounded.buffers import Buffer, Dimension
 from ...ops.bounded.context import origin_of
@@ -47,10 +47,10 @@ class Report:
         )
 
 
-def meter_of(scope: Scope, nodes: Container[str], readable: Callable[[TensorRef], bool]) -> Meter:
+def meter_of(scope: Scope, nodes: Iterable[Node], readable: Callable[[TensorRef], bool]) -> Meter:
     """Over the tensors whose sizes follow from those that can be read."""
     graph = scope.graph
-    computed = (node for node in graph if node.name in nodes and node.inputs)
+    computed = (node for node in nodes if node.inputs)
     refs = (
         n.output(port) for n in computed for port in range(len(output_ports(n, graph.functions)))
     )

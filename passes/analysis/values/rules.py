@@ -156,7 +156,7 @@ def _reduced(ask: Question) -> Answer:
             error = scale * x.dynamic.size / lower.size * float(np.finfo(np.float16).eps)
             lower, upper = lower - error, upper + error
         value = ask.between(lower, upper)
-    static = ~x.dynamic.any(axes).reshape(ask.shape)
+    static = ~np.reshape(x.dynamic.any(axes), ask.shape)
     if static.any():
         value = value.with_static(static, ask.evaluate([x.known, over]))
     return value, reduced_terms(ask.node, x, axes, ask.shape)
