@@ -20,6 +20,7 @@ from .store import Store, new_key
 
 if TYPE_CHECKING:
     from ..diagnosis import Proof
+    from ..diagnosis.sweep import Sweep
     from ..runtime.results import RunOptions, RunResult, StepResult
     from ..runtime.worker import Job, Worker
 
@@ -81,6 +82,13 @@ def prove_fix(program: Program, choice: PassChoice, options: RunOptions, report:
     proof = prove(program, choice, options, functools.partial(_report_step, report))
     original, fixed = map(_without_outputs, (proof.original, proof.fixed))
     return dataclasses.replace(proof, original=original, fixed=fixed)
+
+
+def sweep_splits(program: Program, plan: Plan, report: Report) -> Sweep:
+    """The worker's job for the sweep of space-to-batch."""
+    from ..diagnosis.sweep import splits_to_try, sweep
+
+    return sweep(program, plan, splits_to_try(plan), functools.partial(_report_step, report))
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 """What recompiles and why, with advice, and the plan that fixes it."""
 
-from .export import exported
+from .export import exported, split_for_step
 from .findings import Advice, Finding, Verdict
 from .planner import plan_fix, plan_passes
 from .proof import Difference, Measurement, Proof, compare, prove
@@ -22,4 +22,5 @@ __all__ = [
     "plan_fix",
     "plan_passes",
     "prove",
+    "split_for_step",
 ]

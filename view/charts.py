@@ -131,6 +131,12 @@ def _marks(row: int, name: str, run: RunResult, cluster: str) -> Iterator[_Mark]
 
 def _figure(runs: Runs, height: int) -> go.Figure:
     steps = max(len(run.steps) for run in runs.values())
+    ticks = 1 if steps <= 12 else None
+    return blank_figure(height).update_xaxes(range=[-0.5, steps - 0.5], dtick=ticks)
+
+
+def blank_figure(height: int) -> go.Figure:
+    """In the style that all the page's charts share."""
     axis = {"fixedrange": True, "zeroline": False, "automargin": True, "gridcolor": _GRID}
     layout = {
         "template": {},
@@ -141,10 +147,10 @@ def _figure(runs: Runs, height: int) -> go.Figure:
         "font": {"family": "Inter, system-ui, sans-serif", "size": 11, "color": _INK},
         "hovermode": "closest",
         "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
-        "xaxis": axis | {"showgrid": False, "range": [-0.5, steps - 0.5]},
+        "xaxis": axis | {"showgrid": False},
         "yaxis": axis,
     }
-    return go.Figure(layout=layout).update_xaxes(dtick=1 if steps <= 12 else None)
+    return go.Figure(layout=layout)
 
 
 def _shortened(name: str) -> str:

@@ -16,6 +16,7 @@ _MODULES = (
     "node",
     "run",
     "fix",
+    "split",
     "trace",
     "scratch",
     "lesson",

@@ -7,9 +7,9 @@ from ...graph import JitscopeError, Node
 from ...graph.wording import counted
 from ...ops.windows import Window, window_of
 from .cutter import Cutter
-from .geometry import Slide, divide_up, forward_slides, transposed_slides
+from .geometry import SPACE_NAMES, Slide, divide_up, forward_slides, transposed_slides
 from .options import SpaceToBatchOptions
-from .split import BATCH, FEATURE, SPACE_NAMES, Declined, Split
+from .split import BATCH, FEATURE, Declined, Split
 
 FORWARD_OPS = frozenset({"Conv2D", "Conv3D", "DepthwiseConv2dNative"})
 TRANSPOSED_OPS = frozenset(
@@ -46,9 +46,6 @@ class Convolution:
         window, chosen = self.window, {slide.axis for slide in self.slides}
         pads = zip(window.space_axes, window.pads(window.space(self.forward_input)), strict=True)
         return {axis: pair for axis, pair in pads if axis not in chosen}
-
-    def axis_name(self, slide: Slide) -> str:
-        return SPACE_NAMES[self.labels[slide.axis]]
 
     def require_own_axes(self, x: Split) -> None:
         if x.batch != 0 or x.pieces.keys() != {slide.axis for slide in self.slides}:
@@ -99,42 +96,45 @@ def _chosen(slides: list[Slide], options: SpaceToBatchOptions) -> tuple[Slide, .
 
 def require_candidate(convolution: Convolution, options: SpaceToBatchOptions) -> None:
     """Declines with the first condition that fails. Each axis is tested by its own numbers."""
-    slides = [(convolution.axis_name(slide), slide) for slide in convolution.slides]
-    for name, slide in slides:
+    slides = convolution.slides
+    for slide in slides:
         if min(slide.low, slide.high) < 0:
-            raise Declined(f"its padding of the {name}, {slide.low}/{slide.high}, is negative")
-    for name, slide in slides:
+            raise Declined(
+                f"its padding of the {slide.name}, {slide.low}/{slide.high}, is negative"
+            )
+    for slide in slides:
         if slide.dilation > 1 and slide.taps >= slide.output:
             raise Declined(
-                f"it is dilated by {slide.dilation} along the {name}, where its {slide.taps} taps "
-                f"are not fewer than its {counted(slide.output, 'output')}"
+                f"it is dilated by {slide.dilation} along the {slide.name}, "
+                f"where its {slide.taps} taps are not fewer than "
+                f"its {counted(slide.output, 'output')}"
             )
-    for name, slide in slides:
+    for slide in slides:
         if slide.base > 1:
-            _require_simple_base_dilation(name, slide, options)
+            _require_simple_base_dilation(slide, options)
     if convolution.batch > options.limit_on_batch_size:
         raise Declined(
             f"its batch of {convolution.batch} is larger than "
             f"limit_on_batch_size = {options.limit_on_batch_size}"
         )
-    for name, slide in slides:
+    for slide in slides:
         share = divide_up(slide.padded, options.number_of_splits)
         if slide.halo > share:
             raise Declined(
-                f"its halo of {slide.halo} is longer than a piece: the padded {name} of "
+                f"its halo of {slide.halo} is longer than a piece: the padded {slide.name} of "
                 f"{slide.padded} in {options.number_of_splits} pieces gives {share}"
             )
 
 
-def _require_simple_base_dilation(name: str, slide: Slide, options: SpaceToBatchOptions) -> None:
-    subject = f"it has a base dilation of {slide.base} along the {name}"
+def _require_simple_base_dilation(slide: Slide, options: SpaceToBatchOptions) -> None:
+    subject = f"it has a base dilation of {slide.base} along the {slide.name}"
     if not options.enable_propagations_on_base_dilations:
         raise Declined(f"{subject}, and enable_propagations_on_base_dilations is off")
     if slide.low == slide.base:
         least = 3 * options.number_of_splits
         if slide.padded < least:
             raise Declined(
-                f"{subject} and as much low padding, which needs a padded {name} of {least}, "
+                f"{subject} and as much low padding, which needs a padded {slide.name} of {least}, "
                 f"not {slide.padded}"
             )
     elif slide.low != slide.base - 1 and (slide.low, slide.span) != (0, 1):

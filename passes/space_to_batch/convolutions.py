@@ -27,14 +27,14 @@ def start(cutter: Cutter) -> Outcome:
     )
     result = cutter.mask(_convolve(cutter, convolution, x, cuts), 0)
     batch = f"its batch of {convolution.batch} becomes {result.stacked_shape[0]}"
-    return Outcome(result, f"{batch}; {_describe(convolution, cuts)}", cuts)
+    return Outcome(result, f"{batch}; {_describe(cuts)}", cuts)
 
 
 def _require_worth_starting(cutter: Cutter, convolution: Convolution) -> None:
     for slide in convolution.slides:
         if slide.padded < 2 * cutter.count:
             raise Declined(
-                f"its padded {convolution.axis_name(slide)} of {slide.padded} is less than "
+                f"its padded {slide.name} of {slide.padded} is less than "
                 f"2 cells for each of {cutter.count} pieces"
             )
     graph = cutter.work.graph
@@ -58,7 +58,7 @@ def carry_on(cutter: Cutter) -> Outcome:
         continuing_cut(s, cutter.count, incoming.pieces[s.axis]) for s in convolution.slides
     )
     result = _convolve(cutter, convolution, cutter.take(convolution.slot), cuts)
-    return Outcome(result, _describe(convolution, cuts, incoming.pieces), cuts)
+    return Outcome(result, _describe(cuts, incoming.pieces), cuts)
 
 
 def _convolve(cutter: Cutter, convolution: Convolution, x: Split, cuts: Sequence[Cut]) -> Split:
@@ -130,7 +130,7 @@ def filter_gradient(cutter: Cutter) -> Outcome:
     cells = cutter.fit(in_pieces(0, {axis: by_axis[axis].piece for axis in order}), cuts, 0)
     gradient = cutter.mask(in_pieces(2, {axis: by_axis[axis].output_piece for axis in order}), 0)
     result = _forward(cutter, convolution, cells, cuts, {2: gradient.ref})
-    reason = f"{_describe(convolution, cuts)}; it sums over the pieces, so it needs no join"
+    reason = f"{_describe(cuts)}; it sums over the pieces, so it needs no join"
     return Outcome(result, reason, cuts)
 
 
@@ -168,16 +168,14 @@ def _gradient_piece(slide: Slide, x: Split | None, dy: Split | None) -> int:
     return piece
 
 
-def _describe(
-    convolution: Convolution, cuts: Sequence[Cut], incoming: Mapping[int, int] = {}
-) -> str:
+def _describe(cuts: Sequence[Cut], incoming: Mapping[int, int] = {}) -> str:
     sentences = []
     for cut in cuts:
         slide = cut.slide
         before = incoming.get(slide.axis, cut.piece)
         recut = f" (re-cut from {before})" if before != cut.piece else ""
         sentences.append(
-            f"the {convolution.axis_name(slide)} of {slide.length} is in {cut.count} pieces of "
+            f"the {slide.name} of {slide.length} is in {cut.count} pieces of "
             f"{cut.piece}{recut} with a halo of {cut.left}/{cut.right}, "
             f"which give {cut.count} × {cut.output_piece} outputs for {slide.output}"
         )

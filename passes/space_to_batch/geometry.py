@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...ops.windows import Window, transposed_pads
+
+SPACE_NAMES = {"D": "depth", "H": "height", "W": "width"}
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,7 @@ class Slide:
     """A window's way along one axis, in the terms of an XLA convolution."""
 
     axis: int
+    name: str
     length: int
     output: int
     taps: int
@@ -69,10 +72,12 @@ class Cut:
 
 def forward_slides(window: Window, space: tuple[int, ...]) -> list[Slide]:
     """For each space axis of a convolution or a pool whose input has these sizes."""
+    names = list(SPACE_NAMES.values())[-len(space) :]
     axes = zip(window.space_axes, window.pads(space), strict=True)
     return [
         Slide(
             axis,
+            names[index],
             length=space[index],
             output=window.output_size(index, space[index]),
             taps=window.sizes[index],
@@ -90,7 +95,7 @@ def transposed_slides(window: Window, space: tuple[int, ...]) -> list[Slide]:
     forward = forward_slides(window, space)
     pads = transposed_pads(window, space, [slide.output for slide in forward])
     return [
-        Slide(s.axis, s.output, s.length, s.taps, s.dilation, low=low, high=high, base=s.stride)
+        replace(s, length=s.output, output=s.length, stride=1, low=low, high=high, base=s.stride)
         for s, (low, high) in zip(forward, pads, strict=True)
     ]
 

@@ -45,7 +45,7 @@ def pool(cutter: Cutter) -> Outcome:
     x = cutter.take(0)
     pooled = cutter.again_unpadded({0: _cells(cutter, x, plan)})
     result = Split(pooled, shape, x.labels, x.count, plan.output_pieces)
-    return Outcome(result, _describe(x, plan.cuts), plan.cuts)
+    return Outcome(result, _describe(plan.cuts), plan.cuts)
 
 
 def max_pool_gradient(cutter: Cutter) -> Outcome:
@@ -62,7 +62,7 @@ def max_pool_gradient(cutter: Cutter) -> Outcome:
         routed = cutter.crop(routed, {s.axis: range(s.low, s.low + s.length) for s in plan.others})
         for cut in plan.cuts:
             routed = _return_halo(cutter, routed, x, cut)
-    return Outcome(x.replace(ref=routed, junk=None), _describe(x, plan.cuts), plan.cuts)
+    return Outcome(x.replace(ref=routed, junk=None), _describe(plan.cuts), plan.cuts)
 
 
 def _return_halo(cutter: Cutter, routed: TensorRef, x: Split, cut: Cut) -> TensorRef:
@@ -103,10 +103,10 @@ def _plan(cutter: Cutter) -> _Pool:
     if is_average and any(slide.low or slide.high for slide in slides.values()):
         raise Declined("it pads, and an average must not count the padding")
     for axis, piece in x.pieces.items():
-        slide, name = slides[axis], x.axis_name(axis)
+        slide = slides[axis]
         if slide.low or slide.high > slide.taps:
             raise Declined(
-                f"it pads the {name} by {slide.low}/{slide.high}, "
+                f"it pads the {slide.name} by {slide.low}/{slide.high}, "
                 f"and only 0/{slide.taps} or less keeps its windows in step with the pieces"
             )
         if piece < slide.taps:
@@ -133,9 +133,9 @@ def _require_matching_gradient(cutter: Cutter, plan: _Pool) -> None:
             raise Declined(f"its gradient comes in pieces of {found}, not {cut.output_piece}")
 
 
-def _describe(x: Split, cuts: Sequence[Cut]) -> str:
+def _describe(cuts: Sequence[Cut]) -> str:
     return "; ".join(
-        f"pieces of {cut.piece} along the {x.axis_name(cut.slide.axis)}, "
+        f"pieces of {cut.piece} along the {cut.slide.name}, "
         f"with a halo of {cut.right}, give {cut.output_piece} outputs each"
         for cut in cuts
     )

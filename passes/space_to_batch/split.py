@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ...graph import TensorRef
-from .geometry import Cut
+from .geometry import SPACE_NAMES, Cut
 
 BATCH, FEATURE, OTHER = "N", "C", "·"
 """The labels of axes. Space axes have those of the data format: `D`, `H` and `W`."""
-SPACE_NAMES = {"D": "depth", "H": "height", "W": "width"}
 
 Pieces: TypeAlias = Mapping[int, int]
 """The length of a piece, by split axis. The first axis varies slowest along the batch."""
