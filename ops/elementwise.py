@@ -101,6 +101,8 @@ def bitcast_shape(op: NodeContext, x: Known) -> Shape:
 
 @evaluates("AddN", "AccumulateNV2", ignores=["shape"])
 def add_n(op: OpContext, terms: list[Array]) -> Array:
+    if op.attr("T") is DType.VARIANT:
+        return functools.reduce(lambda total, term: total.plus(op, term), terms)
     merge(op, *(term.shape for term in terms))
     return functools.reduce(op.xp.add, terms)
 

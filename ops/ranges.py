@@ -44,8 +44,10 @@ def pad_fill(op: PadContext, shape: Buffer, *others: Buffer) -> Buffer:
 
 @evaluates("ZerosLike")
 def zeros_like(op: OpContext, x: Array) -> Array:
-    if op.output_dtype() in (DType.VARIANT, DType.RESOURCE):
-        raise op.unsupported(f"jitscope cannot make zeros like a {op.output_dtype()} tensor")
+    if op.output_dtype() is DType.RESOURCE:
+        raise op.unsupported("jitscope cannot make zeros like a resource tensor")
+    if op.output_dtype() is DType.VARIANT:
+        return x.zeros_like()
     return zeros(op, x.shape, x.dtype)
 
 

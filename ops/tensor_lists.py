@@ -73,7 +73,7 @@ def write_shape(op: NodeContext, shape: Shape) -> NDArray:
 
 
 def merge_element_shapes(op: NodeContext, a: Shape, b: Shape) -> Shape:
-    if a is None or b is None:
+    if a is None or b is None or a == b:
         return b if a is None else a
     pairs = list(zip(a, b, strict=False))
     if len(a) != len(b) or any(None not in pair and pair[0] != pair[1] for pair in pairs):
@@ -142,16 +142,17 @@ def element_shape_of(op: OpContext, items: TensorList) -> NDArray:
 
 @evaluates("TensorListGetItem")
 def get_item(op: OpContext, items: TensorList, index: NDArray, element_shape: NDArray) -> Any:
-    require_index(op, index, len(items))
-    return _read(op, items, [index.item()], read_shape(element_shape))[0]
+    found = items.items[_position(op, index, len(items))]
+    return (
+        _read(op, items, [index.item()], read_shape(element_shape))[0] if found is None else found
+    )
 
 
 @evaluates("TensorListSetItem")
 def set_item(op: OpContext, old: TensorList, index: NDArray, item: Any) -> TensorList:
     grows = op.attr("resize_if_index_out_of_bounds")
     items = _resized(old.items, max(len(old), index.item() + 1) if grows else len(old))
-    require_index(op, index, len(items))
-    items[index.item()] = _checked(op, old, item)
+    items[_position(op, index, len(items))] = _checked(op, old, item)
     return old.holding(items)
 
 
@@ -228,6 +229,14 @@ def _new(op: OpContext, items: Iterable[Any], element_shape: NDArray) -> TensorL
 def _rows(op: OpContext, tensor: NDArray) -> list[NDArray]:
     op.require(tensor.ndim > 0, "it needs a tensor with at least one axis")
     return [tensor[index, ...] for index in range(len(tensor))]
+
+
+def _position(op: OpContext, index: NDArray, length: int) -> int:
+    """Loops do this in every iteration, so the test that passes uses no array arithmetic."""
+    position: int = index.item()
+    if not 0 <= position < length:
+        require_index(op, index, length)
+    return position
 
 
 def _resized(items: Sequence[Any], length: int) -> list[Any]:

@@ -83,7 +83,9 @@ class JaxBackend(DryBackend):
         if self._compiler is None:
             from .compiler import Compiler
 
-            self._compiler = Compiler(self._options.device, self._options.inspect)
+            self._compiler = Compiler(
+                self._options.device, self._options.inspect, self._options.optimize
+            )
         return self._compiler
 
     def compile(self, call: Call, report: Compilation) -> Compiled:

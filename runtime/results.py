@@ -19,6 +19,8 @@ class RunOptions:
     """`cpu`, `gpu`, `tpu` or one of them with a number, such as `gpu:1`. None picks the best."""
     inspect: bool = False
     """Also keep each compilation's HLO text, FLOPs and memory, which takes time."""
+    optimize: bool = False
+    """Optimise the machine code of tiny clusters too, so that any two run times compare."""
     max_iterations: int = MAX_ITERATIONS
     """How often one loop on the host may go round before it is taken to be endless."""
 

@@ -20,7 +20,7 @@ from ...passes.padding import ON_HOST
 from . import control_flow, lists
 from .devices import Resident, choose_device, describe_device
 from .events import watch_compilations
-from .options import compile_lowered
+from .options import TINY, compile_lowered
 from .scope import LARGE, Scope, Trace
 
 _LOWERINGS = control_flow.LOWERINGS | lists.LOWERINGS
@@ -94,17 +94,20 @@ class Executable:
         arguments = [values[index] for index in self._function.indices]
         with jax.enable_x64(True):
             computed, failure = self._compiled(self._weights, *arguments)
-        for value in computed:
-            value.block_until_ready()
+        if computed:
+            computed[0].block_until_ready()  # One execution makes all its results ready at once.
         return self._function.outputs(computed, failure)
 
 
 class Compiler:
     """Compiles for one device. Its executables share their weights."""
 
-    def __init__(self, device: str | None = None, inspect: bool = False) -> None:
+    def __init__(
+        self, device: str | None = None, inspect: bool = False, optimize: bool = False
+    ) -> None:
         self._device = choose_device(device)
         self._inspect = inspect
+        self._optimize = optimize
         self.device_name = describe_device(self._device)
         self.resident = Resident(self._device)
         """Gives the device's copy of a host array that never changes, such as a weight."""
@@ -137,8 +140,9 @@ class Compiler:
         return jax.ShapeDtypeStruct(shape, argument.attr("T").numpy, sharding=sharding)  # type: ignore[no-untyped-call]
 
     def _compile(self, lowered: jax.stages.Lowered, function: Function) -> jax.stages.Compiled:
+        quickly = function.tracing.cells < TINY and not self._optimize
         try:
-            return compile_lowered(lowered, self._device.platform, function.tracing.cells)
+            return compile_lowered(lowered, self._device.platform, quickly)
         except jax.errors.JaxRuntimeError as error:
             raise JitscopeError(
                 f"XLA cannot compile '{function.__name__}' for {self.device_name}: "

@@ -4,7 +4,7 @@ from typing import Any
 
 import jax
 
-_TINY = 100_000
+TINY = 100_000
 """Elements touched in a call. Below this, optimising the machine code costs more than hundreds
 of calls would win back."""
 
@@ -16,14 +16,16 @@ _CPU_TUNING: dict[str, Any] = {
 }
 
 
-def compile_lowered(lowered: jax.stages.Lowered, platform: str, cells: int) -> jax.stages.Compiled:
+def compile_lowered(
+    lowered: jax.stages.Lowered, platform: str, quickly: bool
+) -> jax.stages.Compiled:
     """XLA's options come and go, and only a compilation tells which it knows.
 
     JAX counts a refused one too, so after the first refusal the process does without the tuning.
     """
     if platform != "cpu":
         return lowered.compile()
-    level: dict[str, Any] = {"xla_backend_optimization_level": 0 if cells < _TINY else 1}
+    level: dict[str, Any] = {"xla_backend_optimization_level": 0 if quickly else 1}
     try:
         return lowered.compile(level | _CPU_TUNING)
     except jax.errors.JaxRuntimeError as error:

@@ -172,3 +172,15 @@ def test_an_optional_carries_a_value_or_says_that_it_has_none():
     assert on_host(text % "some", x=X) == [X.tolist(), False]
     with pytest.raises(JitscopeError, match="holds no value"):
         on_host(text % "none", x=X)
+
+
+@both_ways
+def test_a_gradient_adds_lists_and_starts_from_their_zeros(run):
+    text = f"""{START}
+        zeros = ZerosLike(rows)
+        unwritten = TensorListReserve(any, three, element_dtype=f32)
+        sum = AddN(rows, zeros, unwritten, rows)
+        y = TensorListStack(sum, any, element_dtype=f32)
+        return y
+    """
+    assert run(text, x=X) == [(2 * X).tolist()]
