@@ -52,7 +52,7 @@ def place_of(firings: Sequence[Firing], number: int) -> dict[str, object]:
     """The view that shows a firing."""
     firing = firings[number]
     functions = [firing.function] if firing.function else []
-    return {"firing": number, "selected": firing.node, "functions": functions}
+    return {"firing": number, "highlight": [firing.node], "functions": functions}
 
 
 def trace_view(trace: Trace, number: int) -> list[Child]:
@@ -114,7 +114,7 @@ def register(app: Dash) -> None:
     def start(_: int, data: ViewData) -> None:
         showing = Showing.of(data)
         if firings := trace_of(showing.document, showing.view.step).wait().firings:
-            patch_view(stage=0, overlay="", **place_of(firings, 0))
+            patch_view(stage=0, overlay="", selected=None, **place_of(firings, 0))
 
     @app.callback(
         Output("trace", "children"),
