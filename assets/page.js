@@ -16,6 +16,10 @@ window.dash_clientside.page = {
     if (stage >= 0 && stage < notable.length) window.jitscope.patch({ stage });
   },
 
+  scrollToStage(index) {
+    document.querySelectorAll(".stages .stage")[index]?.scrollIntoView({ block: "nearest" });
+  },
+
   /** Keeps a control equal to the field of the view state that has the same name. */
   mirrorField(control, field) {
     const { callback_context: context, no_update: unchanged } = window.dash_clientside;
@@ -31,3 +35,14 @@ document.addEventListener("click", ({ target }) => {
   if (standIn) document.getElementById(standIn.dataset.presses).click();
   if (target.closest("#columns")) document.documentElement.classList.toggle("canvas-only");
 });
+
+// Dash sends a chosen folder's files by their bare names, which would flatten a SavedModel.
+document.addEventListener(
+  "change",
+  ({ target }) => {
+    for (const file of target.webkitdirectory ? target.files : []) {
+      Object.defineProperty(file, "name", { value: file.webkitRelativePath });
+    }
+  },
+  { capture: true },
+);

@@ -25,7 +25,8 @@ Sizes = tuple[int, ...]
 
 def bounded_output(record: BoundedOutput, seen: Inspection) -> Component:
     bounds = facts(
-        (f"Axis {item.axis}", [code(f"<= {item.bound}"), hint(item.origin)]) for item in record.axes
+        (f"Axis {item.axis}", [code(f"<= {item.bound}"), hint(f"its size is from {item.origin}")])
+        for item in record.axes
     )
     port = f" of output {record.tensor.port}" if record.tensor.port else ""
     return section(f"Bounds{port}", bounds, *_in_this_step(record, seen.showing))

@@ -70,8 +70,7 @@ class Document:
         self._passes_over = False
         self.compile_time = functools.lru_cache(8)(self._compile_time)
         """By step: the task that gives the compile-time stages of every cluster."""
-        self.shapes = functools.lru_cache(8)(self._infer_shapes)
-        """By top-level graph and step: the types that the step's feeds give."""
+        self._shapes = functools.lru_cache(8)(self._infer_shapes)
 
     def start(self) -> None:
         """Starts the passes, and the verdict after them."""
@@ -96,6 +95,10 @@ class Document:
         self.compile_time(step).settle()
         stages = self.stages(step, cluster)
         return stages[min(index, len(stages) - 1)]
+
+    def shapes(self, graph: Graph, step: int) -> Shapes:
+        """The types that a step's feeds give a stage's graph. Callers share one inference."""
+        return self._shapes(graph, step).wait()
 
     def feeds(self, step: int) -> Mapping[str, NDArray]:
         """Empty if there is no workload, or if it does not fit the graph."""
@@ -170,12 +173,12 @@ class Document:
         self.passes.settle()
         return analyze(self.model.graph).problems
 
-    def _infer_shapes(self, graph: Graph, step: int) -> Shapes:
+    def _infer_shapes(self, graph: Graph, step: int) -> Task[Shapes]:
         from ..ops import Known
         from ..passes.analysis.shapes import infer_shapes
 
-        feeds = self.feeds(step)
-        return infer_shapes(graph, {name: Known.of(value) for name, value in feeds.items()})
+        known = {name: Known.of(value) for name, value in self.feeds(step).items()}
+        return Task(lambda: infer_shapes(graph, known))
 
 
 def _of_cluster(stages: Sequence[Stage], cluster: str | None) -> list[Stage]:

@@ -80,6 +80,7 @@ class JobPanel:
             Input(self.name, "n_clicks"),
             self.key,
             whole_view(),
+            running=[(Output(self.name, "loading"), True, False)],
             prevent_initial_call=True,
         )
         def start(_: int, previous: str | None, view: ViewData) -> str:

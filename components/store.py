@@ -1,5 +1,6 @@
 """Keeps things on the server under unguessable keys, so the browser holds only the key."""
 
+import gc
 import secrets
 import threading
 from collections.abc import Callable
@@ -25,7 +26,11 @@ class Store(Generic[T]):
 
     def put(self, key: str, item: T) -> None:
         with self._lock:
+            count = len(self._items)
             self._items[key] = item
+            has_forgotten = len(self._items) <= count
+        if has_forgotten:
+            gc.collect()  # A document refers to itself, and the server seldom collects.
 
     def find(self, key: str) -> T | None:
         with self._lock:

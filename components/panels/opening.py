@@ -79,8 +79,10 @@ def _drop_zone() -> Component:
 
 
 def _path_form() -> list[Component]:
-    graph = dmc.TextInput(id="open-path", label="Or a path on this machine", size="xs")
-    feeds = dmc.TextInput(id="open-feeds", label="Its workload (.npz), if any", size="xs", flex=1)
+    # With `debounce` the text is sent together with Enter; without, it can arrive after it.
+    field = {"debounce": True, "size": "xs"}
+    graph = dmc.TextInput(id="open-path", label="Or a path on this machine", **field)
+    feeds = dmc.TextInput(id="open-feeds", label="Its workload (.npz), if any", flex=1, **field)
     submit = dmc.Button("Open path", id="open-submit", size="xs")
     return [graph, dmc.Group([feeds, submit], align="end", gap="xs", mt=6)]
 

@@ -189,6 +189,9 @@ def register(app: Dash) -> None:
         State("notable-stages", "data"),
         prevent_initial_call=True,
     )
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("page", "scrollToStage"), watch("stage"), Input("notable-stages", "data")
+    )
     mirror(app, "step")
     mirror(app, "cluster")
 

@@ -141,7 +141,8 @@ def finding_card(document: Document, finding: Finding, cured: bool = False) -> C
 
 
 def _route(path: Sequence[str]) -> str:
-    return " → ".join(path if len(path) <= 4 else [*path[:2], "…", path[-1]])
+    names = [name if len(name) <= 24 else f"…{name[-20:]}" for name in path]
+    return " → ".join(names if len(names) <= 4 else [*names[:2], "…", names[-1]])
 
 
 def _problems(problems: Sequence[Problem]) -> Child:

@@ -83,12 +83,13 @@ def _outputs_form(document: Document) -> list[Component]:
 def _specs_form(document: Document) -> list[Component]:
     selection = document.selection
     steps = selection.steps or document.model.steps or DEFAULT_STEPS
-    whole = {"allowDecimal": False, "size": "xs", "w": 110}
+    whole = {"allowDecimal": False, "debounce": True, "size": "xs", "w": 110}
     return [
         dmc.Textarea(
             id="workload-inputs",
             label="Inputs, one a line",
             value="\n".join(input_specs(document)),
+            debounce=True,
             autosize=True,
             minRows=3,
             maxRows=10,

@@ -8,7 +8,7 @@ from jitscope.formats.demos import find_demo
 from jitscope.formats.saving import write_graph
 from jitscope.graph.text import parse
 from support.browser import open_page, view_state, wait_for_picture
-from support.corpus import cases
+from support.corpus import FORMATS, cases
 
 pytestmark = pytest.mark.browser
 
@@ -137,3 +137,23 @@ def test_a_run_can_be_cancelled_and_outlives_a_killed_worker(page, site):
     expect(page.locator("#run-body")).to_contain_text("of 2,000 steps")
     page.click("#run-cancel")
     expect(page.locator("#run-body")).to_contain_text("Cancelled")
+
+
+def test_folders_upload_whole_and_a_second_graph_is_compared_by_path(page, site):
+    open_page(page, site, gallery="true")
+    page.locator(".uploads input").last.set_input_files(FORMATS / "saved_model")
+    saved = load(FORMATS / "saved_model")
+    expect(page.locator("#graph-title")).to_contain_text(saved.format)
+    uploaded = documents.get(view_state(page)["document"]).model
+    assert uploaded.variables.keys() == saved.variables.keys() != set()
+
+    page.click("#open")
+    page.locator(".uploads input").last.set_input_files(FORMATS / "tf_pass_dump")
+    page.locator(".stage-notable", has_text="MarkForCompilation").click()
+    expect(page.locator("#decisions")).to_contain_text("_XlaCluster")
+
+    page.click("#open")
+    page.get_by_text("Compare with the open graph").click()
+    page.fill("#open-path", f'"{FROZEN.path}"')
+    page.keyboard.press("Enter")
+    expect(page.locator("#pass-summary")).to_contain_text("From graph.pbtxt to tf_pass_dump")

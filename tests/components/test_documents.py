@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import weakref
 
 import pytest
 
@@ -109,6 +110,14 @@ def test_past_the_budget_the_document_used_longest_ago_is_forgotten():
     assert [store.get(d.key) for d in (pinned, first, third)] == [pinned, first, third]
     with pytest.raises(JitscopeError, match="no longer open"):
         store.get(second.key)
+
+
+def test_a_forgotten_documents_memory_is_freed_at_once():
+    store = Documents(budget=10)
+    first = weakref.ref(store.open(load(DEMO)))
+    store.open(load(DEMO))
+    store.open(load(DEMO))
+    assert first() is None
 
 
 def test_two_documents_fit_however_large_they_are():
