@@ -1,6 +1,7 @@
 """Unpacks a zip within the limits, and never outside its folder."""
 
 import contextlib
+import lzma
 import stat
 import tempfile
 import zipfile
@@ -12,7 +13,7 @@ from ..graph import JitscopeError, limits
 from .files import DamagedError, FileError, blaming
 from .recognition import KERAS, PYTORCH, WORKLOAD
 
-ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 _ENCRYPTED = 0x1
 
 
@@ -39,7 +40,7 @@ def unpacked(path: Path) -> Iterator[Path]:
             check_archive(archive, path)
             for entry in archive.infolist():
                 entry.filename = _safe_name(entry)
-            archive.extractall(folder)
+            archive.extractall(folder, archive.infolist())
         try:
             yield folder
         except FileError as error:

@@ -1,6 +1,7 @@
 """Workload files, and checking a fed array against its placeholder."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..graph import DType, JitscopeError, NDArray, Node, ShapeAttr, TensorType
 from .archives import ZIP_FAULTS, check_archive
+from .files import HEAD_BYTES, refuse_stand_in
 
 _KEYS = "Save it with numpy.savez, with keys such as '0/x', '1/x': the step, then the input."
 
@@ -22,6 +24,7 @@ def read_feeds(source: Path | BinaryIO, name: str = "") -> dict[str, NDArray]:
     except OSError as error:
         raise JitscopeError(f"{name}: {error.strerror or error}. Check the path.") from None
     except ZIP_FAULTS:
+        refuse_stand_in(name, _head(source))
         raise JitscopeError(f"{name} is not an .npz file, or is cut short. {_KEYS}") from None
     except MemoryError:
         raise JitscopeError(
@@ -33,6 +36,12 @@ def read_feeds(source: Path | BinaryIO, name: str = "") -> dict[str, NDArray]:
     if not feeds or not all(isinstance(value, np.ndarray) for value in feeds.values()):
         raise JitscopeError(f"{name} does not hold a workload. {_KEYS}")
     return feeds
+
+
+def _head(source: Path | BinaryIO) -> bytes:
+    with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
+        file.seek(0)
+        return file.read(HEAD_BYTES)
 
 
 def split_steps(feeds: Mapping[str, NDArray]) -> list[dict[str, NDArray]]:

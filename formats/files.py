@@ -10,6 +10,8 @@ from google.protobuf.message import DecodeError
 
 from ..graph import JitscopeError, limits
 
+HEAD_BYTES = 4096
+"""Enough of a file to tell what it is."""
 COPY_AGAIN = "Copy or export it again."
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -53,7 +55,7 @@ def open_file(path: Path) -> BinaryIO:
             path, "is not a regular file. Save the graph to a file, and open that."
         )
     with path.open("rb") as file:
-        refuse_stand_in(path, file.read(len(_LFS_POINTER)))
+        refuse_stand_in(path, file.read(HEAD_BYTES))
     return path.open("rb")
 
 

@@ -10,7 +10,17 @@ from . import recognition
 from .archives import refuse_foreign_zip, unpacked
 from .demos import PREFIX, find_demo, read_demo
 from .events import is_event_file, read_events
-from .files import COPY_AGAIN, FileError, blaming, child, children, open_file, read_bytes, read_text
+from .files import (
+    COPY_AGAIN,
+    HEAD_BYTES,
+    FileError,
+    blaming,
+    child,
+    children,
+    open_file,
+    read_bytes,
+    read_text,
+)
 from .graphdef import from_graphdef
 from .meta_graphs import checkpoint_beside, read_meta_graph, read_saved_model
 from .model import Model
@@ -79,7 +89,7 @@ def _read_folder(folder: Path, tags: _Tags, in_zip: bool = False) -> Model:
 def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model:
     with blaming(path):
         with open_file(path) as file:
-            head = file.read(recognition.HEAD_BYTES)
+            head = file.read(HEAD_BYTES)
         if is_event_file(head):
             return read_events(path, [path])
         if head.startswith(_ZIP_MAGIC):

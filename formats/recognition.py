@@ -14,7 +14,6 @@ from ..graph import limits
 from .files import COPY_AGAIN, FileError
 from .messages import OnnxModel, SavedModel
 
-HEAD_BYTES = 4096
 WHAT_OPENS = "Open a GraphDef, a SavedModel, a .meta file, a TensorBoard log or a .graph file."
 
 _EXPORT_KERAS = "In Keras, call model.export('folder'), and open that folder."
@@ -50,8 +49,11 @@ _BY_NAME = {
 """Consulted only when the content is no graph."""
 
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x19]")
-_FIRST_FIELD = re.compile(r"(?:\s|#.*+)*+(\w+)(?:\s|#.*+)*+[:{<]")
-_TEXT_FORM = re.compile(r"""(?m)^[ \t]*(?:(?:"[^\n]*"|\S+?)[ \t]*=[ \t]*\S+[ \t]*\(|function )""")
+_BLANKS = r"(?:\s|#.*+)*+"
+_FIRST_FIELD = re.compile(rf"{_BLANKS}(\w+){_BLANKS}[:{{<]")
+_TEXT_FORM = re.compile(
+    rf"""{_BLANKS}(?:("[^"]*+"|[^\s=]++)\s*=\s*[^\s(]++\s*\(|stateful |function |producer \d)"""
+)
 _ONNX_VERSIONS = range(1, 100)
 _PROTOBUF_STARTS = (b"\x08", b"\x0a", b"\x12")
 
@@ -109,7 +111,7 @@ def parse_text(path: Path, text: str) -> Parsed | None:
 
 
 def is_text_form(path: Path, text: str) -> bool:
-    return path.suffix.lower() == ".graph" or bool(_TEXT_FORM.search(text, 0, HEAD_BYTES))
+    return path.suffix.lower() == ".graph" or bool(_TEXT_FORM.match(text))
 
 
 def no_graph(path: Path, otherwise: str) -> FileError:
