@@ -41,7 +41,8 @@ class Remedies:
         if not shapes and source in self.program.graph:
             declared = self._shapes[0][self.program.graph[source].output()].shape
             spreads = [axis + 1 if size is None else 0 for axis, size in enumerate(declared or ())]
-        spreads = spreads or [1]
+        if max(spreads, default=0) <= bool(shapes):  # Its own shape is fixed, so its value acts.
+            return advice.mask_extent(source)
         axis = spreads.index(max(spreads))
         return advice.pad_to_bucket(source, axis, len(spreads), self.whole_graph)
 

@@ -117,9 +117,11 @@ def _predicted(result: RunResult, graph: Graph, remedies: Remedies) -> Verdict:
     compiled = [item.cause for step in result.steps for item in step.compiled]
     missed = [cause for step in result.steps for cause in step.missed]
     examples: dict[_Key, Change] = {}
-    for key, change in _changes([*compiled, *missed]):
+    for key, change in _changes([*compiled, *missed], graph):
         examples.setdefault(key, change)
-    compilations, fallbacks = (Counter(key for key, _ in _changes(c)) for c in (compiled, missed))
+    compilations, fallbacks = (
+        Counter(key for key, _ in _changes(c, graph)) for c in (compiled, missed)
+    )
     findings = [
         _finding(key, change, compilations[key], fallbacks[key], graph, remedies)
         for key, change in examples.items()
@@ -132,15 +134,23 @@ def _predicted(result: RunResult, graph: Graph, remedies: Remedies) -> Verdict:
     )
 
 
-def _changes(causes: Sequence[Cause]) -> Iterator[tuple[_Key, Change]]:
+def _changes(causes: Sequence[Cause], graph: Graph) -> Iterator[tuple[_Key, Change]]:
     """Each cause counts once for each distinct reason in it."""
     for cause in causes:
         reasons: dict[_Key, Change] = {}
         for change in cause.changes:
-            kind: FindingKind = "value" if change.kind == "value" else "shape"
-            key = cause.cluster, "data" if change.data_dependent else kind, change.inputs
+            key = cause.cluster, _kind(change, graph), change.inputs
             reasons.setdefault(key if change.inputs else (*key[:2], change.path[:1]), change)
         yield from reasons.items()
+
+
+def _kind(change: Change, graph: Graph) -> FindingKind:
+    """A value that was read off a shape is cured as that shape is."""
+    if change.data_dependent:
+        return "data"
+    known = (node.facts for name in change.path if (node := graph.nodes.get(name)))
+    is_size = any(facts and facts.is_metadata for facts in known)
+    return "value" if change.kind == "value" and not is_size else "shape"
 
 
 def _headline(result: RunResult, repeats: int) -> str:

@@ -77,7 +77,7 @@ class OpContext(NodeContext):
         Compiled code cannot raise, so there the check becomes a flag that the host reads after
         the call, and the rule goes on.
         """
-        if not np.all(holds):
+        if holds is not True and not np.all(holds):
             raise self.error(fault.format(*(np.asarray(value).tolist() for value in values)))
 
     def constant(self, value: Array, operand: str) -> NDArray:

@@ -210,3 +210,19 @@ def test_without_a_workload_the_risks_are_listed(text, risks):
 def test_a_name_cannot_add_code_to_the_advice():
     assert identifier("inputs/x); os.remove(y", "x") == "x___os_remove_y"
     assert identifier("lambda", "x") == identifier("1st", "x") == "x"
+
+
+def test_a_size_read_off_a_shape_on_the_host_is_blamed_on_that_shape():
+    (finding,) = verdict_of(Case("model_transformer_encoder").program).findings
+    assert (finding.kind, finding.inputs) == ("shape", ("tokens",))
+
+
+def test_a_shape_that_a_fed_value_sets_gets_the_advice_for_a_value():
+    text = f"""
+        n = Placeholder(dtype=i32, shape=[1])
+        one = Const(1.0)
+        h = Fill(n, one, _XlaCompile=false)
+        {TAIL}"""
+    (finding,) = verdict_of(program_of(text, [{"n": [2]}, {"n": [3]}])).findings
+    assert (finding.kind, finding.inputs) == ("shape", ("n",))
+    assert "tf.range(largest) < n" in finding.advice.code
