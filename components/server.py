@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import flask
-import waitress
+from waitress.server import create_server
 
 from ..formats import Model, Selection, load
 from ..formats.demos import list_demos
@@ -89,7 +89,7 @@ class Server:
         self._home = Home(gallery)
         site = create_site(self._home, host, local=bound.is_loopback)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        self._waitress = waitress.create_server(site, sockets=[listener], threads=16)
+        self._waitress = create_server(site, sockets=[listener], threads=16)
         self._thread = threading.Thread(target=self._waitress.run, daemon=True)
         self._thread.start()
 
@@ -137,11 +137,11 @@ def create_site(home: Home, host: str, local: bool) -> flask.Flask:
         return response
 
     @site.get("/")
-    def page() -> Iterator[str | bytes]:
+    def page() -> Iterator[bytes]:
         return send_page(_canvas_part(home.gallery), dict(flask.request.environ))
 
-    def send_page(canvas: str, environ: dict[str, object]) -> Iterator[str | bytes]:
-        yield canvas
+    def send_page(canvas: str, environ: dict[str, object]) -> Iterator[bytes]:
+        yield canvas.encode()
         home.document()
         home.drawn.wait(_PATIENCE_SECONDS)
         yield flask.Response.from_app(panels.wait(), environ).get_data()

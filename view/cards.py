@@ -14,6 +14,7 @@ from .union import Status
 
 _SIGNS: dict[Status, str] = {"added": "+", "removed": "−", "changed": "~"}
 _CONST_SIGN = "◆"
+_BADGE_OVERHANG = 40
 _CLOSED_ICON, _OPEN_ICON = "M8 6l4 4-4 4", "M11 13.5l3.5 3.5 3.5-3.5"
 
 Badge = tuple[str, str]
@@ -47,8 +48,6 @@ def _node_card(item: Item, name: str, marks: Marks) -> str:
     status = marks.drawing.union.statuses.get(name, "")
     tag = marks.subject.tags.get(name)
     outputs = marks.outputs_of(name)
-    in_box = any(box.group and box.group.kind == "cluster" for box in item.lineage())
-    stripe = element("path", d=f"M1.5 9v{number(rect.height - 18)}", css="stripe")
     badges = [
         (_SIGNS.get(status, ""), f"change {status}"),
         (_CONST_SIGN if marks.is_const(name) else "", "const"),
@@ -62,7 +61,7 @@ def _node_card(item: Item, name: str, marks: Marks) -> str:
         "g",
         element("title", escape("\n".join(filter(None, (name, outputs, node.cluster))))),
         element("rect", width=rect.width, height=rect.height, rx=8, css="body"),
-        stripe if node.cluster and not in_box else "",
+        _stripe(item, rect) if node.cluster else "",
         _tile(kind.icon, ""),
         element("text", title, note, x=TEXT_LEFT, y=17 if outputs else 23.5, css="title"),
         text(shorten(outputs, SMALL_SIZE, rect.width - TEXT_LEFT - 3), TEXT_LEFT, 30, "note"),
@@ -85,6 +84,13 @@ def _node_card(item: Item, name: str, marks: Marks) -> str:
     )
 
 
+def _stripe(item: Item, rect: Rect) -> str:
+    """Says that a card is clustered, where no box around it does."""
+    if any(box.group and box.group.kind == "cluster" for box in item.lineage()):
+        return ""
+    return element("path", d=f"M1.5 9v{number(rect.height - 18)}", css="stripe")
+
+
 def _cluster_left(name: str, marks: Marks) -> str:
     union = marks.drawing.union
     old, new = union.before[name].cluster, union.after[name].cluster
@@ -100,11 +106,16 @@ def _folded_card(item: Item, group: Group, marks: Marks) -> str:
         (f"{_CONST_SIGN} {consts:,}" if consts else "", "const"),
         (marks.figure(measured) if measured else "", "figure"),
     ]
+    clusters = marks.drawing.cluster_counts[item]
+    stripe = _stripe(item, rect) if clusters else ""
+    if stripe and not (measured or changes):
+        badges.append((f"{clusters} cluster{'s' * (clusters != 1)}", "clusters"))
     return element(
         "g",
         element("title", escape(_describe(group))),
         element("rect", x=4, y=4, width=rect.width - 8, height=rect.height, rx=8, css="body under"),
         element("rect", width=rect.width, height=rect.height, rx=8, css="body"),
+        stripe,
         _tile(_CLOSED_ICON, "opener"),
         text(face.title, TEXT_LEFT, 17, "title"),
         text(face.note, TEXT_LEFT, 30, "note"),
@@ -119,7 +130,7 @@ def _folded_card(item: Item, group: Group, marks: Marks) -> str:
             holds_const=consts,
             selected=item is marks.selected_item,
             lit=item in marks.lit_items,
-            chosen=_cluster_of(group) and _cluster_of(group) == marks.state.cluster,
+            chosen=item in marks.drawing.cluster_cards.get(marks.state.cluster or "", ()),
         ),
         transform=_at(rect.x, rect.y),
         style=_room(face.title, rect.width - TEXT_LEFT - MARGIN, 28),
@@ -250,8 +261,10 @@ def _badges(badges: Iterable[Badge], rect: Rect) -> Iterator[str]:
     for label, css in badges:
         if label:
             width = max(text_width(label, SMALL_SIZE - 0.5) + 9, 15)
+            if right < width - _BADGE_OVERHANG:
+                return
             right -= width
             pill = element("rect", width=width, height=14, rx=7)
             words = element("text", escape(label), x=width / 2, y=10.3)
-            yield element("g", pill, words, css=f"badge {css}", transform=_at(right, -8))
+            yield element("g", pill, words, css=f"badge {css}", transform=_at(right, -9))
             right -= 3

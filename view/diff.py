@@ -183,7 +183,7 @@ def _line_diff(before: Graph, after: Graph, context: int) -> list[str]:
         if name not in before or name not in after or compare_nodes(before[name], after[name])
     }
     near = {index + offset for index in differing for offset in range(-context, context + 1)}
-    lines = []
+    lines: list[str] = []
     for index, name in enumerate(names):
         if index in near:
             sides = (("-", before), ("+", after)) if index in differing else ((" ", after),)

@@ -72,6 +72,10 @@ class Drawing:
         """The cards that show or hold each cluster's nodes."""
         return {name: list(self.tally(nodes)) for name, nodes in self.union.graph.clusters.items()}
 
+    @functools.cached_property
+    def cluster_counts(self) -> Counter[Item]:
+        return Counter(item for items in self.cluster_cards.values() for item in items)
+
     def must_be_const(self, graph: Graph) -> Counter[Item]:
         if graph not in self._const_tallies:
             self._const_tallies[graph] = self.tally(must_be_const(graph).nodes)
@@ -156,8 +160,12 @@ def _loop_rows(shown: Outline) -> Mapping[Item, Rows]:
     loops: dict[Item, Rows] = dict.fromkeys(back_edges, ())
     for box, links in back_edges.items():
         if box.group and box.group.kind == "frame":
-            merges, nexts = (link.target for link in links), (link.source for link in links)
-            ranks = (with_op(box, ENTER_OPS), merges, nexts, with_op(box, EXIT_OPS))
+            merges, nexts = [link.target for link in links], [link.source for link in links]
+            starts = (link.source for link in shown.links if link.target in merges)
+            enters = list(with_op(box, ENTER_OPS))
+            if len(enters) > _LONGEST_ROW:  # Those of constants then stay near their readers.
+                enters = [card for card in starts if card in enters]
+            ranks = (enters, merges, nexts, with_op(box, EXIT_OPS))
             loops[box] = tuple(filter(None, (row(box, cards) for cards in ranks)))
     return loops
 

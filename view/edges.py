@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator, Sequence
 
 from ..graph import TensorRef
@@ -20,17 +21,16 @@ _LABEL_DISTANCE, _LONGEST_SIDEWAYS_LABEL = 13, 5
 
 def draw_edges(marks: Marks) -> Iterator[str]:
     """Those that stand out come last, so that they lie on top."""
-    lines = sorted(
-        marks.drawing.lines, key=lambda line: any(_stands_out(k, marks) for k in line.links)
-    )
-    labelled: set[Item] = set()
-    labels = {}
+    labelled_groups: set[Item] = set()
+    edges = []
     for line in marks.drawing.lines:
         source = line.links[0].source
-        if source not in labelled and (label := _label(line, marks)):
-            labels[id(line)] = label
-            labelled.update([source] if source.group else [])
-    return (_edge(line, marks, labels.get(id(line), "")) for line in lines)
+        label = "" if source in labelled_groups else _label(line, marks)
+        if label and source.group:
+            labelled_groups.add(source)
+        is_on_top = any(_stands_out(link, marks) for link in line.links)
+        edges.append((is_on_top, _edge(line, marks, label)))
+    return (svg for _, svg in sorted(edges, key=operator.itemgetter(0)))
 
 
 def draw_shortcuts(marks: Marks) -> Iterator[str]:

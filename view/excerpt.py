@@ -124,7 +124,8 @@ def _bridged(wires: Sequence[Wire], shown: Collection[str]) -> Iterator[Wire]:
 
     @functools.cache
     def origins(start: str) -> list[Wire]:
-        found, seen, work = [], {start}, [start]
+        found: list[Wire] = []
+        seen, work = {start}, [start]
         while work and len(found) < _BUSY:
             for wire in into_hidden[work.pop()]:
                 if wire.source in shown:

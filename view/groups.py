@@ -24,6 +24,9 @@ MOST_CHILDREN = 120
 """A group with more is cut into runs."""
 RUN_LENGTH = 48
 
+_SMALL_GRAPH, _FEW_CLUSTERS = 400, 6
+"""Past both, cluster boxes would cut the scopes to shreds, so they are drawn only on request."""
+
 _LOOP_OPS = ENTER_OPS | EXIT_OPS | NEXT_ITERATION_OPS | {"LoopCond"}
 
 
@@ -91,7 +94,12 @@ class Hierarchy:
         children = group.parts or sorted(self._split(group), key=self.place)
         if len(children) <= MOST_CHILDREN:
             return children
-        return _cut(children if group.parts else self._depth_first(children))
+        if group.parts:
+            return _cut(children)
+        skeleton = [child for child in children if self._stays_in_frame(group, child)]
+        skeleton = skeleton if len(skeleton) <= MOST_CHILDREN else []
+        rest = [child for child in children if child not in skeleton]
+        return [*skeleton, *(_cut(self._depth_first(rest)) if len(rest) > RUN_LENGTH else rest)]
 
     def place(self, child: Child) -> int:
         """Where it starts in the file."""
@@ -108,7 +116,7 @@ class Hierarchy:
             containers = self._containers.get(name, ())
             if len(containers) > group.depth:
                 boxed[containers[group.depth]].append(name)
-            elif not self._by_scope or (group.kind == "frame" and self._drives_loop(name)):
+            elif not self._by_scope or self._stays_in_frame(group, name):
                 scoped[""].append(name)
             else:
                 scoped[_next_scope(name, group.scope)].append(name)
@@ -123,7 +131,8 @@ class Hierarchy:
 
         # TensorFlow names an op's helpers after it: `dense/kernel` and `dense/kernel/read`.
         for name in scoped.pop("", ()):
-            if self._by_scope and f"{name}/" in scoped and not self._drives_loop(name):
+            has_helpers = f"{name}/" in scoped or f"{name}/" in boxes
+            if self._by_scope and has_helpers and not self._stays_in_frame(group, name):
                 scoped[f"{name}/"].append(name)
             else:
                 yield name
@@ -131,9 +140,13 @@ class Hierarchy:
         for scope in {**scoped, **boxes}:
             yield from _scope_or_contents(group, scope, scoped[scope], boxes[scope])
 
-    def _drives_loop(self, name: str) -> bool:
-        """The loop's skeleton stays in view, whatever scopes its nodes are named in."""
-        node = self._graph.nodes[name]
+    def _stays_in_frame(self, group: Group, child: Child) -> bool:
+        """A loop's skeleton stays in view, whatever scopes its nodes are named in."""
+        if group.kind != "frame" or isinstance(child, Group):
+            return False
+        node = self._graph.nodes[child]
+        if node.op in ENTER_OPS and node.get("is_constant"):  # A large loop has scores of them.
+            return len(group.members) <= MOST_CHILDREN
         if node.op in MERGE_OPS or node.op in SWITCH_OPS:
             sources = (self._graph.nodes.get(ref.node) for ref in node.inputs)
             return any(s and (s.op == "LoopCond" or s.op in NEXT_ITERATION_OPS) for s in sources)
@@ -219,7 +232,8 @@ def _containers(
         for side in {union.after} if union.graph is union.after else {union.before, union.after}:
             stacks = infer_frames(side).stacks.items()
             found.update((n, boxes(stack)) for n, stack in stacks if union.side_of(n) is side)
-    if grouping in ("auto", "cluster"):
+    is_tidy = len(excerpt.cards) <= _SMALL_GRAPH or len(union.graph.clusters) <= _FEW_CLUSTERS
+    if grouping == "cluster" or (grouping == "auto" and is_tidy):
         for cluster, members in union.graph.clusters.items():
             box = Container("cluster", f"cluster:{cluster}", cluster)
             found.update((name, (*found.get(name, ()), box)) for name in members)

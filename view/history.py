@@ -40,4 +40,4 @@ def _event(index: int, stage: Stage, name: str, function: str | None) -> Event |
     if old is None or new is None:
         return Event(index, stage.name, "added" if new else "removed", reasons)
     change = compare_nodes(old, new)
-    return change and Event(index, stage.name, "changed", (*change.describe(), *reasons))
+    return Event(index, stage.name, "changed", (*change.describe(), *reasons)) if change else None

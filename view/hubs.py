@@ -4,6 +4,7 @@ Its long edges would cost more to lay out than all the rest, and hide the rest t
 """
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 
 from ..graph import Graph
 from .outline import Item, Link, Outline
@@ -15,39 +16,19 @@ _VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 
 def turn_hubs_into_chips(outline: Outline) -> None:
     """A hub keeps the line to its nearest neighbour, and any card its only line in or out."""
-    hierarchy = outline.hierarchy
-    graph = hierarchy.excerpt.union.graph
-    links = [link for link in outline.links if link.kind != "back"]
-    leaving = Counter(link.source for link in links)
-    entering = Counter(link.target for link in links)
-    sorts = {link: _sort(link, graph) for link in links}
-    leaving_by_sort = Counter((link.source, sort) for link, sort in sorts.items())
-    entering_by_sort = Counter((link.target, sort) for link, sort in sorts.items())
-
-    def is_crowded(hub: Item, total: int, alike: int, sort: str | None) -> bool:
-        most = _MOST_LINES["group" if hub.group else "node"]
-        return total > most or (sort is not None and alike > _MOST_LINES[sort])
-
-    from_hubs = [
-        link
-        for link, sort in sorts.items()
-        if is_crowded(link.source, leaving[link.source], leaving_by_sort[link.source, sort], sort)
-    ]
-    to_hubs = [
-        link
-        for link, sort in sorts.items()
-        if sort != "weights"
-        and is_crowded(
-            link.target, entering[link.target], entering_by_sort[link.target, sort], sort
-        )
-    ]
-
-    from_hubs.sort(key=lambda link: -hierarchy.place(link.target.content))
-    to_hubs.sort(key=lambda link: hierarchy.place(link.source.content))
+    place, graph = outline.hierarchy.place, outline.hierarchy.excerpt.union.graph
+    sorts = {link: _sort(link, graph) for link in outline.links if link.kind != "back"}
+    from_hubs = _crowded(sorts, lambda link: link.source)
+    to_hubs = [link for link in _crowded(sorts, lambda k: k.target) if sorts[link] != "weights"]
+    from_hubs.sort(key=lambda link: -place(link.target.content))
+    to_hubs.sort(key=lambda link: place(link.source.content))
     nearest = {
         *{link.source: link for link in from_hubs}.values(),
         *{link.target: link for link in to_hubs}.values(),
     }
+
+    leaving = Counter(link.source for link in sorts)
+    entering = Counter(link.target for link in sorts)
     bearers = [(link, link.target) for link in from_hubs] + [(k, k.source) for k in to_hubs]
     for link, bearer in bearers:
         is_needed = link in nearest or entering[link.target] == 1 or leaving[link.source] == 1
@@ -56,6 +37,18 @@ def turn_hubs_into_chips(outline: Outline) -> None:
             bearer.chips.append(link)
             leaving[link.source] -= 1
             entering[link.target] -= 1
+
+
+def _crowded(sorts: Mapping[Link, str | None], end: Callable[[Link], Item]) -> list[Link]:
+    """The links that meet too many others, in all or of their own sort, at that end."""
+    in_all = Counter(map(end, sorts))
+    alike = Counter((end(link), sort) for link, sort in sorts.items())
+    return [
+        link
+        for link, sort in sorts.items()
+        if in_all[end(link)] > _MOST_LINES["group" if end(link).group else "node"]
+        or (sort and alike[end(link), sort] > _MOST_LINES[sort])
+    ]
 
 
 def _sort(link: Link, graph: Graph) -> str | None:

@@ -66,7 +66,7 @@ class _Matcher:
 
 
 def _readers(graph: Graph, name: str, among: set[str]) -> Mapping[Hashable, list[str]]:
-    readers = defaultdict(list)
+    readers: dict[Hashable, list[str]] = defaultdict(list)
     for edge in graph.consumers(name):
         if edge.target in among:
             readers[graph[edge.target].op, edge.port, edge.slot].append(edge.target)

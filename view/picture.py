@@ -128,7 +128,7 @@ def paint_overview(marks: Marks) -> str:
     for item, rect in drawing.rects.items():
         css = classes(
             "box" if item.children else "card",
-            item.group and item.group.kind,
+            item.group.kind if item.group else None,
             changed=not item.children and item in drawing.changes,
             lit=item in marks.lit_items or item is marks.selected_item,
         )

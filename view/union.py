@@ -89,8 +89,8 @@ def _status(old: Node | None, new: Node | None) -> Status:
     same_wiring = (old.op, old.inputs, old.controls) == (new.op, new.inputs, new.controls)
     if same_wiring and old.device == new.device and _attrs(old, unmarked) == _attrs(new, unmarked):
         return ""
-    bare = (node.with_attrs(without=unmarked) for node in (old, new))
-    return "changed" if compare_nodes(*bare) else ""
+    change = compare_nodes(old.with_attrs(without=unmarked), new.with_attrs(without=unmarked))
+    return "changed" if change else ""
 
 
 def _attrs(node: Node, without: set[str]) -> Mapping[str, object]:

@@ -2,7 +2,7 @@
 
 import { all, one } from "./dom.js";
 
-const READABLE = 0.8;
+const READABLE = 0.75;
 const STILL_READABLE = 0.66;
 const LARGEST_OPENING = 1.2;
 const FAR = 0.38;
@@ -46,7 +46,11 @@ export function panBy(dx, dy, options) {
   moveTo(camera.x + dx, camera.y + dy, camera.zoom, options);
 }
 
-export function zoomBy(factor, [x, y] = [pane().clientWidth / 2, pane().clientHeight / 2], options) {
+export function zoomBy(
+  factor,
+  [x, y] = [pane().clientWidth / 2, pane().clientHeight / 2],
+  options,
+) {
   const smallest = Math.min(fittingZoom(pictureSize()) / 2, FAR, camera.zoom);
   const zoom = Math.min(Math.max(camera.zoom * factor, smallest), LARGEST);
   const change = zoom / camera.zoom;
@@ -119,7 +123,12 @@ export function boundsOf(element) {
   const { e, f } = item.transform.baseVal[0].matrix;
   const { width, height } = one(":scope > .body:not(.under)", item);
   const corner = item.ownerSVGElement.viewBox.baseVal;
-  return { x: e - corner.x, y: f - corner.y, width: width.baseVal.value, height: height.baseVal.value };
+  return {
+    x: e - corner.x,
+    y: f - corner.y,
+    width: width.baseVal.value,
+    height: height.baseVal.value,
+  };
 }
 
 function enclosing(bounds) {
@@ -134,5 +143,7 @@ function fittingZoom({ width, height }, margin = 0) {
 }
 
 function keepInside(centre, window, extent) {
-  return extent <= window ? extent / 2 : Math.min(Math.max(centre, window / 2), extent - window / 2);
+  return extent <= window
+    ? extent / 2
+    : Math.min(Math.max(centre, window / 2), extent - window / 2);
 }

@@ -48,7 +48,8 @@ export const hideSelectedOp = () => scene.selection && toggleHidden(scene.select
 
 export function select(node) {
   // The server's picture follows, but a click should not wait for it.
-  for (const item of all("[data-node]")) item.classList.toggle("selected", item.dataset.node === node);
+  for (const item of all("[data-node]"))
+    item.classList.toggle("selected", item.dataset.node === node);
   patch({ selected: node, highlight: state.highlight.includes(node) ? state.highlight : [] });
 }
 
@@ -58,7 +59,8 @@ export const focusAncestors = focusing("ancestors");
 export const focusDescendants = focusing("descendants");
 
 export function focusPath() {
-  if (lastTwoSelected.filter(Boolean).length === 2) patch({ focus: "path", focus_on: lastTwoSelected });
+  if (lastTwoSelected.filter(Boolean).length === 2)
+    patch({ focus: "path", focus_on: lastTwoSelected });
   else notify("note", "Select one end of the path, then Shift-click the other.");
 }
 
@@ -116,7 +118,9 @@ export const goDown = () => go(0, 1);
 
 /** Moves to the nearest card that way; with nothing selected, to the first one in view. */
 function go(dx, dy) {
-  const cards = all(".card", view.picture()).filter((c) => c.checkVisibility({ opacityProperty: true }));
+  const cards = all(".card", view.picture()).filter((c) =>
+    c.checkVisibility({ opacityProperty: true }),
+  );
   const here = current();
   const cost = (card) => {
     const there = view.boundsOf(card);
@@ -139,12 +143,14 @@ function current() {
 }
 
 function showCursor() {
-  for (const group of all("[data-group]")) group.classList.toggle("cursor", group.dataset.group === cursor);
+  for (const group of all("[data-group]"))
+    group.classList.toggle("cursor", group.dataset.group === cursor);
 }
 
 function contains(box, item) {
   const [outer, inner] = [view.boundsOf(box), view.boundsOf(item)];
-  const isWithin = (start, size) => outer[start] < inner[start] && inner[start] < outer[start] + outer[size];
+  const isWithin = (start, size) =>
+    outer[start] < inner[start] && inner[start] < outer[start] + outer[size];
   return isWithin("x", "width") && isWithin("y", "height");
 }
 

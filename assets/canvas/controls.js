@@ -7,7 +7,8 @@ import { parse, patch, same, state, subscribe } from "./state.js";
 
 // On the whole document, so that a panel's element needs no callback to move the canvas.
 document.addEventListener("click", ({ target }) => {
-  const { view, command, hide } = target.closest("[data-view], [data-command], [data-hide]")?.dataset ?? {};
+  const { view, command, hide } =
+    target.closest("[data-view], [data-command], [data-hide]")?.dataset ?? {};
   if (view) patch(JSON.parse(view));
   if (hide) commands.toggleHidden(hide);
   if (command && (scene || command === "showKeys")) commands[command]();
@@ -42,17 +43,23 @@ function reflectState() {
     const fields = Object.entries(JSON.parse(button.dataset.view));
     button.ariaPressed = fields.every(([field, value]) => same(state[field], value));
   }
-  for (const button of all("[data-hide]")) button.ariaPressed = state.hidden.includes(button.dataset.hide);
+  for (const button of all("[data-hide]"))
+    button.ariaPressed = state.hidden.includes(button.dataset.hide);
   for (const control of all("[data-field]")) {
     control[control.type === "checkbox" ? "checked" : "value"] = state[control.dataset.field] ?? "";
   }
 }
 
 function fillMenus() {
-  const stages = scene.stages.map((name, index) => new Option(index ? `After ${name}` : "As loaded", index));
+  const stages = scene.stages.map(
+    (name, index) => new Option(index ? `After ${name}` : "As loaded", index),
+  );
   fill("[data-field=against]", [new Option("The stage before", ""), ...stages]);
   const count = (number) => make("small", {}, number.toLocaleString("en"));
-  fill("#common-ops", scene.ops.map(([op, n]) => make("button", { "data-hide": op }, `${op} `, count(n))));
+  fill(
+    "#common-ops",
+    scene.ops.map(([op, n]) => make("button", { "data-hide": op }, `${op} `, count(n))),
+  );
 }
 
 /** Leaves alone what already reads the same, since one of its children may have the focus. */
@@ -63,7 +70,9 @@ function fill(selector, children) {
 
 function showBreadcrumb() {
   const names = [scene.title, ...state.functions];
-  const crumbs = names.map((name, depth) => viewButton({ functions: state.functions.slice(0, depth) }, name));
+  const crumbs = names.map((name, depth) =>
+    viewButton({ functions: state.functions.slice(0, depth) }, name),
+  );
   one("#breadcrumb").replaceChildren(...crumbs);
   one("#breadcrumb").hidden = !state.functions.length && !scene.compileTime;
 }
@@ -71,7 +80,8 @@ function showBreadcrumb() {
 /** A chip for everything that narrows the view, which undoes it when clicked. */
 function showFilters() {
   const { focus, focus_on: ends, hidden, against } = state;
-  const focused = focus === "path" ? `Path from ${ends[0]} to ${ends.at(-1)}` : `Only ${focus} of ${ends[0]}`;
+  const focused =
+    focus === "path" ? `Path from ${ends[0]} to ${ends.at(-1)}` : `Only ${focus} of ${ends[0]}`;
   const other = state.against_document ? "another graph" : scene.stages[against];
   const chips = [
     focus && viewButton({ focus: "", focus_on: [] }, focused),

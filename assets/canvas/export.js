@@ -25,7 +25,11 @@ async function toPng(svg) {
   image.src = URL.createObjectURL(svg);
   await image.decode();
   const { width, height } = image;
-  const scale = Math.min(2, LONGEST_SIDE / Math.max(width, height), Math.sqrt(MOST_PIXELS / width / height));
+  const scale = Math.min(
+    2,
+    LONGEST_SIDE / Math.max(width, height),
+    Math.sqrt(MOST_PIXELS / width / height),
+  );
   const bitmap = new OffscreenCanvas(Math.ceil(width * scale), Math.ceil(height * scale));
   bitmap.getContext("2d").drawImage(image, 0, 0, bitmap.width, bitmap.height);
   URL.revokeObjectURL(image.src);
@@ -36,7 +40,8 @@ export async function showText() {
   const { lines, count, error } = await ask("text");
   if (error) return notify("error", error);
   if (!count) return notify("note", "The text is the same before and after.");
-  if (count > lines.length) lines.push(`@@ and ${(count - lines.length).toLocaleString("en")} more lines`);
+  if (count > lines.length)
+    lines.push(`@@ and ${(count - lines.length).toLocaleString("en")} more lines`);
   const rows = lines.map((line) => make("div", { class: LINE_CLASSES[line[0]] ?? "" }, line));
   showSheet("Before and after, as text", make("pre", { class: "text-diff" }, ...rows));
 }

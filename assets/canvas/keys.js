@@ -2,7 +2,8 @@
 
 import { all, make, showSheet } from "./dom.js";
 
-const TYPING = "input:not([type=checkbox]), textarea, select, [contenteditable], [role=dialog], dialog[open]";
+const TYPING =
+  "input:not([type=checkbox]), textarea, select, [contenteditable], [role=dialog], dialog[open]";
 const USES_ARROWS = "[role=slider], [role=tab], [role=listbox], [role=menu], [role=radiogroup]";
 const USES_ENTER = "button, a, summary, [role=button], [role=option]";
 const SYMBOLS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
@@ -25,7 +26,9 @@ function isForTheFocus({ key, target, altKey }) {
 }
 
 export function showKeys() {
-  const help = new Map(all("[data-key]", document).map(({ dataset }) => [dataset.key, dataset.keyHelp]));
+  const help = new Map(
+    all("[data-key]", document).map(({ dataset }) => [dataset.key, dataset.keyHelp]),
+  );
   const line = (keys, text) => make("div", {}, make("dt", {}, ...keys), make("dd", {}, text));
   const caps = (key) => key.split(/\+(?=.)/).map((part) => make("kbd", {}, SYMBOLS[part] ?? part));
   const lines = [

@@ -14,7 +14,8 @@ window.jitscope = { patch, refresh: redraw, state: () => state };
 // When the canvas changes width, what was in the middle stays there.
 let lastWidth = null;
 new ResizeObserver(([{ contentRect }]) => {
-  const growth = (contentRect.width - (lastWidth ?? contentRect.width)) / (one("#panes").children.length || 1);
+  const growth =
+    (contentRect.width - (lastWidth ?? contentRect.width)) / (one("#panes").children.length || 1);
   lastWidth = contentRect.width;
   if (pane()) moveTo(camera.x + growth / 2, camera.y);
 }).observe(one("#panes"));

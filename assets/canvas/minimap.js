@@ -37,7 +37,10 @@ function steer(event) {
   const { width, height } = pictureSize();
   const share = (at, start, size) => Math.min(Math.max((at - start) / size, 0), 1);
   camera.isUntouched = false;
-  centreOn(share(event.clientX, map.x, map.width) * width, share(event.clientY, map.y, map.height) * height);
+  centreOn(
+    share(event.clientX, map.x, map.width) * width,
+    share(event.clientY, map.y, map.height) * height,
+  );
 }
 
 minimap.addEventListener("pointerdown", (event) => {

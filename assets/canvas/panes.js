@@ -35,7 +35,9 @@ export function mount(svgs, mode, aim) {
     return;
   }
   for (const sheet of leaving) {
-    sheet.animate({ opacity: [0.8, 0] }, TRANSITION.duration / 2).finished.finally(() => sheet.remove());
+    sheet
+      .animate({ opacity: [0.8, 0] }, TRANSITION.duration / 2)
+      .finished.finally(() => sheet.remove());
   }
   slide(before, after, was);
 }
@@ -61,7 +63,8 @@ export function byNearness(bounds) {
   return [...bounds].sort(([, a], [, b]) => distance(a) - distance(b)).map(([key]) => key);
 }
 
-export const keyOf = ({ dataset }) => ("node" in dataset ? `node:${dataset.node}` : `group:${dataset.group}`);
+export const keyOf = ({ dataset }) =>
+  "node" in dataset ? `node:${dataset.node}` : `group:${dataset.group}`;
 
 function places() {
   const items = picture() ? all("[data-node], [data-group]", picture()) : [];
@@ -100,7 +103,8 @@ function slide(before, after, was) {
       }
       const dx = old.x - now.x + (was.x - camera.x) / camera.zoom;
       const dy = old.y - now.y + (was.y - camera.y) / camera.zoom;
-      if (Math.hypot(dx, dy) > 1) card.animate({ translate: [`${dx}px ${dy}px`, "0 0"] }, TRANSITION);
+      if (Math.hypot(dx, dy) > 1)
+        card.animate({ translate: [`${dx}px ${dy}px`, "0 0"] }, TRANSITION);
     }
   }
 }

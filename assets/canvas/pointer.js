@@ -43,13 +43,20 @@ panes.addEventListener("pointerup", (event) => {
 panes.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
 
 // A pinch on a touchpad arrives as a wheel event with ctrlKey set.
-panes.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  if (!picture()) return;
-  const [dx, dy] = [event.deltaX, event.deltaY].map((d) => (event.deltaMode ? d * PIXELS_A_LINE : d));
-  if (!event.ctrlKey && !event.metaKey) return event.shiftKey ? panBy(-dx - dy, 0) : panBy(-dx, -dy);
-  zoomBy(Math.exp(-Math.max(-25, Math.min(dy, 25)) / 100), inPane(event));
-}, { passive: false });
+panes.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    if (!picture()) return;
+    const [dx, dy] = [event.deltaX, event.deltaY].map((d) =>
+      event.deltaMode ? d * PIXELS_A_LINE : d,
+    );
+    if (!event.ctrlKey && !event.metaKey)
+      return event.shiftKey ? panBy(-dx - dy, 0) : panBy(-dx, -dy);
+    zoomBy(Math.exp(-Math.max(-25, Math.min(dy, 25)) / 100), inPane(event));
+  },
+  { passive: false },
+);
 
 function inPane({ clientX, clientY }) {
   const corners = all(".pane").map((pane) => pane.getBoundingClientRect());
@@ -58,7 +65,9 @@ function inPane({ clientX, clientY }) {
 }
 
 function click(target, wantsPath) {
-  const item = target.closest("[data-node], [data-hub], [data-function], [data-group], [data-folds]");
+  const item = target.closest(
+    "[data-node], [data-hub], [data-function], [data-group], [data-folds]",
+  );
   const { node = item?.dataset.hub, function: body, group, folds, cluster } = item?.dataset ?? {};
   if (body) return enterFunction(body);
   if (node && wantsPath && state.selected) {
@@ -68,5 +77,9 @@ function click(target, wantsPath) {
   if (folds) return setOpen([folds], false);
   if (item?.matches(".folded")) return setOpen([group], true);
   // In a compile-time stage the cluster chooses what is shown, so it stays.
-  patch({ selected: null, highlight: [], cluster: scene.compileTime ? state.cluster : (cluster ?? null) });
+  patch({
+    selected: null,
+    highlight: [],
+    cluster: scene.compileTime ? state.cluster : (cluster ?? null),
+  });
 }

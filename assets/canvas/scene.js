@@ -6,8 +6,21 @@ import { byNearness, holdStill, mount, showMode } from "./panes.js";
 import { ask, oneAtATime } from "./server.js";
 import { patch, same, setHomeDocument, state, subscribe } from "./state.js";
 
-const REVEALING = ["selected", "highlight", "cluster", "stage", "overlay", "grouping", "against", "document"];
-const SOUGHT = { selected: ".selected, .card.lit", highlight: ".card.lit", cluster: ".chosen:not(.heading)" };
+const REVEALING = [
+  "selected",
+  "highlight",
+  "cluster",
+  "stage",
+  "overlay",
+  "grouping",
+  "against",
+  "document",
+];
+const SOUGHT = {
+  selected: ".selected, .card.lit",
+  highlight: ".card.lit",
+  cluster: ".chosen:not(.heading)",
+};
 
 const listeners = [];
 let shown = null;
@@ -56,7 +69,8 @@ const prepareNextStage = oneAtATime(async () => {
 subscribe((changed, { quiet }) => {
   if (quiet) return;
   const isSet = (field) => [state[field]].flat().some((value) => value !== null);
-  pending.reveal ||= changed.some((field) => REVEALING.includes(field)) && !changed.includes("closed");
+  pending.reveal ||=
+    changed.some((field) => REVEALING.includes(field)) && !changed.includes("closed");
   pending.seek.push(...changed.filter((field) => field in SOUGHT && isSet(field)));
   canvas.dataset.status = "drawing";
   showMode(state.mode);
@@ -85,7 +99,16 @@ function elementsFor(field) {
 /** While this stays the same, a new picture is the old one changed and not another. */
 function place() {
   const { functions, focus, focus_on, direction, grouping, mode } = state;
-  return JSON.stringify([scene.model, scene.title, functions, focus, focus_on, direction, grouping, mode === "split"]);
+  return JSON.stringify([
+    scene.model,
+    scene.title,
+    functions,
+    focus,
+    focus_on,
+    direction,
+    grouping,
+    mode === "split",
+  ]);
 }
 
 function aim(before, after, anchor) {

@@ -23,8 +23,15 @@ const find = oneAtATime(async () => {
 });
 
 function listing({ count, hits, names }) {
-  const total = make("p", {}, count ? `${count.toLocaleString("en")} found` : `Nothing found. Try: ${HELP}`);
-  const lightAll = option({ highlight: names, selected: null }, `Light ${names.length < count ? names.length : "all"}`);
+  const total = make(
+    "p",
+    {},
+    count ? `${count.toLocaleString("en")} found` : `Nothing found. Try: ${HELP}`,
+  );
+  const lightAll = option(
+    { highlight: names, selected: null },
+    `Light ${names.length < count ? names.length : "all"}`,
+  );
   if (names.length > 1) total.append(lightAll);
   return [...hits.map(hitOption), total];
 }

@@ -84,7 +84,10 @@ function toAddress(view) {
     if (isImplied || same(value, DEFAULTS[field])) continue;
     for (const item of [value].flat().slice(-LONGEST_LIST_IN_ADDRESS)) query.append(field, item);
   }
-  return `?${query}`.replaceAll("%2F", "/").replaceAll("%3A", ":").replace(/^\?$/, location.pathname);
+  return `?${query}`
+    .replaceAll("%2F", "/")
+    .replaceAll("%3A", ":")
+    .replace(/^\?$/, location.pathname);
 }
 
 function fromAddress() {
@@ -92,7 +95,9 @@ function fromAddress() {
   const view = { ...DEFAULTS, gallery: !query.size && "gallery" in document.body.dataset };
   for (const field in DEFAULTS) {
     if (!query.has(field) || field === "run") continue;
-    view[field] = Array.isArray(DEFAULTS[field]) ? query.getAll(field) : parse(field, query.get(field));
+    view[field] = Array.isArray(DEFAULTS[field])
+      ? query.getAll(field)
+      : parse(field, query.get(field));
   }
   return view;
 }

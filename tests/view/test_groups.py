@@ -113,3 +113,10 @@ def test_edges_pass_through_hidden_ops():
     graph = parse("x = Placeholder(dtype=f32)\na = Identity(x)\nb = Relu(a)\ny = Neg(b)")
     excerpt = groups(graph, hidden=("Identity", "activation")).excerpt
     assert [(wire.source, wire.target) for wire in excerpt.wires] == [("x", "y")]
+
+
+def test_many_clusters_in_a_large_graph_leave_its_scopes_whole_unless_asked_for():
+    graph = chain([f"s{index // 10}/n{index}" for index in range(500)])
+    graph = Graph.of(node.with_cluster(f"c{index // 15}") for index, node in enumerate(graph))
+    assert titles(groups(graph), "s1/n17") == ["s1"]
+    assert titles(groups(graph, grouping="cluster"), "s1/n17") == ["c1"]

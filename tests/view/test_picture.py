@@ -148,3 +148,11 @@ def test_the_script_has_the_same_view_state():
 def test_a_mistyped_address_names_the_field(fields):
     with pytest.raises(JitscopeError, match=f"for '{next(iter(fields))}'"):
         ViewState.from_json(fields)
+
+
+def test_a_traced_moment_puts_values_on_live_edges_and_greys_dead_ones():
+    flow = {TensorRef("box/begin"): "[3]", TensorRef("box/cut"): None}
+    svg = picture(Subject.of(WINDOW).replace(flow=flow))
+    edges = {e.get("class"): words(e) for e in svg.iter() if "edge " in e.get("class", "")}
+    assert edges["edge data-edge live"] == ["[3]"]
+    assert edges["edge data-edge dead"] == ["dead"]

@@ -57,9 +57,9 @@ def _by_box(root: Box, arcs: Sequence[Arc], sideways: bool) -> Placement:
         flat = box._replace(children=tuple(sizes.get(child.id, child) for child in box.children))
         placed = inside[box.id] = _flat(flat, list(bundles[box.id]), sideways)
         extent = Rect.around(placed.rects.values())
-        points = [point for route in placed.routes for point in route.points]
-        width = max([extent.right, box.width, *(x for x, _ in points)])
-        height = max([extent.bottom, *(y for _, y in points)])
+        turns = [point for route in placed.routes for point in route.points]
+        width = max([extent.right, box.width, *(x for x, _ in turns)])
+        height = max([extent.bottom, *(y for _, y in turns)])
         sizes[box.id] = Box(box.id, width + 2 * box.padding, height + box.height + 2 * box.padding)
 
     whole = Placement()
