@@ -127,7 +127,7 @@ def cells(view):
 
 @pytest.mark.parametrize(("step", "rows"), [(0, 2), (1, 6)])
 def test_a_bounded_tensor_is_drawn_for_the_chosen_step(padded, step, rows):
-    view = node.node_view(showing(padded, "bound-shapes", step, selected="a"))
+    view = node.node_view(showing(padded, "bound-shapes", step, selected="c"))
     assert "Output f32[<=8,3]" in text_of(view)
     assert f"[{rows},3] in a buffer of [8,3]" in text_of(view)
     assert cells(view) == (3 * rows, 3 * (8 - rows))
