@@ -71,7 +71,8 @@ def sweep(
     The rounds take turns, so that a busy moment of the machine falls on all of them alike.
     """
     graph = [program.graph, *(stage.after for stage in run_graph_passes(program.graph, plan))][-1]
-    options = RunOptions(inspect=inspect)
+    # A small plain cluster would be compiled with less effort, which would flatter the pass.
+    options = RunOptions(inspect=inspect, optimize=True)
     plans = {count: _with_splits(plan, count) for count in (PLAIN, *splits)}
     sessions = {count: Session(program, each, options, graph) for count, each in plans.items()}
     cold = {n: session.run(functools.partial(on_step, str(n))) for n, session in sessions.items()}

@@ -23,13 +23,13 @@ from .numerics import FULL_PRECISION, lax, widened
 from .registry import evaluates, infers
 from .windows import Pads, Window, positions, slid_shape, spread, taps, transposed_pads, window_of
 
-_FORWARD = ("Conv2D", "Conv3D", "DepthwiseConv2dNative")
-_INPUT_GRADIENTS = (
+FORWARD_OPS = ("Conv2D", "Conv3D", "DepthwiseConv2dNative")
+INPUT_GRADIENT_OPS = (
     "Conv2DBackpropInput",
     "Conv3DBackpropInputV2",
     "DepthwiseConv2dNativeBackpropInput",
 )
-_FILTER_GRADIENTS = (
+FILTER_GRADIENT_OPS = (
     "Conv2DBackpropFilter",
     "Conv3DBackpropFilterV2",
     "DepthwiseConv2dNativeBackpropFilter",
@@ -64,7 +64,7 @@ def _sized_window(op: NodeContext, filter_shape: Sequence[int]) -> Window:
     return window.with_sizes(filter_shape[:-2])
 
 
-@evaluates(*_FORWARD, ignores=["use_cudnn_on_gpu"])
+@evaluates(*FORWARD_OPS, ignores=["use_cudnn_on_gpu"])
 @widened
 def convolve(op: OpContext, x: Array, kernel: Array) -> Array:
     window = _sized_window(op, kernel.shape)
@@ -77,7 +77,7 @@ def convolve(op: OpContext, x: Array, kernel: Array) -> Array:
     return window.from_channels_last(op, _correlate(op, x, kernel, window, window.pads(space)))
 
 
-@infers(*_FORWARD)
+@infers(*FORWARD_OPS)
 def convolve_shape(op: NodeContext, x: Known, kernel: Known) -> Shape:
     window = window_of(op.node)
     shape = with_rank(op, x.shape, window.rank)
@@ -117,7 +117,7 @@ def _channels_last_gradient(
     return window.to_channels_last(op, gradient)
 
 
-@evaluates(*_INPUT_GRADIENTS, ignores=["use_cudnn_on_gpu"])
+@evaluates(*INPUT_GRADIENT_OPS, ignores=["use_cudnn_on_gpu"])
 @widened
 def input_gradient(op: OpContext, input_sizes: NDArray, kernel: Array, gradient: Array) -> Array:
     """Correlates the gradient with the mirrored filter, whose inputs and outputs swap."""
@@ -144,7 +144,7 @@ def input_gradient(op: OpContext, input_sizes: NDArray, kernel: Array, gradient:
     return window.from_channels_last(op, result)
 
 
-@infers(*_INPUT_GRADIENTS)
+@infers(*INPUT_GRADIENT_OPS)
 def input_gradient_shape(op: NodeContext, sizes: Known, kernel: Known, gradient: Known) -> Shape:
     window = window_of(op.node)
     if sizes.ints is None or len(sizes.ints) != 2:
@@ -181,7 +181,7 @@ def pad_input_gradient(op: PadContext, sizes: Buffer, kernel: Buffer, gradient: 
     return window(op, op.apply(reached, extents, kernel, masked, **valid_attrs(op)), starts, dims)
 
 
-@evaluates(*_FILTER_GRADIENTS, ignores=["use_cudnn_on_gpu"])
+@evaluates(*FILTER_GRADIENT_OPS, ignores=["use_cudnn_on_gpu"])
 @widened
 def filter_gradient(op: OpContext, x: Array, filter_sizes: NDArray, gradient: Array) -> Array:
     """Correlates the input with the gradient: batch and features swap, as do strides and gaps."""
@@ -204,7 +204,7 @@ def filter_gradient(op: OpContext, x: Array, filter_sizes: NDArray, gradient: Ar
     return op.xp.moveaxis(result, 0, -2).reshape(shape)
 
 
-@infers(*_FILTER_GRADIENTS)
+@infers(*FILTER_GRADIENT_OPS)
 def filter_gradient_shape(op: NodeContext, x: Known, sizes: Known, gradient: Known) -> Shape:
     return with_rank(op, sizes.ints, window_of(op.node).rank)
 

@@ -18,7 +18,7 @@ from .numerics import along, cast, widen, widened
 from .reductions import mean_of_real
 from .registry import evaluates, infers
 
-_BATCH_NORMS = ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+BATCH_NORM_OPS = ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
 _BATCH_NORM_GRADS = ("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3")
 
 
@@ -38,7 +38,7 @@ def _other_axes(op: OpContext, x: Array, *vectors: Array) -> tuple[int, ...]:
     return tuple(axis for axis in range(x.ndim) if axis != kept)
 
 
-@evaluates(*_BATCH_NORMS)
+@evaluates(*BATCH_NORM_OPS)
 def batch_norm(
     op: OpContext, x: Array, scale: Array, offset: Array, mean: Array, variance: Array
 ) -> list[Array]:
@@ -70,7 +70,7 @@ def _feature_shape(op: NodeContext, x: Known, scale: Known) -> Shape:
     return (merge_dim(op, features, *with_rank(op, scale.shape, 1)),)
 
 
-@infers(*_BATCH_NORMS)
+@infers(*BATCH_NORM_OPS)
 def batch_norm_shape(op: NodeContext, x: Known, scale: Known, *_: Known) -> list[Shape]:
     spare = [()] if op.node.op == "FusedBatchNormV3" else []
     return [x.shape, *[_feature_shape(op, x, scale)] * 4, *spare]

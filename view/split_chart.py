@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import plotly.graph_objects as go
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _OWN, _HALO, _PADDING = "own cells", "halo", "padding"
 _BLUE, _AMBER, _GREY = "#228be6", "#f59f00", "#adb5bd"
-_MARKERS = {
+_MARKERS: Mapping[str, Mapping[str, object]] = {
     _OWN: {"color": _BLUE},
     _HALO: {"color": _AMBER},
     _PADDING: {"color": _GREY, "pattern": {"shape": "/", "size": 4, "solidity": 0.5}},
@@ -99,7 +99,7 @@ def sweep_chart(sweep: Sweep) -> go.Figure:
             hoverinfo="text",
             marker={"color": colour, "line_width": 0},
         )
-    figure.add_hline(1, line={"color": _GREY, "width": 1, "dash": "dot"})
+    figure.add_hline(1, layer="below", line={"color": _GREY, "width": 1, "dash": "dot"})
     figure.update_xaxes(type="category", title={"text": "number_of_splits", "standoff": 4})
     highest = max(ratio for ratios, _ in series.values() for ratio in ratios)
     figure.update_yaxes(ticksuffix="×", range=[0, highest * 1.15])

@@ -5,20 +5,14 @@ from dataclasses import dataclass
 
 from ...graph import JitscopeError, Node
 from ...graph.wording import counted
+from ...ops.convolution import FILTER_GRADIENT_OPS, FORWARD_OPS, INPUT_GRADIENT_OPS
 from ...ops.windows import Window, window_of
 from .cutter import Cutter
 from .geometry import SPACE_NAMES, Slide, divide_up, forward_slides, transposed_slides
 from .options import SpaceToBatchOptions
 from .split import BATCH, FEATURE, Declined, Split
 
-FORWARD_OPS = frozenset({"Conv2D", "Conv3D", "DepthwiseConv2dNative"})
-TRANSPOSED_OPS = frozenset(
-    {"Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput"}
-)
-FILTER_GRADIENT_OPS = frozenset(
-    {"Conv2DBackpropFilter", "Conv3DBackpropFilterV2", "DepthwiseConv2dNativeBackpropFilter"}
-)
-CONVOLUTION_OPS = FORWARD_OPS | TRANSPOSED_OPS | FILTER_GRADIENT_OPS
+CONVOLUTION_OPS = frozenset(FORWARD_OPS + INPUT_GRADIENT_OPS + FILTER_GRADIENT_OPS)
 
 
 @dataclass(frozen=True)
@@ -57,7 +51,7 @@ class Convolution:
 
 def read_convolution(cutter: Cutter) -> Convolution:
     node = cutter.node
-    is_transposed, is_gradient = node.op in TRANSPOSED_OPS, node.op in FILTER_GRADIENT_OPS
+    is_transposed, is_gradient = node.op in INPUT_GRADIENT_OPS, node.op in FILTER_GRADIENT_OPS
     whole = cutter.shape(node.output() if is_transposed else node.inputs[0])
     filter_shape = cutter.shape(node.output() if is_gradient else node.inputs[1])
     convolved = cutter.shape(node.output() if node.op in FORWARD_OPS else node.inputs[2])

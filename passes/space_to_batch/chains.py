@@ -1,14 +1,15 @@
 """Finds the chains of one body, and puts them in the place of the original nodes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...graph import Graph, Node, TensorRef
 from ...graph.ports import output_ports
+from ...ops.convolution import FILTER_GRADIENT_OPS
 from ..analysis.shapes import Shapes
 from ..base import Decision, Fold, PassResult
 from . import convolutions
-from .candidates import CONVOLUTION_OPS, FILTER_GRADIENT_OPS, read_convolution
+from .candidates import CONVOLUTION_OPS, read_convolution
 from .cutter import Cutter, Workspace
 from .options import SpaceToBatchOptions
 from .records import SplitRecord, tag
@@ -44,7 +45,7 @@ def convert_body(
     names = {visit.heir: name for name, visit in visits.items() if visit.heir}
     converted = _assemble(work, visits, names)
 
-    def final(added: list[str] | tuple[str, ...]) -> tuple[str, ...]:
+    def final(added: Iterable[str]) -> tuple[str, ...]:
         return tuple(names.get(name, name) for name in added)
 
     decisions = (_decision(v, final(v.added), converted, function) for v in visits.values())

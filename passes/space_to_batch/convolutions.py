@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from ...graph import TensorRef
-from .candidates import TRANSPOSED_OPS, Convolution, read_convolution, require_candidate
+from ...ops.convolution import INPUT_GRADIENT_OPS
+from .candidates import Convolution, read_convolution, require_candidate
 from .cutter import Cutter
 from .geometry import Cut, Slide, continuing_cut, filter_gradient_cut, starting_cut
 from .lookahead import SMALL_CHAIN, nearest_opaque_ops, next_pool
@@ -65,7 +66,7 @@ def _convolve(cutter: Cutter, convolution: Convolution, x: Split, cuts: Sequence
     cells = cutter.fit(x, cuts, 0)
     pieces = {**x.pieces, **{cut.slide.axis: cut.output_piece for cut in cuts}}
     shape = cutter.shape(cutter.node.output())
-    run = _transposed if cutter.node.op in TRANSPOSED_OPS else _forward
+    run = _transposed if cutter.node.op in INPUT_GRADIENT_OPS else _forward
     return Split(run(cutter, convolution, cells, cuts), shape, convolution.labels, x.count, pieces)
 
 

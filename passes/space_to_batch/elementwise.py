@@ -9,8 +9,7 @@ from .cutter import Cutter
 from .split import Declined, Outcome, Split
 
 ELEMENTWISE_OPS = (ELEMENTWISE | {"Select", *IDENTITY_OPS}) - {"AccumulateNV2"}
-BIAS_OPS = frozenset({"BiasAdd", "BiasAddV1"})
-BATCH_NORM_OPS = frozenset({"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"})
+BIAS_OPS = ("BiasAdd", "BiasAddV1")
 
 _CHECKED_OPS = frozenset(
     {"Div", "RealDiv", "FloorDiv", "TruncateDiv", "Mod", "FloorMod", "TruncateMod", "Pow"}

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Mapping
 
 from ...graph import Graph, Node
+from ...ops.convolution import FILTER_GRADIENT_OPS, FORWARD_OPS, INPUT_GRADIENT_OPS
+from ...ops.normalization import BATCH_NORM_OPS
 from ..analysis.calls import FUNCTIONAL_OPS, is_direct_call
 from . import convolutions, elementwise, other_axes, pools
-from .candidates import FILTER_GRADIENT_OPS, FORWARD_OPS, TRANSPOSED_OPS
 from .cutter import Cutter
 from .split import Declined, Outcome
 
 _RULES: Mapping[str, Callable[[Cutter], Outcome]] = {
     **dict.fromkeys(elementwise.ELEMENTWISE_OPS, elementwise.elementwise),
-    **dict.fromkeys(elementwise.BIAS_OPS | elementwise.BATCH_NORM_OPS, elementwise.per_feature),
-    **dict.fromkeys(FORWARD_OPS | TRANSPOSED_OPS, convolutions.carry_on),
+    **dict.fromkeys(elementwise.BIAS_OPS + BATCH_NORM_OPS, elementwise.per_feature),
+    **dict.fromkeys(FORWARD_OPS + INPUT_GRADIENT_OPS, convolutions.carry_on),
     **dict.fromkeys(FILTER_GRADIENT_OPS, convolutions.filter_gradient),
     **dict.fromkeys(pools.POOL_OPS, pools.pool),
     **dict.fromkeys(pools.POOL_OF_GRADIENT, pools.max_pool_gradient),

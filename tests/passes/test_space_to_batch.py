@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from jitscope import runtime
 from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse
 from jitscope.passes import PassChoice, make_plan
-from support.running import counting_loop, evaluate_graph
+from support.running import counting_loop, evaluate_graph, program_of
 from support.splitting import (
     cards,
     convert,
@@ -210,6 +211,32 @@ def test_a_branch_is_converted_on_its_own():
     result = converted(line(40, 3, window(), rest) + LIBRARY)
     assert "pieces never cross into a function" in result.reason_for("y")
     assert [d.function for d in result.decisions if d.subject == "inner" and d.applied] == ["layer"]
+
+
+def test_a_loops_body_is_compiled_in_pieces():
+    text = f"""
+        {tensor("x", 1, 1, 40, 1)}{tensor("k", 1, 3, 1, 1)}
+        zero = Const(0)
+        loop = StatelessWhile(zero, x, k, cond=@twice, body=@step)
+        return loop:1
+
+        function twice(i: i32, a: f32, w: f32) -> (more: bool) {{
+            two = Const(2)
+            more = Less(i, two)
+            return more
+        }}
+        function step(i: i32, a: f32, w: f32) -> (j: i32, b: f32, same: f32) {{
+            one = Const(1)
+            j = AddV2(i, one)
+            b = Conv2D(a, w, {window()})
+            return j, b, w
+        }}
+    """
+    feeds = {"x": np.arange(40).reshape(1, 1, 40, 1), "k": np.ones((1, 3, 1, 1))}
+    plan = make_plan(PassChoice("jit-compile", also=["space-to-batch"]))
+    result = runtime.run(program_of(text, feeds), plan)
+    assert result.compiled_ops["ConcatV2"] == 1
+    np.testing.assert_array_equal(*result.outputs.values(), *evaluate_graph(text, **feeds))
 
 
 def test_a_function_called_with_two_shapes_is_left_alone():
