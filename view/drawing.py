@@ -23,8 +23,7 @@ Rows: TypeAlias = tuple[tuple[int, ...], ...]
 
 BORDER = 24
 _LONGEST_ROW = 14
-_SMALL_BOX = 24
-_INPUT_OPS = ("Placeholder", "_Arg")
+_MOST_ENTERS_IN_A_ROW = 7
 _PADDING, _FRAME_PADDING = 10, 24
 _CLEARANCE = 15
 
@@ -100,7 +99,7 @@ def lay_out(hierarchy: Hierarchy, opened: frozenset[Group], sideways: bool) -> D
     order = (Arc(a[0], b[0], False) for rows in loops.values() for a, b in itertools.pairwise(rows))
     placement = arrange(
         _boxes(shown, faces, loops),
-        [*forward, *order, *_inputs_first(shown, forward.values())],
+        [*forward, *order],
         sideways,
     )
     rects = {item: placement.rects[item.id] for item in shown.items[1:]}
@@ -120,24 +119,6 @@ def _boxes(shown: Outline, faces: Mapping[Item, Face], loops: Mapping[Item, Rows
         rows = tuple(row for row in loops.get(item, ()) if len(row) > 1)
         boxes[item] = Box(item.id, face.width, face.height, children, padding, rows)
     return boxes[shown.items[0]]
-
-
-def _inputs_first(shown: Outline, links: Collection[Link]) -> Iterator[Arc]:
-    """Lifts the graph's inputs above a small box that they feed; dot would put them alongside."""
-    graph = shown.hierarchy.excerpt.union.graph
-    entered: dict[Item, dict[Item, None]] = defaultdict(dict)
-    for link in links:
-        name = link.source.content
-        if isinstance(name, str) and graph[name].op in _INPUT_OPS:
-            around = list(link.source.lineage())
-            if boxes := [b for b in link.target.lineage() if b.children and b not in around]:
-                entered[boxes[-1]][link.source] = None
-    for box, inputs in entered.items():
-        cards = {item: None for item in shown.items if not item.children and box in item.lineage()}
-        if len(cards) <= _SMALL_BOX:
-            fed = {link.target for link in links if link.source in cards}
-            tops = [card for card in cards if card not in fed][:_LONGEST_ROW]
-            yield from (Arc(source.id, top.id, False) for source in inputs for top in tops)
 
 
 def _loop_rows(shown: Outline) -> Mapping[Item, Rows]:
@@ -163,7 +144,9 @@ def _loop_rows(shown: Outline) -> Mapping[Item, Rows]:
             merges, nexts = [link.target for link in links], [link.source for link in links]
             starts = (link.source for link in shown.links if link.target in merges)
             enters = list(with_op(box, ENTER_OPS))
-            if len(enters) > _LONGEST_ROW:  # Those of constants then stay near their readers.
+            if (
+                len(enters) > _MOST_ENTERS_IN_A_ROW
+            ):  # Those of constants then stay near their readers.
                 enters = [card for card in starts if card in enters]
             ranks = (enters, merges, nexts, with_op(box, EXIT_OPS))
             loops[box] = tuple(filter(None, (row(box, cards) for cards in ranks)))

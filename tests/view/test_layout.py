@@ -90,3 +90,20 @@ def test_a_node_that_feeds_a_whole_chain_keeps_one_line_and_is_a_chip_on_the_res
     lines = [link for line in drawing.lines for link in line.links if link.source is mask]
     assert [link.target.content for link in lines] == ["n1"]
     assert drawing.faces[drawing.outline.item_of("n30")].rows[0][:2] == ("from", "mask")
+
+
+@pytest.mark.parametrize(
+    "arcs",
+    [
+        [Arc(n, 41) for n in range(1, 41)],
+        [Arc(41, n) for n in range(1, 41)],
+        [Arc(n, n + 20) for n in range(1, 21)],
+        [],
+    ],
+    ids=["fan in", "fan out", "pairs", "no edges"],
+)
+def test_forty_cards_do_not_end_up_in_a_row(arcs):
+    root = Box(0, 0, 0, tuple(Box(n, 120, 40) for n in range(1, 42)))
+    placement = arrange(root, arcs)
+    check_tidy(root, placement)
+    assert max(rect.right for rect in placement.rects.values()) < 40 * 120 / 2

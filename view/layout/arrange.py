@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from .dot import run_dot, straight_line
 from .geometry import Arc, Box, Placement, Rect, Route
+from .narrowing import clear_box_sides
 
 MOST_CARDS_WHOLE = 300
 MOST_SKIPPED_RANKS = 2200
@@ -18,9 +19,12 @@ def arrange(root: Box, arcs: Sequence[Arc], sideways: bool = False) -> Placement
     if not root.children:
         return Placement()
     cards = [box.id for box in root.walk() if not box.children]
-    is_easy = len(cards) <= MOST_CARDS_WHOLE and _skipped_ranks(cards, arcs) <= MOST_SKIPPED_RANKS
-    whole = is_easy and run_dot(root, arcs, sideways, DEADLINE_SECONDS)
-    return whole or _by_box(root, arcs, sideways)
+    if len(cards) <= MOST_CARDS_WHOLE:
+        for tried in ([*arcs, *clear_box_sides(root, arcs)], arcs):
+            if _skipped_ranks(cards, tried) <= MOST_SKIPPED_RANKS:
+                whole = run_dot(root, tried, sideways, DEADLINE_SECONDS)
+                return whole or _by_box(root, arcs, sideways)
+    return _by_box(root, arcs, sideways)
 
 
 def _skipped_ranks(cards: Sequence[int], arcs: Sequence[Arc]) -> int:

@@ -1,12 +1,12 @@
 """Speaks to Graphviz's dot. Only numbers go into the DOT text, never a user's names."""
 
 import functools
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .engine import engine
 from .geometry import Arc, Box, Placement, Point, Rect, Route
+from .narrowing import stack_loose_parts, stagger_fans
 
 _POINTS_PER_INCH = 72
 _GRAPH = "newrank=true nodesep=0.24 ranksep=0.38"
@@ -20,14 +20,15 @@ def run_dot(
     """None if dot fails. Boxes are renumbered, so that groups of one structure share an answer."""
     everything = list(root.walk())
     numbers = {box.id: number for number, box in enumerate(everything)}
-    arcs = [*arcs, *_stack_loose_cards(root, arcs)]
+    lengths = stagger_fans([arc for arc in arcs if arc.is_drawn])
+    arcs = [*arcs, *stack_loose_parts(root, arcs)]
     statements = [
         _GRAPH,
         _HASTY if hasty else "",
         "rankdir=LR ranksep=0.5" if sideways else "",
         _NODE,
         _contents(root, numbers),
-        *(_arc_statement(index, arc, numbers) for index, arc in enumerate(arcs)),
+        *(_arc_statement(i, arc, lengths.get(arc, 1), numbers) for i, arc in enumerate(arcs)),
     ]
     answer = _answer("digraph{" + " ".join(statements) + "}", seconds)
     return answer and _read(answer, everything, arcs)
@@ -36,15 +37,6 @@ def run_dot(
 @functools.lru_cache(256)
 def _answer(dot: str, seconds: float) -> Any:
     return engine.run(dot, seconds)
-
-
-def _stack_loose_cards(root: Box, arcs: Sequence[Arc]) -> Iterator[Arc]:
-    """dot would put all the cards that have no edge in one long row."""
-    joined = {end for arc in arcs for end in (arc.source, arc.target)}
-    for box in root.walk():
-        loose = [card.id for card in box.children if not card.children and card.id not in joined]
-        columns = max(2, round(math.sqrt(len(loose) / 2.5)))
-        yield from (Arc(a, b, False) for a, b in zip(loose, loose[columns:], strict=False))
 
 
 def _contents(box: Box, numbers: dict[int, int]) -> str:
@@ -66,9 +58,9 @@ def _box_statement(box: Box, numbers: dict[int, int]) -> str:
     return f"subgraph cluster{numbers[box.id]}{{margin={box.padding} label={label} {inside}}}"
 
 
-def _arc_statement(index: int, arc: Arc, numbers: dict[int, int]) -> str:
+def _arc_statement(index: int, arc: Arc, length: int, numbers: dict[int, int]) -> str:
     style = "" if arc.is_drawn else " style=invis weight=0"
-    return f"{numbers[arc.source]}->{numbers[arc.target]}[id={index}{style}]"
+    return f"{numbers[arc.source]}->{numbers[arc.target]}[id={index} minlen={length}{style}]"
 
 
 def _read(answer: Any, boxes: Sequence[Box], arcs: Sequence[Arc]) -> Placement:
