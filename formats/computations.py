@@ -102,11 +102,15 @@ def _copy_body(call: Node, body: Graph, names: Mapping[str, str]) -> list[Node]:
     def waits(inner: Iterable[str], also: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*(ref.node for ref in tensors(map(TensorRef, inner))), *also]))
 
+    def starts_work(node: Node) -> bool:
+        """A nested call counts, since parts of its own body may read none of its inputs."""
+        return node.op in CALL_OPS or all(source in passed for source in node.sources)
+
     copies = [
         node.with_attrs(without=["_class"]).replace(
             name=names[node.name],
             inputs=tensors(node.inputs),
-            controls=waits(node.controls, call.controls if {*node.sources} <= {*passed} else ()),
+            controls=waits(node.controls, call.controls if starts_work(node) else ()),
         )
         for node in body
         if node.name in names

@@ -1,5 +1,6 @@
 """Workload files, and checking a fed array against its placeholder."""
 
+import zipfile
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -18,13 +19,13 @@ def read_feeds(source: Path | BinaryIO, name: str = "") -> dict[str, NDArray]:
     """The arrays of an `.npz` file. Nothing in it is unpickled."""
     name = name or str(source)
     try:
-        with np.lib.npyio.NpzFile(source, allow_pickle=False) as archive:
-            check_archive(archive.zip, name)
-            feeds = dict(archive)
+        with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
+            refuse_stand_in(name, file.read(HEAD_BYTES))
+            check_archive(zipfile.ZipFile(file), name)
+            feeds = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
     except OSError as error:
         raise JitscopeError(f"{name}: {error.strerror or error}. Check the path.") from None
     except ZIP_FAULTS:
-        refuse_stand_in(name, _head(source))
         raise JitscopeError(f"{name} is not an .npz file, or is cut short. {_KEYS}") from None
     except MemoryError:
         raise JitscopeError(
@@ -36,12 +37,6 @@ def read_feeds(source: Path | BinaryIO, name: str = "") -> dict[str, NDArray]:
     if not feeds or not all(isinstance(value, np.ndarray) for value in feeds.values()):
         raise JitscopeError(f"{name} does not hold a workload. {_KEYS}")
     return feeds
-
-
-def _head(source: Path | BinaryIO) -> bytes:
-    with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
-        file.seek(0)
-        return file.read(HEAD_BYTES)
 
 
 def split_steps(feeds: Mapping[str, NDArray]) -> list[dict[str, NDArray]]:

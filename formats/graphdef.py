@@ -1,6 +1,5 @@
 """A `Graph` to and from TensorFlow's `GraphDef` message."""
 
-import functools
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,12 +21,8 @@ def count_nodes(message: Any) -> int:
 
 def from_graphdef(message: Any) -> Graph:
     limits.require_nodes(count_nodes(message))
-    producer, attrs, parse = (
-        message.versions.producer,
-        AttrReader(),
-        functools.cache(TensorRef.parse),
-    )
-    nodes = [_read_node(node, attrs, parse) for node in message.node]
+    producer, attrs = message.versions.producer, AttrReader()
+    nodes = [_read_node(node, attrs, TensorRef.parse) for node in message.node]
     if producer < _SCALAR_PLACEHOLDERS_SINCE:
         nodes = [_with_legacy_shape(node) for node in nodes]
     signatures = {f.signature.name: _read_signature(f) for f in message.library.function}

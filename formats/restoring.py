@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ..graph import Constant, DType, FunctionRef, Graph, NDArray, Node, ShapeAttr, TensorRef, limits
+from ..graph import Constant, DType, Graph, NDArray, Node, ShapeAttr, TensorRef, limits
 from ..graph.facts import CALL_OPS
 from ..graph.wording import counted
 from .checkpoints import WITHOUT_CHECKPOINT, Checkpoint
@@ -59,22 +59,20 @@ def _restored(graph: Graph, restore_op: str) -> Iterator[tuple[str, _Source]]:
     """Each top-level variable that a restore op assigns to, here or in a function."""
     start = TensorRef.parse(restore_op).node
     names = upstream(graph, [start]) if start in graph else graph.nodes.keys()
-    handles = {node.name: node.name for node in graph.nodes_with_op(*_VARIABLE_OPS)}
+    variables = {node.name: node.name for node in graph.nodes_with_op(*_VARIABLE_OPS)}
     todo: list[tuple[Graph, Iterable[Node], Mapping[str, str]]]
-    todo, entered = [(graph, [node for node in graph if node.name in names], handles)], set()
+    todo, entered = [(graph, [node for node in graph if node.name in names], variables)], set()
     while todo:
         body, nodes, handles = todo.pop()
         for node in nodes:
             passed = [handles.get(ref.node) for ref in node.inputs]
-            callee = node.attrs.get("f") if node.op in CALL_OPS else None
+            callee = node.function_names if node.op in CALL_OPS else []
             if node.op in _ASSIGN_OPS and len(passed) == 2 and passed[0]:
                 if source := _source(body, node.inputs[1]):
                     yield passed[0], source
-            elif (
-                isinstance(callee, FunctionRef) and callee.name in graph.functions.keys() - entered
-            ):
-                entered.add(callee.name)
-                inner = graph.body(callee.name)
+            elif callee and callee[0] in graph.functions and callee[0] not in entered:
+                entered.add(callee[0])
+                inner = graph.body(callee[0])
                 pairs = zip(inner.arguments, passed, strict=False)
                 todo.append((inner, inner, {arg.name: name for arg, name in pairs if name}))
 

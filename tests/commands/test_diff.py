@@ -36,7 +36,7 @@ def test_diff_shows_a_person_what_changed(jitscope, pair):
 
 
 def test_one_graph_in_two_formats_has_no_difference(jitscope):
-    outcome = jitscope("diff", FORMATS / "frozen" / "model.pbtxt", FORMATS / "events_v1")
+    outcome = jitscope("diff", FORMATS / "frozen" / "model.pbtxt", FORMATS / "frozen" / "model.pb")
     assert (outcome.status, outcome.out.endswith("no difference\n")) == (0, True)
 
 

@@ -90,6 +90,24 @@ def test_an_inlined_body_keeps_its_order_and_its_side_effects():
     assert "check" in graph["call"].controls
 
 
+def test_a_nested_calls_body_waits_for_the_outer_calls_control_inputs():
+    graph = signature_graph("""
+        x = Placeholder(dtype=f32)
+        ready = NoOp()
+        call = StatefulPartitionedCall(x, ^ready, f=@outer)
+        function outer(a: f32) -> (r: f32) {
+          negated = Neg(a)
+          nested = StatefulPartitionedCall(negated, f=@inner)
+          return nested
+        }
+        function inner(a: f32) -> (r: f32) {
+          one = Const(1.0)
+          return one
+        }
+    """)
+    assert graph["one"].controls == ("ready",)
+
+
 @pytest.mark.parametrize(
     ("attrs", "body"), [(", _XlaMustCompile=true", "Neg(a)"), ("", "PartitionedCall(a, f=@f)")]
 )

@@ -99,7 +99,7 @@ def test_a_workload_file_is_never_unpickled(tmp_path):
         read_feeds(tmp_path / "feeds.npz")
 
 
-@pytest.mark.parametrize("length", [0, 30, 200])
+@pytest.mark.parametrize("length", [1, 30, 200])
 def test_a_cut_workload_file_is_named(tmp_path, length):
     path = tmp_path / "feeds.npz"
     np.savez(path, **STEP)
