@@ -7,6 +7,7 @@ from ..passes import Plan
 from ..passes.plan import run_pass
 from ..passes.space_to_batch import PASS as SPACE_TO_BATCH
 from ..runtime.session import feeds_of
+from .freezing import with_saved_values
 
 
 def exported(program: Program, graph: Graph) -> Graph:
@@ -16,7 +17,7 @@ def exported(program: Program, graph: Graph) -> Graph:
     """
     inputs = [node for node in program.graph.nodes_with_op(*PLACEHOLDER_OPS) if not node.sources]
     restored = [node for node in inputs if node.name not in graph] + _aliases(program, graph)
-    graph = graph.edited(restored)
+    graph = with_saved_values(graph.edited(restored), program.variables)
     if graph.clusters:
         graph = graph.edited(node.with_attrs({ALREADY_CLUSTERED: True}) for node in graph)
     return graph.replace(outputs=program.graph.outputs)

@@ -132,3 +132,14 @@ def test_a_saved_model_is_bounded_inside_its_signatures_call():
     proof = prove(make_program(load(folder / "model"), selection), PassChoice(), RunOptions())
     assert proof.difference.agrees
     assert proof.fixed.compilations == len(proof.graph.clusters) < proof.original.compilations
+
+
+def test_an_export_runs_without_its_checkpoint():
+    folder = FORMATS / "saved_model"
+    program = make_program(
+        load(folder / "model"), Selection(feeds=read_feeds(folder / "feeds.npz"))
+    )
+    alone = program.replace(graph=exported(program, fixed(program)[1]), variables={})
+    result = runtime.run_uncompiled(alone)
+    assert result.warnings == ()
+    assert difference(result.outputs, runtime.run_uncompiled(program).outputs).agrees
