@@ -1,6 +1,6 @@
 """What bounding costs: a warm step at the full bound, against the static graph.
 
-    python benchmarks/padding.py [--batch 32] [--rounds 40]
+    python benchmarks/padding.py [--batch 3 32 256] [--rounds 40]
 
 The goal is at most 1.25 times the static graph's time and peak memory.
 """
@@ -29,9 +29,7 @@ def main() -> None:
     parser.add_argument("--batch", type=int, nargs="+", default=[3, 32, 256])
     parser.add_argument("--rounds", type=int, default=40)
     args = parser.parse_args()
-    print(
-        f"{'batch':>5}  {'static ms':>9}  {'bounded':>8}  ratio  {'static KiB':>10}  {'bounded':>8}  ratio"
-    )
+    print("batch  static ms   bounded  ratio  static KiB   bounded  ratio")
     for batch in args.batch:
         feeds = {"tokens": np.random.default_rng(0).integers(1, 10, (batch, LENGTH), np.int32)}
         sessions = [session(dims) for dims in ("", f"tokens:0={batch}; tokens:1={LENGTH}")]
@@ -48,7 +46,7 @@ def main() -> None:
 def session(dims: str) -> Session:
     program = make_program(load(next(CASE.glob("graph.pb*"))), Selection(["out:0", "hidden:0"]))
     choice = PassChoice("jit-compile", also=["bound-shapes"], settings={"bound-shapes.dims": dims})
-    return Session(program, make_plan(choice), RunOptions(inspect=True))
+    return Session(program, make_plan(choice), RunOptions(inspect=True, optimize=True))
 
 
 def peak_bytes(session: Session, feeds: dict[str, np.ndarray]) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..graph import Dim, Shape
 from .bounded import cells
 from .bounded.buffers import Buffer, Dimension
-from .bounded.cells import align, broadcast_dims, common, fit_axis, mask, stretch
+from .bounded.cells import align, broadcast_dims, common, fit_axis, mask_contracted, stretch
 from .bounded.context import PadContext, pads
 from .bounded.layout import compact
 from .context import Array, Known, NodeContext, OpContext
@@ -55,7 +55,7 @@ def pad_matmul(op: PadContext, a: Buffer, b: Buffer) -> Buffer:
     inner_b, columns = (b.rank - 1, -2) if flip_b else (b.rank - 2, -1)
     a, b = align(op, (a, inner_a), (b, inner_b))
     dims = [*batch, a.dims[rows], b.dims[columns]]
-    return op.apply(dims, mask(op, a, [inner_a], 0), mask(op, b, [inner_b], 0))
+    return op.apply(dims, mask_contracted(op, a, [inner_a]), mask_contracted(op, b, [inner_b]))
 
 
 def adjoint(op: OpContext, x: Array) -> Array:
@@ -147,7 +147,7 @@ def pad_einsum(op: PadContext, xs: list[Buffer]) -> Buffer:
         for at, axis in places:
             xs[at] = adjust(op, xs[at], axis, dims[label])
     masked = [
-        mask(op, x, [axis for axis, label in enumerate(own) if label not in kept], 0)
+        mask_contracted(op, x, [axis for axis, label in enumerate(own) if label not in kept])
         for x, own in zip(xs, labels, strict=True)
     ]
     return op.apply([dims[label] for label in kept], masked)

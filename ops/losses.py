@@ -1,5 +1,7 @@
 """Softmax and the losses built on it."""
 
+import dataclasses
+
 import numpy as np
 
 from ..graph import Shape
@@ -44,7 +46,11 @@ def softmax_shape(op: NodeContext, logits: Known) -> Shape:
 
 @pads("Softmax", "LogSoftmax")
 def pad_softmax(op: PadContext, x: Buffer) -> Buffer:
-    return op.apply(x.dims, mask(op, x, [x.rank - 1], lowest(x.dtype.numpy)))
+    last = x.rank - 1
+    result = op.apply(x.dims, mask(op, x, [last], lowest(x.dtype.numpy)))
+    # An empty row is all NaN, but in self-attention there is then no row at all.
+    is_square = op.node.op == "Softmax" and x.dims[last] in x.dims[:last]
+    return dataclasses.replace(result, weightless=frozenset({last})) if is_square else result
 
 
 @evaluates("SoftmaxCrossEntropyWithLogits")

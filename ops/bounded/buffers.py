@@ -44,6 +44,11 @@ class Buffer:
     dims: tuple[Dimension, ...]
     zeroed: frozenset[int] = frozenset()
     """The axes whose padding is known to hold zeros."""
+    weightless: frozenset[int] = frozenset()
+    """The axes whose padding holds zeros unless the real cells beside it are NaN.
+
+    A contraction needs no mask there, since it gives NaN in that case anyway.
+    """
 
     @property
     def rank(self) -> int:

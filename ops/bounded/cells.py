@@ -1,5 +1,6 @@
 """The few moves that every padding rule is made of: mask, fit, shift and gather."""
 
+import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -72,6 +73,12 @@ def mask(op: PadContext, x: Buffer, axes: Iterable[int], fill: Any) -> Buffer:
     return Buffer(ref, x.dtype, x.dims, needed | x.zeroed if is_zero else frozenset())
 
 
+def mask_contracted(op: PadContext, x: Buffer, axes: Iterable[int]) -> Buffer:
+    """Zeros the padding of a factor. Both factors need it, since 0 times NaN is NaN."""
+    needed = set(axes)
+    return x if needed <= x.weightless else mask(op, x, needed, 0)
+
+
 def window(
     op: PadContext, x: Buffer, starts: Sequence[Size], dims: Sequence[Dimension], fill: Any = 0
 ) -> Buffer:
@@ -109,7 +116,7 @@ def fit(op: PadContext, x: Buffer, dims: Sequence[Dimension]) -> Buffer:
         for old, new in zip(x.dims, dims, strict=True)
     ]
     if x.extents == [dim.extent for dim in dims]:
-        return Buffer(x.ref, x.dtype, tuple(dims), x.zeroed)
+        return dataclasses.replace(x, dims=tuple(dims))
     return op.emit.once(("fit", x, *dims), lambda: window(op, x, [0] * x.rank, dims))
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from ...graph import TensorRef
+from ...graph import DType, TensorRef
 from .buffers import Buffer, Dimension
-from .cells import align, mask, real_cells
+from .cells import align, mask, positions, real_cells
 from .context import PadContext
+from .polynomials import Size
 
 
 def index_depth(op: PadContext, indices: Buffer) -> int:
@@ -45,3 +46,16 @@ def require_inside(op: PadContext, inside: TensorRef, rank: int, dims: Sequence[
     holds = op.emit.op("All", inside, op.emit.vector(range(rank)))
     fault = "an index is out of range for the size " + " by ".join("{}" for _ in dims)
     op.require_tensor(holds, fault, *(dim.size for dim in dims))
+
+
+def true_places(
+    op: PadContext, chosen: TensorRef, extent: Size
+) -> tuple[TensorRef, TensorRef, Dimension]:
+    """The places of the true cells in order, each cell's rank among them, and their count."""
+    emit = op.emit
+    ones = emit.cast(chosen, DType.INT32)
+    ranks = emit.op("Cumsum", ones, 0, exclusive=True)
+    targets = emit.op("SelectV2", chosen, ranks, -1)
+    places = emit.op("UnsortedSegmentSum", positions(op, extent), targets, emit.scalar(extent))
+    op.notes.append("it keeps as many cells as its input has, and counts the real ones")
+    return places, ranks, op.counted(emit.op("Sum", ones, 0, name="count"), extent)

@@ -4,6 +4,7 @@ The result holds only standard ops. It pads on the host, masks inside the cluste
 host again, and every tensor that leaves a cluster keeps its name and its true shape.
 """
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,15 +13,20 @@ from ...graph import Graph
 from ..analysis.shapes import infer_shapes
 from ..base import Decision, Fold, Kind, Pass, PassResult
 from ..clusters import Cluster, cut_clusters
+from ..inlining import without_unused_functions
 from ..padding.finishing import without_leftovers
 from ..padding.library import Library
 from ..padding.records import Meter
 from ..padding.reporting import Report, meter_of
+from .calls import inline_calls
 from .cluster import Attempt, Bounding
 from .following import bounds_for
 from .options import Bound, BoundShapesOptions, Buckets, parse_dims
 
 __all__ = ["PASS", "Bound", "BoundShapesOptions", "Buckets", "ClusterBounds", "bound_shapes"]
+
+_Outcome = tuple[Attempt | None, dict[Bound, str]]
+"""The rewrite, if any bound worked, and why each of the others did not."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +43,15 @@ def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
     if not wanted:
         reason = "has nothing to do: no size that varies enters a cluster, or none was named"
         return PassResult(graph, (Decision("bound-shapes", reason),))
-    bounding = Bounding(graph, infer_shapes(graph), options.ranks, Library(graph))
-    clusters = cut_clusters(graph)
-    outcomes = {name: _bound(bounding, clusters[name], bounds) for name, bounds in wanted.items()}
-    attempts = [attempt for attempt, _ in outcomes.values() if attempt]
-    report = Report(_edited(graph, attempts))
+    flat, decisions = inline_calls(graph, wanted)
+    outcomes = _outcomes(flat, wanted, options)
+    bounded = {name: wanted[name] for name, (attempt, _) in outcomes.items() if attempt}
+    if decisions and len(bounded) < len(wanted):
+        # A cluster that is left alone keeps its calls.
+        flat, decisions = inline_calls(graph, bounded)
+        outcomes |= _outcomes(flat, bounded, options)
+    report = Report(_edited(flat, [attempt for attempt, _ in outcomes.values() if attempt]))
+    report.decisions += (_within(decision, report.graph) for decision in decisions)
     for name, (attempt, declined) in outcomes.items():
         report.decisions += (
             Decision(name, f"leaves {bound} as it is: {reason}", read=(bound.tensor.node,))
@@ -49,7 +59,7 @@ def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
         )
         report.details[name] = ClusterBounds((), declined)
         if attempt:
-            _describe(report, clusters[name], attempt, declined)
+            _describe(report, cut_clusters(flat)[name], attempt, declined)
     return report.result()
 
 
@@ -63,9 +73,15 @@ def _by_cluster(graph: Graph, options: BoundShapesOptions) -> dict[str, list[Bou
     return wanted
 
 
-def _bound(
-    bounding: Bounding, cluster: Cluster, bounds: Sequence[Bound]
-) -> tuple[Attempt | None, dict[Bound, str]]:
+def _outcomes(
+    graph: Graph, wanted: Mapping[str, Sequence[Bound]], options: BoundShapesOptions
+) -> dict[str, _Outcome]:
+    bounding = Bounding(graph, infer_shapes(graph), options.ranks, Library(graph))
+    clusters = cut_clusters(graph)
+    return {name: _bound(bounding, clusters[name], bounds) for name, bounds in wanted.items()}
+
+
+def _bound(bounding: Bounding, cluster: Cluster, bounds: Sequence[Bound]) -> _Outcome:
     """Drops the bounds that a node cannot take, until the rest work."""
     declined = {bound: why for bound in bounds if (why := bounding.refusal(cluster, bound))}
     while kept := [bound for bound in bounds if bound not in declined]:
@@ -82,9 +98,17 @@ def _edited(graph: Graph, attempts: Sequence[Attempt]) -> Graph:
         return graph
     nodes = [node for attempt in attempts for node in attempt.scope.build.nodes.values()]
     functions = [item for attempt in attempts for item in attempt.scope.functions.values()]
-    edited = graph.edited(nodes).with_functions(functions)
+    edited = without_unused_functions(graph.edited(nodes).with_functions(functions))
     touched = {name for a in attempts for name in graph.clusters[a.roots[0].bound.cluster]}
     return without_leftovers(graph, edited, touched | {node.name for node in nodes})
+
+
+def _within(decision: Decision, graph: Graph) -> Decision:
+    """Without the nodes that a later step dropped."""
+    read, added = (
+        tuple(n for n in names if n in graph) for names in (decision.read, decision.added)
+    )
+    return dataclasses.replace(decision, read=read, added=added)
 
 
 def _describe(

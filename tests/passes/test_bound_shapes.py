@@ -4,9 +4,10 @@ import pytest
 from jitscope import runtime
 from jitscope.graph import JitscopeError, TensorRef
 from jitscope.graph.text import parse
-from jitscope.passes import PassChoice, make_plan, run_graph_passes
+from jitscope.passes import PassChoice, make_plan, run_graph_passes, run_pass
 from jitscope.passes.bound_shapes import BoundShapesOptions, Buckets, bound_shapes
 from jitscope.passes.padding.records import meters
+from jitscope.passes.registry import find_pass
 from support.corpus import Case
 from support.running import evaluate_graph, program_of
 
@@ -185,11 +186,76 @@ def test_the_graphs_that_break_tensorflows_padder_compile_once(name, dims):
         ("frames_loop_in_cond", "x:0=8"),
         ("frames_dynamic_rnn", "x:0=16; x:1=16; lengths:0=16"),
         ("const_tile_range_fill", "n=16"),
+        ("const_nested_calls", "n=8"),
         ("dynamic_unique", "Unique:0=16"),
     ],
 )
-def test_a_placeholders_size_is_followed_through_loops_and_host_ops(name, dims):
+def test_a_placeholders_size_is_followed_through_loops_calls_and_host_ops(name, dims):
     case, plan = Case(name), plan_with(dims)
     *_, last = run_graph_passes(case.program.graph, plan)
     case.check_outputs(runtime.run_uncompiled(case.program.replace(graph=last.after)).outputs)
     assert runtime.predict(case.program, plan).compilations == len(last.after.clusters)
+
+
+def test_a_call_inside_a_v1_loop_is_inlined_into_the_loops_frame():
+    graph = parse("""
+        function centre(v: f32) -> (r: f32) {
+            axis = Const(0)
+            mean = Mean(v, axis)
+            r = Sub(v, mean)
+            return r
+        }
+        x = Placeholder(dtype=f32, shape=[?])
+        go = Const(true)
+        enter_x = Enter(x, frame_name="loop")
+        enter_go = Enter(go, frame_name="loop")
+        merge_x = Merge(enter_x, next_x, T=f32)
+        merge_go = Merge(enter_go, next_go, T=bool)
+        cond = LoopCond(merge_go)
+        switch_x = Switch(merge_x, cond)
+        switch_go = Switch(merge_go, cond)
+        call = PartitionedCall(switch_x:1, f=@centre, _XlaCluster="c")
+        stop = LogicalNot(switch_go:1)
+        next_x = NextIteration(call)
+        next_go = NextIteration(stop)
+        y = Exit(switch_x)
+        return y
+    """)
+    options = BoundShapesOptions("x:0=4")
+    after = run_pass(find_pass("bound-shapes"), graph, options).after
+    assert not after.functions
+    assert evaluate_graph(after, x=[1, 2, 6])[0].tolist() == [-2, -1, 3]
+
+
+def test_bounded_tensors_pass_through_a_loop_and_a_conditional_inside_a_cluster():
+    text = """
+        function more(i: i32, v: f32) -> (r: bool) {
+            two = Const(2)
+            r = Less(i, two)
+            return r
+        }
+        function grow(v: f32) -> (r: f32) {
+            axis = Const(0)
+            top = Max(v, axis)
+            r = AddV2(v, top)
+            return r
+        }
+        function keep(v: f32) -> (r: f32) {
+            return v
+        }
+        function step(i: i32, v: f32) -> (j: i32, w: f32) {
+            one = Const(1)
+            j = AddV2(i, one)
+            first = Less(i, one)
+            w = StatelessIf(first, v, then_branch=@grow, else_branch=@keep)
+            return j, w
+        }
+        x = Placeholder(dtype=f32, shape=[?])
+        zero = Const(0)
+        y = StatelessWhile(zero, x, cond=@more, body=@step)
+        return y:1
+    """
+    program = program_of(text, {"x": [-3, -1]}, {"x": [-2, -4, -5]})
+    result = runtime.run(program, plan_with("x:0=4", "jit-compile"))
+    assert result.compilations == 1
+    assert [y.tolist() for y in result.outputs.values()] == [[-4, -2], [-4, -6, -7]]

@@ -96,7 +96,7 @@ def test_same_padding_follows_the_run_time_size():
     assert compiled(buffer=EIGHT, n=5)[0].ravel().tolist() == [3, 9, 9]
 
 
-SLICE = "begin = Const([0]); end = Pack(size); step = Const([1]); y = StridedSlice(buffer, begin, end, step)"
+SLICE = "z = Const([0]); e = Pack(size); s = Const([1]); y = StridedSlice(buffer, z, e, s)"
 FIRST = "begin = Const([0]); sizes = Pack(size); y = Slice(buffer, begin, sizes)"
 
 
@@ -115,11 +115,13 @@ FIRST = "begin = Const([0]); sizes = Pack(size); y = Slice(buffer, begin, sizes)
         ("y = Where(buffer)", "i64[<=8,1]"),
         ("y = XlaRemoveDynamicDimensionSize(x, zero)", "f32[8]"),
         (
-            "b = Pack(n); k = Const([3]); e = AddV2(b, k); s = Const([1]); y = StridedSlice(buffer, b, e, s)",
+            "b = Pack(n); k = Const([3]); e = AddV2(b, k); s = Const([1]);"
+            "y = StridedSlice(buffer, b, e, s)",
             "f32[<=3]",
         ),
         (
-            "d = Size(x); t = Const(10); r = Sub(t, d); p = Pack(zero, r); q = Pack(p); y = Pad(x, q)",
+            "d = Size(x); t = Const(10); r = Sub(t, d);"
+            "p = Pack(zero, r); q = Pack(p); y = Pad(x, q)",
             "f32[10]",
         ),
     ],

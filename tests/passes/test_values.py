@@ -52,7 +52,8 @@ def value_of(lines, functions=""):
         ("y = XlaSetBound(d, ten)", 0, 8),
         ("p = Less(n, two); y = SelectV2(p, d, ten)", 0, 10),
         (
-            "f = Cast(d, DstT=f32); h = Const(0.3); g = Mul(f, h); c = Ceil(g); y = Cast(c, DstT=i32)",
+            "f = Cast(d, DstT=f32); h = Const(0.3); g = Mul(f, h);"
+            "c = Ceil(g); y = Cast(c, DstT=i32)",
             0,
             3,
         ),

@@ -156,7 +156,8 @@ _TABLE = {
     "split": ("x: f32[n,2]", "z = Const(0); y = Split(z, x, num_split=2); return y, y:1"),
     "split_v": (
         "x: f32[n]",
-        "r = Const(-1); s = Pack(m, r); z = Const(0); y = SplitV(x, s, z, num_split=2); return y, y:1",
+        """r = Const(-1); s = Pack(m, r); z = Const(0); y = SplitV(x, s, z, num_split=2)
+        return y, y:1""",
     ),
     "reverse": ("x: f32[n,m,2]", "a = Const([0,1,2]); y = ReverseV2(x, a)"),
     "reverse_sequence": ("x: f32[m,n]; i: i32[m]", "y = ReverseSequence(x, i, seq_dim=1)"),
@@ -255,6 +256,31 @@ _TABLE = {
     "scatter": (
         "x: f32[n,2]; i: i32[m,1]; u: f32[m,2]",
         "a = TensorScatterAdd(x, i, u); s = Shape(x); b = ScatterNd(i, u, s); return a, b",
+    ),
+    "partition": (
+        "x: f32[n,m,2]; i: i32[n,m]",
+        "y = DynamicPartition(x, i, num_partitions=3); return y, y:1, y:2",
+    ),
+    "partition_out_of_range": (
+        "x: f32[n]; i: i32[n]",
+        "y = DynamicPartition(x, i, num_partitions=2); return y, y:1",
+    ),
+    "stitch": (
+        "x: f32[n,2]; z: f32[m,2]",
+        "i = Const([3,0]); j = Const([1,2,4]); y = DynamicStitch(i, j, x, z, N=2, T=f32)",
+    ),
+    "diagonals": (
+        "x: f32[2,n,m]",
+        """k = Const(0); u = Const(-1); z = Const(0.0); d = MatrixDiagPartV3(x, k, z); e = Neg(d)
+        s = MatrixSetDiagV3(x, e, k); y = MatrixDiagV3(d, k, u, u, z); return d, s, y""",
+    ),
+    "fourier": (
+        "x: f32[n,6]",
+        "l = Const([6]); s = RFFT(x, l); t = IFFT(s); y = IRFFT(t, l); return s, y",
+    ),
+    "patches": (
+        _IMAGE,
+        _window("ExtractImagePatches(x", "SAME", more=", ksizes=[1,3,2,1], rates=[1,1,2,1]"),
     ),
     "where": ("c: bool[n,m]", "y = Where(c)"),
     "unique": ("x: i32[n]", "y = UniqueWithCounts(x); return y, y:1, y:2"),
