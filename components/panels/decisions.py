@@ -19,6 +19,8 @@ from ..view_state import whole_view
 from ..widgets import Child, error_notice, hint, notice, presses, sets_view
 
 PAGE_SIZE = 25
+_MAX_LIT = 2000
+"""The names travel with the row, and one cluster can hold most of a huge graph."""
 _FIELDS = ("document", "stage", "step", "cluster", "against", "against_document")
 
 
@@ -128,13 +130,13 @@ def _outcome(decision: Decision) -> str:
 
 def _row(stage: Stage, decision: Decision) -> Component:
     nodes = [*decision.read, *decision.removed, *decision.added]
-    if not nodes and decision.function is None:
-        nodes = list(stage.after.clusters.get(decision.subject, ()))
     view: dict[str, Any] = {
         "functions": [decision.function] if decision.function else [],
-        "highlight": nodes or [decision.subject],
+        "highlight": nodes[:_MAX_LIT] or [decision.subject],
         "focus": "",
     }
+    if decision.function is None and decision.subject in stage.after.clusters:
+        view |= {"cluster": decision.subject, "highlight": nodes[:_MAX_LIT]}
     if decision.removed or decision.added:
         view["mode"] = "diff"
     where = html.Span(f"in {decision.function}", className="where") if decision.function else None

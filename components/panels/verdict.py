@@ -141,7 +141,8 @@ def finding_card(document: Document, finding: Finding, cured: bool = False) -> C
 
 
 def _route(path: Sequence[str]) -> str:
-    names = [name if len(name) <= 24 else f"…{name[-20:]}" for name in path]
+    """A long name loses its scopes, and a long path its middle."""
+    names = [name if len(name) <= 24 else name.rpartition("/")[2] for name in path]
     return " → ".join(names if len(names) <= 4 else [*names[:2], "…", names[-1]])
 
 

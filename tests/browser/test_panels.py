@@ -83,8 +83,8 @@ def test_the_fix_is_proved_and_downloaded_and_another_tab_sees_none_of_it(page, 
     other.locator("#pipeline").get_by_text("fix").click()
     expect(other.locator("#graph-stages")).to_contain_text("dynamic-windows")
     expect(other.locator("#fix-body")).to_contain_text("Compile less")
-    page.reload()
-    expect(page.locator("#graph-stages")).to_contain_text("increase-dynamism")
+    assert documents.get(view_state(page)["document"]).choice.pipeline == "tensorflow"
+    expect(page.locator("#fix-body")).to_contain_text("The outputs agree")
 
 
 def test_bad_input_keeps_the_open_graph_and_good_input_revises_it(page, site, tmp_path):

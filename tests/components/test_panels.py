@@ -123,6 +123,9 @@ def test_clicking_a_decision_shows_its_nodes(window):
     patch = click(rows, "window")
     assert patch["mode"] == "diff"
     assert set(at.stage.added) <= set(patch["highlight"])
+    at = showing(window, "cluster")
+    rows = decisions.decision_list(at.stage, decisions.decisions_of(at), page=1)
+    assert click(rows, "cluster_0")["cluster"] == "cluster_0"
 
 
 def test_thousands_of_decisions_are_paged_and_filtered_with_the_applied_first(add_pass):
