@@ -1,5 +1,6 @@
 """The SVG of cards and boxes. Their colours are all in `assets/canvas/picture.css`."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -119,7 +120,7 @@ def _folded_card(item: Item, group: Group, marks: Marks) -> str:
         _tile(_CLOSED_ICON, "opener"),
         text(face.title, TEXT_LEFT, 17, "title"),
         text(face.note, TEXT_LEFT, 30, "note"),
-        *_mixture(marks.drawing.outline.hierarchy.ops(group), rect.width),
+        _mixture(tuple(marks.drawing.outline.hierarchy.ops(group).items()), rect.width),
         *_rows(face, marks),
         *_badges(badges, rect),
         css=classes(
@@ -139,18 +140,19 @@ def _folded_card(item: Item, group: Group, marks: Marks) -> str:
     )
 
 
-def _mixture(ops: Counter[str], width: float) -> Iterator[str]:
+@functools.lru_cache(512)
+def _mixture(ops: tuple[tuple[str, int], ...], width: float) -> str:
     """A bar that shows each kind's share of the ops inside."""
     shares: Counter[str] = Counter()
-    for op, count in ops.items():
+    for op, count in ops:
         shares[kind_of(op).name] += count
-    left, scale = float(MARGIN), (width - 2 * MARGIN) / ops.total()
+    bar, left, scale = "", float(MARGIN), (width - 2 * MARGIN) / shares.total()
     for kind in KINDS:
         if length := shares[kind.name] * scale:
-            yield element(
-                "rect", x=left, y=38, width=length, height=3, css=f"share kind-{kind.name}"
-            )
+            css = f"share kind-{kind.name}"
+            bar += element("rect", x=left, y=38, width=length, height=3, css=css)
             left += length
+    return bar
 
 
 def draw_box(item: Item, group: Group, marks: Marks) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Writes SVG elements, and guesses how wide text will be in whatever font the system has."""
 
+import functools
 import html
 import re
 import unicodedata
@@ -22,9 +23,7 @@ def element(name: str, /, *inside: str, **attributes: str | float | None) -> str
     In their names `_` stands for `-`, and `class` is spelled `css`.
     """
     written = "".join(
-        f' {"class" if key == "css" else key.replace("_", "-")}="{_value(value)}"'
-        for key, value in attributes.items()
-        if value is not None and value != ""
+        [_attribute(key, value) for key, value in attributes.items() if value not in (None, "")]
     )
     return f"<{name}{written}>{''.join(inside)}</{name}>" if inside else f"<{name}{written}/>"
 
@@ -33,14 +32,18 @@ def text(content: str, x: float, y: float, css: str) -> str:
     return element("text", escape(content), x=x, y=y, css=css) if content else ""
 
 
+@functools.lru_cache(8192)
 def number(value: float) -> str:
     return f"{value:.1f}".removesuffix(".0")
 
 
-def _value(value: str | float) -> str:
-    return escape(value) if isinstance(value, str) else number(value)
+@functools.lru_cache(8192)
+def _attribute(key: str, value: str | float) -> str:
+    name = "class" if key == "css" else key.replace("_", "-")
+    return f' {name}="{escape(value) if isinstance(value, str) else number(value)}"'
 
 
+@functools.lru_cache(8192)
 def text_width(content: str, size: float) -> float:
     return size * sum(map(_ems, content))
 

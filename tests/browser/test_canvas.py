@@ -9,7 +9,7 @@ from jitscope.components.documents import documents
 from jitscope.components.runs import runs
 from jitscope.graph.text import parse
 from jitscope.runtime.results import ClusterStep, RunResult, StepResult
-from support.browser import open_page, patch_view, view_state, wait_for_picture
+from support.browser import open_canvas, open_page, patch_view, view_state, wait_for_picture
 
 pytestmark = pytest.mark.browser
 
@@ -51,7 +51,7 @@ def stage_named(document, name):
 
 
 def test_a_large_graph_opens_folded_and_is_explored_and_shared(page, site):
-    open_page(page, site, tower())
+    open_canvas(page, site, tower())
     assert card(page, "x").bounding_box()["height"] > 28
     expect(page.locator("#minimap")).to_be_visible()
 
@@ -76,7 +76,7 @@ def test_a_large_graph_opens_folded_and_is_explored_and_shared(page, site):
 
     page.goto(page.url)
     expect(hit).to_be_in_viewport()
-    page.wait_for_selector("#canvas-slot > #canvas")
+    wait_for_picture(page)
     press(page, "k", "k", "H")
     expect(page.locator("#filters")).to_have_text("Hiding Identity")
     expect(card(page, "stage_9/block_3/identity")).to_have_count(0)
@@ -143,7 +143,7 @@ def test_a_must_be_const_path_is_followed_into_a_function_and_back(page, site):
           return r
         }
     """)
-    open_page(page, site, graph)
+    open_canvas(page, site, graph)
     press(page, "m")
     click(page, card(page, "n"))
     expect(page.locator("#panes .card.lit")).to_have_count(3)
@@ -161,9 +161,8 @@ def test_a_must_be_const_path_is_followed_into_a_function_and_back(page, site):
 
 
 def test_a_stale_link_says_so_and_leads_back(page, site):
-    page.goto(f"{site.url}?document=gone")
+    open_canvas(page, site, document="gone")
     expect(page.locator("#notice")).to_contain_text("no longer open")
-    page.wait_for_selector("#canvas-slot > #canvas")
     page.get_by_role("link", name="Start again").click()
     expect(card(page, "window")).to_be_visible()
     assert page.url == site.url

@@ -59,11 +59,17 @@ def page(browser, site):
 
 def open_page(page, site, source=None, **view):
     """Opens a document, graph, path or `demo:NAME`, and waits for the picture and the panels."""
-    if source is not None:
-        view["document"] = _document(source).key
-    page.goto(f"{site.url}?{urlencode(view, doseq=True)}")
+    page.goto(_address(site, source, view))
     page.wait_for_selector("#canvas-slot > #canvas")
     wait_for_picture(page)
+
+
+def open_canvas(page, site, source=None, **view):
+    """The same without the panels, whose scripts take most of a page's start."""
+    nothing = "window.DashRenderer = class {}"
+    page.route("**/_dash-component-suites/**", lambda route: route.fulfill(body=nothing))
+    page.goto(_address(site, source, view))
+    page.wait_for_selector("#canvas:is([data-status=complete], [data-status=failed])")
 
 
 def wait_for_picture(page):
@@ -78,6 +84,12 @@ def view_state(page):
 def patch_view(page, **fields):
     page.evaluate("fields => jitscope.patch(fields)", fields)
     wait_for_picture(page)
+
+
+def _address(site, source, view):
+    if source is not None:
+        view = {**view, "document": _document(source).key}
+    return f"{site.url}?{urlencode(view, doseq=True)}"
 
 
 def _document(source):

@@ -10,7 +10,8 @@ _ROW = 4
 """How many sources or sinks of one card stand side by side."""
 _MOST_STEPS = 6
 _SMALL_PART, _SMALL_BOX = 8, 24
-_MOST_ARCS_A_SIDE = 64
+_MOST_ARCS_A_SIDE, _MOST_ARCS = 48, 100
+"""An undrawn arc costs dot as much as any other."""
 
 
 def stack_loose_parts(root: Box, arcs: Sequence[Arc]) -> Iterator[Arc]:
@@ -64,6 +65,8 @@ def clear_box_sides(root: Box, arcs: Sequence[Arc]) -> list[Arc]:
     added: list[Arc] = []
     for box in root.walk():
         inside = dict.fromkeys(card.id for card in box.walk() if not card.children)
+        if len(added) > _MOST_ARCS:
+            break
         if box is root or not box.children or len(inside) > _SMALL_BOX:
             continue
         added += _above(inside, arcs, added)
