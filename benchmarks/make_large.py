@@ -1,15 +1,13 @@
-"""Write large GraphDefs for benchmarks. Needs only TensorFlow.
+"""Writes the large graphs that the other benchmarks open. Run it with TensorFlow's Python.
 
-    python make_large.py OUTDIR [--sizes 1k 10k 100k] [--no-text] [--check]
+    python benchmarks/make_large.py FOLDER [--sizes 1k 10k 100k] [--no-text] [--check]
 
-Each graph is a stack of name-scoped transformer-like blocks
-(stage_N/block_M/{attention,ffn,...}) with tiny weights. Three kinds of block
-alternate: plain, with a v1 while loop (nested, with a cond), and with dynamic
-slices. Each kind is built once by TensorFlow and then replicated as NodeDefs.
+A graph is a stack of tiny transformer blocks, named `stage_N/block_M`. In turn a block has moving
+windows, nested v1 loops with a conditional, or neither. TensorFlow builds each kind once, and the
+rest are copies of its nodes.
 
-Inputs:  tokens int32[batch, length] (ids below 32, length >= 4),
-         offset int32[] (0 <= offset <= length - 4), steps int32[] (loop trips).
-Output:  out:0 float32[batch, 8].
+The inputs are `tokens` (int32[batch, length], below 32, with a length of 4 or more), `offset` (up
+to length - 4) and `steps` (the loops' trips). The output is `out:0`, float32[batch, 8].
 """
 
 import argparse
@@ -90,7 +88,7 @@ def block_template(extra):
 
 
 def append_copy(graph_def, template, scope, x, rng):
-    """Append `template` under `scope`, reading tensor `x`, with fresh weights."""
+    """Appends `template` under `scope`, reading tensor `x`, with fresh weights."""
     outer = {"x": x, "offset": "offset", "steps": "steps"}
 
     def rename(ref):
@@ -152,19 +150,19 @@ def check(graph_def):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("outdir", type=pathlib.Path)
+    parser.add_argument("folder", type=pathlib.Path)
     parser.add_argument("--sizes", nargs="+", default=["1k", "10k", "100k"])
     parser.add_argument("--no-text", action="store_true", help="skip the .pbtxt copies")
     parser.add_argument("--check", action="store_true", help="run each graph once in TensorFlow")
     args = parser.parse_args()
     tf.disable_eager_execution()
     tf.disable_control_flow_v2()
-    args.outdir.mkdir(parents=True, exist_ok=True)
+    args.folder.mkdir(parents=True, exist_ok=True)
     for size in args.sizes:
         graph_def = build(int(size.replace("k", "000")))
-        (args.outdir / f"{size}.pb").write_bytes(graph_def.SerializeToString(deterministic=True))
+        (args.folder / f"{size}.pb").write_bytes(graph_def.SerializeToString(deterministic=True))
         if not args.no_text:
-            (args.outdir / f"{size}.pbtxt").write_text(str(graph_def))
+            (args.folder / f"{size}.pbtxt").write_text(str(graph_def))
         if args.check:
             check(graph_def)
         print(f"{size}: {len(graph_def.node)} nodes", flush=True)

@@ -1,4 +1,4 @@
-"""Record what TensorFlow's analyses and passes do to many graphs, in one process.
+"""Records what TensorFlow's analyses and passes do to many graphs, in one process.
 
     python answer_passes.py OUTDIR [--seeds FIRST LAST] [GRAPH.pb ...]
 
