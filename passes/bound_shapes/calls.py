@@ -12,7 +12,7 @@ def inline_calls(graph: Graph, clusters: Collection[str]) -> tuple[Graph, list[D
     decisions = []
     while calls := {n: c for n, c in plain_calls(graph).items() if graph[n].cluster in clusters}:
         flat, added = inline(graph, calls)
-        members = []
+        members: list[Node] = []
         for name, call in calls.items():
             node = graph[name]
             # A body's constants would otherwise fall out of the call's loop.
