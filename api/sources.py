@@ -11,7 +11,6 @@ import numpy.typing as npt
 
 from .. import formats
 from ..formats import Model, Selection, live
-from ..formats.demos import PREFIX, find_demo
 from ..graph import Graph, JitscopeError, NDArray, Program
 from ..passes import PassChoice
 
@@ -100,9 +99,8 @@ def feeds_of(names: Sequence[str], calls: Sequence[live.Call]) -> dict[str, NDAr
 
 
 def _choice(source: Source, options: Options) -> PassChoice:
-    base = PassChoice("jit-compile" if live.is_jit_compiled(source) else "tensorflow")
-    if isinstance(source, str) and source.startswith(PREFIX):
-        base = PassChoice.of_demo(find_demo(source.removeprefix(PREFIX)))
+    is_jit_compiled = live.is_jit_compiled(source)
+    base = PassChoice("jit-compile") if is_jit_compiled else PassChoice.for_source(source)
     passes = _several(options["passes"]) if "passes" in options else None
     also = _several(options.get("also", ()))
     return base.overridden(options.get("pipeline"), passes, also, options.get("settings", {}))

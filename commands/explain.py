@@ -3,9 +3,10 @@
 import click
 
 from ..diagnosis import explain, plan_fix
+from ..graph.wording import route
 from ..runtime.results import Policy
 from . import flags
-from .terminal import MAX_LINES, print_json, route, say, say_remarks
+from .terminal import MAX_LINES, print_json, say, say_remarks
 
 
 @click.command()
@@ -25,7 +26,7 @@ def command(request: flags.Request, policy: Policy, as_json: bool) -> None:
     for number, finding in enumerate(verdict.findings[:MAX_LINES], start=1):
         say()
         say(f"{number}. {finding.message}")
-        say(route(finding.path), indent=3, dim=True)
+        say(route(finding.path, first=4, last=4), indent=3, dim=True)
         say(finding.advice.text, indent=3)
         say(finding.advice.code, indent=7, fg="cyan")
     if len(verdict.findings) > MAX_LINES:

@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from ..formats import Selection, load, make_program, read_feeds
-from ..formats.demos import PREFIX, find_demo
 from ..graph import JitscopeError, Program
 from ..passes import PassChoice
 from ..passes.registry import PIPELINES
@@ -83,9 +82,7 @@ def request(command: Callable[..., None], required: bool = True) -> Callable[...
         arrays = read_feeds(feeds) if feeds else None
         selection = Selection(fetch, signature, arrays, inputs, steps, seed)
         named = None if passes is None else _names(passes)
-        base = PassChoice()
-        if graph and graph.startswith(PREFIX):
-            base = PassChoice.of_demo(find_demo(graph.removeprefix(PREFIX)))
+        base = PassChoice.for_source(graph)
         choice = base.overridden(pipeline, named, _names(*also), dict(map(_setting, settings)))
         files = tuple(Path(name) for name in (graph, feeds) if name)
         command(Request(graph or "", selection, choice, files), **others)

@@ -68,7 +68,3 @@ def progress(total: int) -> Iterator[Callable[[str, int], None]]:
 
 def milliseconds(seconds: float) -> str:
     return f"{1000 * seconds:,.1f} ms"
-
-
-def route(path: Sequence[str]) -> str:
-    return " → ".join(path if len(path) <= 9 else (*path[:4], "…", *path[-4:]))

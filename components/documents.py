@@ -14,7 +14,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..formats import Model, Selection, make_program, opening_graph
-from ..formats.demos import PREFIX, find_demo
+from ..formats.demos import find_demo
+from ..formats.model import DEMO_PREFIX
 from ..graph import Constant, Graph, JitscopeError, NDArray, Program
 from ..passes import Kind, PassChoice, PassResult, Plan, Stage, recorded_stages, run_graph_passes
 from .background import Task
@@ -232,9 +233,9 @@ class Documents:
         """`demo:NAME` is a key too, so that a link to a demo outlives the server."""
         if document := self._pinned.get(key) or self._open.find(key):
             return document
-        if not key.startswith(PREFIX):
+        if not key.startswith(DEMO_PREFIX):
             raise JitscopeError("This graph is no longer open on the server. Open it again.")
-        demo = find_demo(key.removeprefix(PREFIX))
+        demo = find_demo(key.removeprefix(DEMO_PREFIX))
         policy: Policy = "lazy" if demo.policy == "lazy" else "strict"
         choice = PassChoice.of_demo(demo)
         document = Document(key, demo.load(), _DEFAULT_SELECTION, choice, policy, key)

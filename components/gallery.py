@@ -7,7 +7,8 @@ import flask
 from dash import html
 from dash.development.base_component import Component
 
-from ..formats.demos import PREFIX, Demo, list_demos
+from ..formats.demos import Demo, list_demos
+from ..formats.model import DEMO_PREFIX
 from ..view import ViewState, render_svg
 from .documents import documents
 
@@ -36,7 +37,7 @@ def serve_pictures(server: flask.Flask) -> None:
 @functools.cache
 def _picture(name: str) -> str:
     """With its clusters, unless the demo is of a graph that a pass refuses."""
-    document = documents.get(PREFIX + name)
+    document = documents.get(DEMO_PREFIX + name)
     document.passes.settle()
     clustered = next((s.after for s in document.stages() if s.after.clusters), document.model.graph)
     return render_svg(clustered, ViewState(direction="right"), theme="light dark")

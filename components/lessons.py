@@ -1,7 +1,5 @@
 """Turns a lesson's step into a document, a view and, for a question, the plan to measure."""
 
-import dataclasses
-
 from ..formats.lessons import LessonStep
 from ..graph import JitscopeError
 from ..graph.wording import listed
@@ -54,7 +52,4 @@ def view_for(document: Document, step: LessonStep) -> ViewState:
 def plan_for(document: Document, step: LessonStep) -> Plan:
     """The passes up to the step's stage."""
     plan = document.plan.wait()
-    names = [item.name for item in plan.graph_passes]
-    if step.stage not in names:
-        return plan
-    return dataclasses.replace(plan, graph_passes=plan.graph_passes[: names.index(step.stage) + 1])
+    return plan.first(plan.names.index(step.stage) + 1) if step.stage in plan.names else plan

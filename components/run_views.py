@@ -8,8 +8,8 @@ from dash import html
 from dash.development.base_component import Component
 from rich.filesize import decimal
 
+from ..graph.wording import format_seconds
 from ..runtime.results import Cause, Change, Compilation, RunResult
-from ..view.charts import format_seconds
 from .widgets import LISTED, Child, Children, code, code_block, facts, hint, left_out, table
 
 _MAX_HLO = 200_000

@@ -15,7 +15,6 @@ import numpy as np
 
 from ..graph import JitscopeError, Program, Workload
 from ..passes import PassChoice, Plan, make_plan
-from ..passes.registry import COMPILE_TIME
 from .store import Store, new_key
 
 if TYPE_CHECKING:
@@ -44,14 +43,12 @@ Report: TypeAlias = Callable[[StepDone], None]
 
 def before_rewrites(plan: Plan) -> Plan | None:
     """The plan cut off once the clusters are formed; None if nothing follows that."""
-    ends = [i + 1 for i, step in enumerate(plan.graph_passes) if step.name in _CLUSTERING_PASSES]
+    ends = [count for count, name in enumerate(plan.names, start=1) if name in _CLUSTERING_PASSES]
     if not ends:
         return None
-    graph_passes = plan.graph_passes[: ends[0]]
-    usual = tuple(step for step in plan.compile_time_passes if step.name in COMPILE_TIME)
-    if (graph_passes, usual) == (plan.graph_passes, plan.compile_time_passes):
-        return None
-    return dataclasses.replace(plan, graph_passes=graph_passes, compile_time_passes=usual)
+    cut = plan.first(ends[0]).without_extras()
+    is_whole = (cut.names, cut.compile_time_passes) == (plan.names, plan.compile_time_passes)
+    return None if is_whole else cut
 
 
 def plans_to_measure(plan: Plan) -> dict[str, Plan]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .. import runtime
 from ..graph import Graph, JitscopeError, Program, TensorRef
 from ..graph.wording import counted
-from ..passes import Pass, PassChoice, Plan, make_plan, run_graph_passes, run_pass
+from ..passes import PassChoice, Plan, make_plan, run_graph_passes, run_pass
 from ..passes.bound_shapes import Bound, BoundShapesOptions
 from ..passes.clusters import cut_clusters
 from ..passes.hoist_shape_math import HoistOptions
@@ -72,15 +72,10 @@ def _bounded(program: Program, plan: Plan) -> _Candidate:
     return dataclasses.replace(found, has_split=has_split, has_inner_clusters=has_inner)
 
 
-def _names(passes: Sequence[Pass]) -> list[str]:
-    return [step.name for step in passes]
-
-
 def _before_bounds(program: Program, plan: Plan) -> tuple[Graph, bool]:
     """The graph that `bound-shapes` gets, and whether a cluster was split on the way."""
-    earlier = plan.graph_passes[: _names(plan.graph_passes).index(_BOUND)]
     graph, has_split = program.graph, False
-    for stage in run_graph_passes(graph, dataclasses.replace(plan, graph_passes=earlier)):
+    for stage in run_graph_passes(graph, plan.first(plan.names.index(_BOUND))):
         graph = stage.after
         has_split |= any(d.applied and d.subject in stage.before.clusters for d in stage.decisions)
     return graph, has_split
@@ -88,7 +83,7 @@ def _before_bounds(program: Program, plan: Plan) -> tuple[Graph, bool]:
 
 def _with_tensorflows_rewrites(plan: Plan) -> Plan:
     """TensorFlow's own Slice rewrite never splits a cluster, as it checks nothing on the host."""
-    names = _names(plan.graph_passes)
+    names = plan.names
     at = names.index("dynamic-windows")
     names[at : at + 1] = "increase-dynamism", "decluster"
     plan = dataclasses.replace(plan, graph_passes=tuple(map(find_pass, names)))

@@ -12,8 +12,7 @@ def plan_passes(program: Program, choice: PassChoice) -> Plan:
 def plan_fix(program: Program, choice: PassChoice) -> tuple[Plan, tuple[str, ...]]:
     """The plan, and in sentences what was chosen, what was left alone and why."""
     plan = make_plan(choice)
-    bounds = any(step.name == "bound-shapes" for step in plan.graph_passes)
-    if not bounds or "bound-shapes.dims" in choice.settings:
+    if "bound-shapes" not in plan.names or "bound-shapes.dims" in choice.settings:
         return plan, ()
     if not program.workload.steps:
         return plan, ("There is no workload to choose buckets from, so no size is bounded.",)

@@ -1,6 +1,5 @@
 """Measures what passes do to a run: its compilations, its time and its outputs."""
 
-import dataclasses
 import functools
 import math
 from collections.abc import Callable, Mapping
@@ -12,7 +11,6 @@ import numpy as np
 from .. import runtime
 from ..graph import DType, Graph, NDArray, Program
 from ..passes import PassChoice, Plan, run_graph_passes
-from ..passes.registry import COMPILE_TIME
 from ..runtime.results import RunOptions, RunResult, StepResult
 from .export import exported
 from .planner import plan_fix, plan_passes
@@ -65,16 +63,14 @@ def compare(
 ) -> list[Measurement]:
     """A run after each pass that changed the graph, then one with any extra compile-time pass."""
     expected = runtime.run_uncompiled(program).outputs
-    usual = tuple(step for step in plan.compile_time_passes if step.name in COMPILE_TIME)
+    usual = plan.without_extras()
     runs: list[tuple[str, Plan, Graph]] = []
     graph = program.graph
     for count, stage in enumerate(run_graph_passes(graph, plan), start=1):
         graph = stage.after
         if stage.changed:
-            so_far = plan.graph_passes[:count]
-            cut = dataclasses.replace(plan, graph_passes=so_far, compile_time_passes=usual)
-            runs.append((stage.name, cut, graph))
-    if extra := [step.name for step in plan.compile_time_passes if step not in usual]:
+            runs.append((stage.name, usual.first(count), graph))
+    if extra := [s.name for s in plan.compile_time_passes if s not in usual.compile_time_passes]:
         runs.append((", ".join(extra), plan, graph))
     measurements = []
     for name, cut, graph in runs:

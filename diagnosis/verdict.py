@@ -33,7 +33,7 @@ def explain(
         return Verdict("TensorFlow refuses this graph: a value crosses loop frames.", crossings)
     if graph is None:
         graph = final_graph(program, list(run_graph_passes(program.graph, plan)))
-    remedies = Remedies(program, any(step.name == "cluster-all" for step in plan.graph_passes))
+    remedies = Remedies(program, "cluster-all" in plan.names)
     try:
         if program.workload.steps:
             result = runtime.predict(program, plan, policy, graph=graph)
@@ -78,7 +78,7 @@ def _crossings(program: Program) -> tuple[Finding, ...]:
 
 
 def _placeholders(graph: Graph, names: Iterable[str]) -> tuple[str, ...]:
-    behind = ancestors(graph, (name for name in names if name in graph))
+    behind = ancestors(graph, names)
     return tuple(node.name for node in graph.nodes_with_op(*PLACEHOLDER_OPS) if node.name in behind)
 
 
@@ -148,8 +148,7 @@ def _kind(change: Change, graph: Graph) -> FindingKind:
     """A value that was read off a shape is cured as that shape is."""
     if change.data_dependent:
         return "data"
-    known = (node.facts for name in change.path if (node := graph.nodes.get(name)))
-    is_size = any(facts and facts.is_metadata for facts in known)
+    is_size = any(graph[name].is_metadata for name in change.path if name in graph)
     return "value" if change.kind == "value" and not is_size else "shape"
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from ..graph import DType, FunctionRef, Graph, Node, ShapeAttr, TensorRef, limits
 from ..graph.facts import CALL_OPS, ENTER_OPS, SWITCH_OPS
+from ..graph.paths import ancestors
 from .model import Signature
-from .tensors_by_name import upstream
 
 _KEEPS_A_CALL = ("_XlaMustCompile", "_noinline", "api_implements")
 _MAX_INLINED_NODES = 200_000
@@ -16,7 +16,7 @@ _MAX_INLINED_NODES = 200_000
 def of_signature(graph: Graph, signature: Signature) -> Graph:
     """The nodes that the signature needs, with its calls inlined as TensorFlow 2 runs them."""
     ends = (*signature.inputs.values(), *signature.outputs.values())
-    needed = upstream(graph, (ref.node for ref in ends))
+    needed = ancestors(graph, (ref.node for ref in ends))
     graph = graph.replace(
         nodes={name: node for name, node in graph.nodes.items() if name in needed},
         outputs=tuple(signature.outputs.values()),

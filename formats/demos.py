@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ..graph import JitscopeError
 from .lessons import from_table, read_lesson, read_toml
-from .model import Model
+from .model import DEMO_PREFIX, Model
 
-PREFIX = "demo:"
 _BUILT_IN = Path(__file__).resolve().parents[1] / "demo_graphs"
 
 
@@ -41,7 +40,7 @@ class Demo:
             raise JitscopeError(f"The demo '{self.name}' has no file '{self.graph}' of its own.")
         return dataclasses.replace(
             load(graph),
-            name=PREFIX + self.name,
+            name=DEMO_PREFIX + self.name,
             inputs=tuple(self.inputs),
             steps=self.steps,
             lesson=read_lesson(lesson) if lesson.exists() else (),

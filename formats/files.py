@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 
 from ..graph import JitscopeError, limits
 
+GRAPH_SUFFIXES = (".pb", ".pbtxt", ".graph")
 HEAD_BYTES = 4096
 """Enough of a file to tell what it is."""
 COPY_AGAIN = "Copy or export it again."

@@ -8,11 +8,10 @@ from ..graph import limits
 from ..graph.wording import listed
 from .checkpoints import latest_prefix
 from .dumps import find_runs
-from .files import FileError, child, children
+from .files import GRAPH_SUFFIXES, FileError, child, children
 from .recognition import WHAT_OPENS
 
 DEMO_FILE = "demo.toml"
-_GRAPH_SUFFIXES = (".pb", ".pbtxt", ".graph")
 _NOT_GRAPHS = ("fingerprint.pb", "keras_metadata.pb")
 _FOREIGN_SUFFIXES = (".keras", ".h5", ".hdf5", ".tflite", ".onnx", ".index")
 _LISTED = 5
@@ -57,7 +56,7 @@ def _sources_in(folder: Path, files: Sequence[Path]) -> list[Path]:
         prefix = latest_prefix(folder)
         latest = child(folder, f"{prefix}.meta") if prefix else None
         return [latest] if latest else metas
-    graphs = [path for path in files if path.suffix.lower() in _GRAPH_SUFFIXES]
+    graphs = [path for path in files if path.suffix.lower() in GRAPH_SUFFIXES]
     graphs = [path for path in graphs if path.name.lower() not in _NOT_GRAPHS]
     return graphs or ([folder] if event_files(files) else [])
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..graph import JitscopeError
 from . import recognition
 from .archives import refuse_foreign_zip, unpacked
-from .demos import PREFIX, find_demo, read_demo
+from .demos import find_demo, read_demo
 from .events import is_event_file, read_events
 from .files import (
     COPY_AGAIN,
@@ -23,7 +23,7 @@ from .files import (
 )
 from .graphdef import from_graphdef
 from .meta_graphs import checkpoint_beside, read_meta_graph, read_saved_model
-from .model import Model
+from .model import DEMO_PREFIX, Model
 from .restoring import restore
 
 _Tags = Collection[str] | None
@@ -33,8 +33,8 @@ _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 def load(source: str | Path) -> Model:
     """Opens a path or `demo:NAME`, wholly into memory. `PATH#TAG,TAG` is a SavedModel's graph."""
     text = str(source)
-    if text.startswith(PREFIX):
-        return find_demo(text.removeprefix(PREFIX)).load()
+    if text.startswith(DEMO_PREFIX):
+        return find_demo(text.removeprefix(DEMO_PREFIX)).load()
     if not text.strip() or "\0" in text:
         raise JitscopeError("That is not a path. Name a file, a folder or demo:NAME.")
     with _collector_paused(), blaming(Path(text)):

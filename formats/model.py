@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from ..graph import Graph, NDArray, TensorRef
 from .lessons import LessonStep
 
+DEMO_PREFIX = "demo:"
 SAVED_VALUE = "_jitscope_value"
 """On a variable's node: its value, so that a plain GraphDef can carry one."""
 
@@ -37,3 +39,8 @@ class Model:
     notes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     """Those of the SavedModel's graph that was read."""
+
+    @property
+    def stem(self) -> str:
+        """How the names of files that are made from it begin."""
+        return PurePath(self.name.removeprefix(DEMO_PREFIX)).stem

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..graph import Constant, DType, Graph, NDArray, Node, ShapeAttr, TensorRef, limits
-from ..graph.facts import CALL_OPS
+from ..graph.facts import CALL_OPS, VARIABLE_OPS
+from ..graph.paths import ancestors
 from ..graph.wording import counted
 from .checkpoints import WITHOUT_CHECKPOINT, Checkpoint
 from .files import blaming
-from .tensors_by_name import upstream
 
-_VARIABLE_OPS = ("VarHandleOp", "VariableV2", "Variable")
 _ASSIGN_OPS = ("Assign", "AssignVariableOp")
 
 
@@ -29,7 +28,7 @@ def restore(
     graph: Graph, index: Path | None, restore_op: str = ""
 ) -> tuple[dict[str, NDArray], list[str]]:
     """The values by node name, and notes on the variables that are left without one."""
-    variables = graph.nodes_with_op(*_VARIABLE_OPS)
+    variables = graph.nodes_with_op(*VARIABLE_OPS)
     if not variables:
         return {}, []
     if index is None:
@@ -58,8 +57,8 @@ def restore(
 def _restored(graph: Graph, restore_op: str) -> Iterator[tuple[str, _Source]]:
     """Each top-level variable that a restore op assigns to, here or in a function."""
     start = TensorRef.parse(restore_op).node
-    names = upstream(graph, [start]) if start in graph else graph.nodes.keys()
-    variables = {node.name: node.name for node in graph.nodes_with_op(*_VARIABLE_OPS)}
+    names = ancestors(graph, [start]) if start in graph else graph.nodes.keys()
+    variables = {node.name: node.name for node in graph.nodes_with_op(*VARIABLE_OPS)}
     todo: list[tuple[Graph, Iterable[Node], Mapping[str, str]]]
     todo, entered = [(graph, [node for node in graph if node.name in names], variables)], set()
     while todo:

@@ -11,9 +11,8 @@ from google.protobuf import text_format
 
 from ..graph import Graph, JitscopeError, NDArray
 from ..graph.text import to_text
+from .files import GRAPH_SUFFIXES
 from .graphdef import to_graphdef
-
-_GRAPH_SUFFIXES = (".pb", ".pbtxt", ".graph")
 
 
 def graph_bytes(graph: Graph, suffix: str = ".pb") -> bytes:
@@ -25,7 +24,7 @@ def graph_bytes(graph: Graph, suffix: str = ".pb") -> bytes:
             return text_format.MessageToString(to_graphdef(graph)).encode()
         case ".graph":
             return to_text(graph).encode()
-    raise JitscopeError(f"Cannot write a graph as '{suffix}'. Use {', '.join(_GRAPH_SUFFIXES)}.")
+    raise JitscopeError(f"Cannot write a graph as '{suffix}'. Use {', '.join(GRAPH_SUFFIXES)}.")
 
 
 def write_graph(graph: Graph, path: Path) -> None:

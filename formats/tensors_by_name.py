@@ -1,10 +1,11 @@
 """Finds the tensors that a user names, and makes fed ones into placeholders."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from ..graph import Builder, DType, Graph, JitscopeError, Node, ShapeAttr, TensorRef
 from ..graph.facts import ENTER_OPS, EXIT_OPS, PLACEHOLDER_OPS, SWITCH_OPS
+from ..graph.paths import ancestors
 from ..graph.ports import dtype_of, output_ports
 
 _NOT_RESULTS = frozenset({"Const", "Placeholder", "PlaceholderV2", "_Arg", *SWITCH_OPS})
@@ -84,17 +85,5 @@ def with_placeholders(
 
 def needed_placeholders(graph: Graph) -> list[Node]:
     """Those that the outputs depend on and that have no default, in file order."""
-    needed = upstream(graph, [*(ref.node for ref in graph.outputs), *graph.targets])
+    needed = ancestors(graph, [*(ref.node for ref in graph.outputs), *graph.targets])
     return [n for n in graph.nodes_with_op("Placeholder", "PlaceholderV2") if n.name in needed]
-
-
-def upstream(graph: Graph, names: Iterable[str]) -> set[str]:
-    """Like `paths.ancestors`, without networkx, whose import would hold up the first picture."""
-    seen = set(names)
-    todo = list(seen)
-    while todo:
-        node = graph.nodes.get(todo.pop())
-        fresh = {name for name in node.sources if name not in seen} if node else set()
-        seen |= fresh
-        todo += fresh
-    return seen

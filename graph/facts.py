@@ -18,8 +18,13 @@ NEXT_ITERATION_OPS = frozenset({"NextIteration", "RefNextIteration"})
 WHILE_OPS = frozenset({"While", "StatelessWhile"})
 IF_OPS = frozenset({"If", "StatelessIf"})
 CASE_OPS = frozenset({"Case", "StatelessCase"})
+CONDITIONAL_OPS = IF_OPS | CASE_OPS
+V2_CONTROL_FLOW_OPS = WHILE_OPS | CONDITIONAL_OPS
 CALL_OPS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 PLACEHOLDER_OPS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
+VARIABLE_OPS = frozenset({"VarHandleOp", "Variable", "VariableV2"})
+BATCH_MATMUL_OPS = frozenset({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"})
+MATMUL_OPS = BATCH_MATMUL_OPS | {"MatMul"}
 
 
 @dataclass(frozen=True, slots=True)

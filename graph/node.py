@@ -63,6 +63,11 @@ class Node:
         return op_facts(self.op)
 
     @property
+    def is_metadata(self) -> bool:
+        """Whether it reads only its inputs' shapes, as `Shape` and `Rank` do."""
+        return bool(self.facts and self.facts.is_metadata)
+
+    @property
     def cluster(self) -> str | None:
         name = self.attrs.get(CLUSTER)
         return name if isinstance(name, str) and name else None

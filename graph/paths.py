@@ -29,11 +29,18 @@ def digraph(graph: Graph) -> nx.DiGraph[str]:
 
 
 def ancestors(graph: Graph, names: Iterable[str]) -> set[str]:
-    """The nodes themselves and all that they depend on."""
-    import networkx as nx
+    """The nodes themselves and all that they depend on, less any that the graph lacks.
 
-    layers = nx.bfs_layers(digraph(graph).reverse(copy=False), list(names))
-    return {name for layer in layers for name in layer}
+    Loading a file needs this, so it does without networkx and the time that its import takes.
+    """
+    seen = {name for name in names if name in graph}
+    pending = list(seen)
+    while pending:
+        for source in graph.nodes[pending.pop()].sources:
+            if source not in seen and source in graph.nodes:
+                seen.add(source)
+                pending.append(source)
+    return seen
 
 
 def descendants(graph: Graph, names: Iterable[str]) -> set[str]:

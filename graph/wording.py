@@ -1,6 +1,6 @@
 """Small pieces of the sentences that users read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def counted(count: int, noun: str) -> str:
@@ -12,3 +12,16 @@ def listed(names: Iterable[str]) -> str:
     """`'a'`, `'a' and 'b'`, `'a', 'b' and 'c'`."""
     quoted = [f"'{name}'" for name in names]
     return " and ".join(filter(None, (", ".join(quoted[:-1]), *quoted[-1:])))
+
+
+def route(names: Sequence[str], first: int, last: int) -> str:
+    """`a → b → … → z`: a long path keeps only its `first` and `last` names."""
+    is_short = len(names) <= first + last + 1
+    return " → ".join(names if is_short else (*names[:first], "…", *names[-last:]))
+
+
+def format_seconds(seconds: float) -> str:
+    """`1.25 s` or `3.42 ms`."""
+    if seconds >= 0.9995:
+        return f"{seconds:,.2f} s"
+    return f"{seconds * 1e3:.3g} ms"

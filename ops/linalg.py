@@ -5,6 +5,7 @@ import string
 from collections.abc import Sequence
 
 from ..graph import Dim, Shape
+from ..graph.facts import BATCH_MATMUL_OPS, MATMUL_OPS
 from .bounded import cells
 from .bounded.buffers import Buffer, Dimension
 from .bounded.cells import align, broadcast_dims, common, fit_axis, mask_contracted, stretch
@@ -15,7 +16,6 @@ from .dims import broadcast, merge, merge_dim, with_rank
 from .numerics import FULL_PRECISION, cast, lax, matmul, widen, widened
 from .registry import evaluates, infers
 
-_BATCH_PRODUCTS = ("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
 _EQUATION = re.compile(r"(?:[a-zA-Z]*(?:\.\.\.[a-zA-Z]*)?(?:,|->|$))+")
 
 
@@ -44,7 +44,7 @@ def matrix_product_shape(op: NodeContext, a: Known, b: Known) -> Shape:
     return _product_sizes(op, *shapes, op.attr("transpose_a"), op.attr("transpose_b"))
 
 
-@pads("MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", interleaved=True)
+@pads(*MATMUL_OPS, interleaved=True)
 def pad_matmul(op: PadContext, a: Buffer, b: Buffer) -> Buffer:
     flags = ("transpose_a", "transpose_b") if op.node.op == "MatMul" else ("adj_x", "adj_y")
     flip_a, flip_b = map(op.attr, flags)
@@ -62,7 +62,7 @@ def adjoint(op: OpContext, x: Array) -> Array:
     return op.xp.conj(x.mT) if x.dtype.kind == "c" else x.mT
 
 
-@evaluates(*_BATCH_PRODUCTS, ignores=["grad_x", "grad_y"])
+@evaluates(*BATCH_MATMUL_OPS, ignores=["grad_x", "grad_y"])
 def batch_product(op: OpContext, x: Array, y: Array) -> Array:
     if x.ndim < 2 or y.ndim < 2:
         raise op.error(f"operands {list(x.shape)} and {list(y.shape)} are not both matrices")
@@ -73,7 +73,7 @@ def batch_product(op: OpContext, x: Array, y: Array) -> Array:
     return cast(matmul(op, x, y), dtype)
 
 
-@infers(*_BATCH_PRODUCTS)
+@infers(*BATCH_MATMUL_OPS)
 def batch_product_shape(op: NodeContext, x: Known, y: Known) -> Shape:
     if x.shape is None or y.shape is None:
         return None

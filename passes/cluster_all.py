@@ -2,19 +2,17 @@
 
 from ..graph import Graph, Node, UnsupportedError
 from ..graph.attributes import ALREADY_CLUSTERED, CLUSTER, PROPAGATE_CONSTANTS
-from ..graph.facts import CASE_OPS, IF_OPS, PLACEHOLDER_OPS, WHILE_OPS
+from ..graph.facts import (
+    PLACEHOLDER_OPS,
+    V2_CONTROL_FLOW_OPS,
+    VARIABLE_OPS,
+)
 from ..graph.wording import counted
 from .analysis.compilability import V1_CONTROL_FLOW_OPS, Refusal, xla_refusal
 from .base import Decision, Kind, Pass, PassResult
 
 _CLUSTER = "cluster_0"
-_CONTROL_FLOW_OPS = WHILE_OPS | IF_OPS | CASE_OPS
-_ARGUMENT_OPS = (PLACEHOLDER_OPS - {"PlaceholderWithDefault"}) | {
-    "_Arg",
-    "VarHandleOp",
-    "Variable",
-    "VariableV2",
-}
+_ARGUMENT_OPS = (PLACEHOLDER_OPS - {"PlaceholderWithDefault"}) | VARIABLE_OPS | {"_Arg"}
 """A traced function gets these as arguments: its feeds, and the variables that it captures."""
 
 
@@ -45,7 +43,7 @@ def cluster_all(graph: Graph) -> PassResult:
 
 
 def _lacks_mark(node: Node) -> bool:
-    return node.op in _CONTROL_FLOW_OPS and PROPAGATE_CONSTANTS not in node.attrs
+    return node.op in V2_CONTROL_FLOW_OPS and PROPAGATE_CONSTANTS not in node.attrs
 
 
 def _marked(node: Node) -> Node:

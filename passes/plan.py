@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..formats.demos import Demo
+from ..formats.demos import Demo, find_demo
+from ..formats.model import DEMO_PREFIX
 from ..graph import Graph, JitscopeError
 from .base import Kind, Pass, PassResult, Stage
 from .checks import require_no_new_problems
@@ -31,6 +32,13 @@ class PassChoice:
         """The passes that a demo is meant to be seen with."""
         return PassChoice(demo.pipeline, None, tuple(demo.also), demo.settings)
 
+    @staticmethod
+    def for_source(source: object) -> PassChoice:
+        """What runs unless a user says otherwise: for `demo:NAME`, that demo's passes."""
+        if isinstance(source, str) and source.startswith(DEMO_PREFIX):
+            return PassChoice.of_demo(find_demo(source.removeprefix(DEMO_PREFIX)))
+        return PassChoice()
+
     def overridden(
         self,
         pipeline: str | None,
@@ -51,6 +59,20 @@ class Plan:
     compile_time_passes: tuple[Pass, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
     """By pass, where they are not the defaults."""
+
+    @property
+    def names(self) -> list[str]:
+        """Those of the graph passes."""
+        return [step.name for step in self.graph_passes]
+
+    def first(self, count: int) -> Plan:
+        """With only the first `count` graph passes."""
+        return dataclasses.replace(self, graph_passes=self.graph_passes[:count])
+
+    def without_extras(self) -> Plan:
+        """With only the compile-time passes that every cluster gets."""
+        usual = tuple(step for step in self.compile_time_passes if step.name in COMPILE_TIME)
+        return dataclasses.replace(self, compile_time_passes=usual)
 
     def options_of(self, step: Pass) -> Any:
         return self.options.get(step.name) or step.options()

@@ -1,6 +1,7 @@
 """Keeps what the fetches need, as a session does before it runs a graph."""
 
 from ..graph import Graph
+from ..graph.paths import ancestors
 from ..graph.wording import counted
 from .analysis.calls import reachable_functions
 from .base import Decision, Kind, Pass, PassResult
@@ -28,15 +29,9 @@ def prune(graph: Graph) -> PassResult:
 
 def without_unneeded(graph: Graph) -> Graph:
     """The graph itself if it has no outputs or targets, or if they need all of it."""
-    needed = {*(ref.node for ref in graph.outputs), *graph.targets}
-    if not needed:
+    if not graph.outputs and not graph.targets:
         return graph
-    pending = list(needed)
-    while pending:
-        if node := graph.nodes.get(pending.pop()):
-            fresh = set(node.sources) - needed
-            needed |= fresh
-            pending += fresh
+    needed = ancestors(graph, [*(ref.node for ref in graph.outputs), *graph.targets])
     # A function keeps its arguments, used or not, since its callers pass them.
     nodes = {n.name: n for n in graph if n.name in needed or n.op == "_Arg"}
     called = set(reachable_functions(graph, nodes.values()))

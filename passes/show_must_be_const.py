@@ -28,7 +28,7 @@ def _findings(graph: Graph, function: str | None) -> list[Decision]:
             continue
         if node.op == "Const":
             constants.append(node.name)
-        elif node.facts and node.facts.is_metadata:
+        elif node.is_metadata:
             shapes.append((node.name, "Only its input's shape matters, not the values"))
         elif not node.inputs:
             values.append((node.name, "Each new value can mean a new compilation"))

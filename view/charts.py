@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import plotly.graph_objects as go
 
+from ..graph.wording import format_seconds
 from ..runtime.results import Action, RunResult, StepResult
 
 Runs = Mapping[str, RunResult]
@@ -27,12 +28,6 @@ MAX_CLUSTERS = 12
 """The timeline shows so many of each run, those that miss the cache most often."""
 _MAX_STEPS_WITH_HITS = 100
 _MAX_LABEL = 18
-
-
-def format_seconds(seconds: float) -> str:
-    if seconds >= 0.9995:
-        return f"{seconds:,.2f} s"
-    return f"{seconds * 1e3:.3g} ms"
 
 
 def compilations_chart(runs: Runs) -> go.Figure:

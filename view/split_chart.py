@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import plotly.graph_objects as go
 
+from ..graph.wording import format_seconds
 from ..passes.space_to_batch.geometry import Cut
-from .charts import blank_figure, format_seconds
+from .charts import blank_figure
 
 if TYPE_CHECKING:
     from ..diagnosis.sweep import Sweep, SweepPoint

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import dash_mantine_components as dmc
@@ -12,7 +11,6 @@ from dash import Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from ...formats.demos import PREFIX
 from ...formats.saving import graph_bytes
 from ...graph.wording import counted, listed
 from ...runtime.results import RunOptions
@@ -98,10 +96,6 @@ def _agreement(difference: Difference) -> Component:
     return notice("error", html.P([html.Strong("The fix failed. "), fault]))
 
 
-def file_name(document: Document) -> str:
-    return f"{PurePath(document.model.name.removeprefix(PREFIX)).stem}-fixed.pb"
-
-
 _JOB = JobPanel("fix", "Fix", invitation, captions, start, results)
 
 
@@ -119,7 +113,7 @@ def register(app: Dash) -> None:
         proof: Proof | None = runs.job(key).poll().result if clicks else None
         if proof is None or proof.graph is None:
             raise PreventUpdate
-        name = file_name(Showing.of(view).document)
+        name = f"{Showing.of(view).document.model.stem}-fixed.pb"
         return dcc.send_bytes(graph_bytes(proof.graph), name)  # type: ignore[attr-defined,no-untyped-call]
 
 

@@ -11,7 +11,7 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from ...formats import Model, Selection, load, read_feeds
-from ...formats.demos import PREFIX
+from ...formats.model import DEMO_PREFIX
 from ...graph import JitscopeError, NDArray
 from ...graph.wording import counted
 from ...view.state import ViewState
@@ -150,7 +150,7 @@ def register(app: Dash) -> None:
     @app.callback(Input({"demo": ALL}, "n_clicks"), *purpose_and_view, prevent_initial_call=True)
     def open_demo(clicks: list[int | None], purpose: str, view: ViewData) -> None:
         if any(clicks):
-            document = documents.get(PREFIX + ctx.triggered_id["demo"])
+            document = documents.get(DEMO_PREFIX + ctx.triggered_id["demo"])
             _show(document, purpose, ViewState.from_json(view))
 
     @app.callback(

@@ -1,12 +1,10 @@
 """Makes the offline report, and hands it over as a download."""
 
-from pathlib import PurePath
 from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from dash.development.base_component import Component
 
-from ...formats.demos import PREFIX
 from ...runtime.results import RunOptions
 from ..panel import Panel, Place
 from ..polling import Poll
@@ -41,7 +39,7 @@ def register(app: Dash) -> None:
         document = Showing.of(view).document
         name, program = document.model.name, document.program.wait()
         key = runs.start(write_report, name, program, document.choice, RunOptions(document.policy))
-        return {"key": key, "file": f"{PurePath(name.removeprefix(PREFIX)).stem}-report.html"}
+        return {"key": key, "file": f"{document.model.stem}-report.html"}
 
     @app.callback(
         Output("report-file", "data"),

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 
-from ...formats.demos import PREFIX
 from ...formats.saving import graph_bytes
 from ...graph import JitscopeError
-from ...graph.wording import counted
-from ...view.charts import format_seconds
+from ...graph.wording import counted, format_seconds
 from ...view.split_chart import sweep_chart
 from ..documents import Document, documents
 from ..job_panel import JobPanel
@@ -84,8 +81,7 @@ def converted_file(showing: Showing) -> tuple[bytes, str]:
     document, step = showing.document, showing.view.step
     program = document.program.wait()
     graph = split_for_step(program, document.plan.wait(), document.passes.wait(), step)
-    stem = PurePath(document.model.name.removeprefix(PREFIX)).stem
-    return graph_bytes(exported(program, graph)), f"{stem}-split-step{step}.pb"
+    return graph_bytes(exported(program, graph)), f"{document.model.stem}-split-step{step}.pb"
 
 
 def invitation() -> Component:

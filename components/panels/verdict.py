@@ -9,7 +9,7 @@ from dash import Dash, Output, html
 from dash.development.base_component import Component
 
 from ...graph.validation import Problem
-from ...graph.wording import counted
+from ...graph.wording import counted, route
 from ..documents import Document
 from ..outline import locate
 from ..panel import Panel, Place
@@ -143,7 +143,7 @@ def finding_card(document: Document, finding: Finding, cured: bool = False) -> C
 def _route(path: Sequence[str]) -> str:
     """A long name loses its scopes, and a long path its middle."""
     names = [name if len(name) <= 24 else name.rpartition("/")[2] for name in path]
-    return " → ".join(names if len(names) <= 4 else [*names[:2], "…", names[-1]])
+    return route(names, first=2, last=1)
 
 
 def _problems(problems: Sequence[Problem]) -> Child:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..attributes import AttrValue
 from ..builder import implied_attrs
 from ..dtypes import DType
-from ..facts import CASE_OPS, IF_OPS, op_facts
+from ..facts import CONDITIONAL_OPS, op_facts
 from ..graph import PRODUCER, Function, Graph
 from ..limits import require_nodes
 from ..node import Node, TensorRef
@@ -161,7 +161,7 @@ def implied_by_context(
     if node.op == "Const" and isinstance(value, Constant):
         attrs["dtype"] = value.dtype
     callees = [functions[name] for name in node.function_names if name in functions]
-    if callees and (node.op in IF_OPS | CASE_OPS or node.op.endswith("PartitionedCall")):
+    if callees and (node.op in CONDITIONAL_OPS or node.op.endswith("PartitionedCall")):
         attrs["Tout"] = tuple(dtype for dtype in callees[0].output_dtypes if dtype)
     return attrs
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...graph import Function, Graph, Node, TensorRef
-from ...graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
+from ...graph.facts import V2_CONTROL_FLOW_OPS, WHILE_OPS
 from ..analysis.calls import callees, reachable_functions
 from ..base import Decision, Kind, Pass, PassResult
 from ..inlining import refuse_recursion, without_unused_functions
@@ -29,7 +29,6 @@ __all__ = [
 
 COPY_OF = "_jitscope_copy_of"
 """On a function that needed a new name: the function that it specialises."""
-_CONTROL_FLOW_OPS = WHILE_OPS | IF_OPS | CASE_OPS
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class ConstantArgumentsOptions:
 
 def constant_arguments(graph: Graph, options: ConstantArgumentsOptions) -> PassResult:
     """Every If, Case and While ends up with functions of its own, which know their shapes."""
-    if not graph.functions or not graph.nodes_with_op(*_CONTROL_FLOW_OPS):
+    if not graph.functions or not graph.nodes_with_op(*V2_CONTROL_FLOW_OPS):
         return PassResult(graph)
     return _Specialization(graph, options).run()
 
@@ -58,7 +57,7 @@ class _Specialization:
         self.warnings: list[str] = []
         self.pending: deque[Function] = deque()
         bodies = (graph, *map(graph.body, graph.functions))
-        others = [node for body in bodies for node in body if node.op not in _CONTROL_FLOW_OPS]
+        others = [node for body in bodies for node in body if node.op not in V2_CONTROL_FLOW_OPS]
         self.taken = set(reachable_functions(graph, others))
         """Names that are spoken for, at first by the functions that plain calls lead to."""
 
@@ -77,7 +76,7 @@ class _Specialization:
         queries, decisions = keep_chosen_branches(graph, function)
         graph = queries.graph
         self.decisions += decisions
-        nodes = [node for node in graph.order if node.op in _CONTROL_FLOW_OPS]
+        nodes = [node for node in graph.order if node.op in V2_CONTROL_FLOW_OPS]
         if not nodes:
             return graph
         converted: list[Node] = []

@@ -1,7 +1,7 @@
 """An If or Case whose selector is a constant keeps only the branch that it takes."""
 
 from ...graph import Graph, NDArray, Node
-from ...graph.facts import CASE_OPS, IF_OPS
+from ...graph.facts import CONDITIONAL_OPS, IF_OPS
 from ..analysis.calls import callees
 from ..base import Decision
 from ..inlining import Call, inline
@@ -33,7 +33,7 @@ def keep_chosen_branches(graph: Graph, function: str | None) -> tuple[Queries, l
 
 def _decided(queries: Queries) -> dict[str, Call]:
     calls = {}
-    for node in queries.graph.nodes_with_op(*IF_OPS, *CASE_OPS):
+    for node in queries.graph.nodes_with_op(*CONDITIONAL_OPS):
         if selector := queries.constant(node.inputs[0]):
             calls[node.name] = Call(chosen_branch(node, selector.array), node.inputs[1:])
     return calls

@@ -103,7 +103,7 @@ def comes_from_signature(graph: Graph, ref: TensorRef) -> bool:
         node = graph[pending.pop()]
         if node.get(FROM_SIGNATURE):
             return True
-        if not (node.facts and node.facts.is_metadata):
+        if not node.is_metadata:
             sources = {source.node for source in node.inputs} - seen
             pending += sources
             seen |= sources

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from ...graph import Node, TensorRef
+from ...graph.facts import MATMUL_OPS
 from ...ops.elementwise import ELEMENTWISE
 from ...ops.reductions import REDUCTIONS
 from ..analysis.shapes import Shapes
@@ -89,7 +90,7 @@ _RULES: dict[str, _Rule] = {
     **dict.fromkeys(ELEMENTWISE, _broadcast),
     **dict.fromkeys(REDUCTIONS, _reduction),
     **dict.fromkeys(_SAME_SHAPE, _same),
-    **dict.fromkeys(("MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"), _product),
+    **dict.fromkeys(MATMUL_OPS, _product),
     "ConcatV2": _concat,
     "Transpose": _transpose,
     "GatherV2": _gather,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ...graph import Graph, Node
+from ...graph.facts import MATMUL_OPS
 from ..analysis.caching import per_graph
 from .candidates import CONVOLUTION_OPS
 
@@ -11,7 +12,7 @@ SMALL_CHAIN = 2
 """With no more convolutions and matmuls than this before an opaque op, a split does not pay."""
 _POOL_DISTANCE = 10
 
-_HEAVY_OPS = CONVOLUTION_OPS | {"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum"}
+_HEAVY_OPS = CONVOLUTION_OPS | MATMUL_OPS | {"Einsum"}
 _RESHAPE_OPS = frozenset({"Reshape", "ExpandDims", "Squeeze"})
 _HIDING_POOLS = _HEAVY_OPS | {"Pad", "PadV2", "MirrorPad", "Transpose"}
 _OPAQUE_PREFIXES = ("ResizeNearestNeighbor", "ResizeBilinear", "XlaCustomCall")

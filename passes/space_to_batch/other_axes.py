@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...graph import DType, Node, TensorRef
+from ...graph.facts import BATCH_MATMUL_OPS
 from ...ops import NodeContext
 from ...ops.linalg import einsum_labels
 from ...ops.reductions import identity
@@ -13,7 +14,7 @@ from .cutter import Cutter
 from .split import FEATURE, Declined, Outcome, Split
 
 REDUCTION_OPS = frozenset({"Sum", "Prod", "Max", "Min", "All", "Any", "Mean"})
-PRODUCT_OPS = frozenset({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum"})
+PRODUCT_OPS = BATCH_MATMUL_OPS | {"Einsum"}
 
 
 def reduction(cutter: Cutter) -> Outcome:

@@ -61,10 +61,3 @@ def test_names_stay_text():
     figure = charts.timeline_chart({"r": run_of({"<b>x</b>": {"compile": 1}})})
     assert figure.layout.yaxis.ticktext == ("&lt;b&gt;x&lt;/b&gt;",)
     assert "<b>" not in figure.data[0].hovertext[0]
-
-
-@pytest.mark.parametrize(
-    ("seconds", "text"), [(0.00004, "0.04 ms"), (0.0123, "12.3 ms"), (0.9999, "1.00 s")]
-)
-def test_times_read_in_a_fitting_unit(seconds, text):
-    assert charts.format_seconds(seconds) == text
