@@ -1,0 +1,77 @@
+"""A conditional or a call: an axis on which the branches differ becomes a bounded one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ....graph.errors import BranchRankError
+from ....graph.ports import dtype_of
+from ....ops.bounded.buffers import Buffer, Dimension
+from ....ops.bounded.context import PadContext
+from ...analysis.calls import callees
+from .bodies import Body, Call, Place, counted_by, dims_of, follow, operands_of, run_time_dims
+from .replacing import new_node, rewritten_function, settle_outputs
+
+if TYPE_CHECKING:
+    from ..scope import Scope
+
+
+def rewrite_branches(scope: Scope, op: PadContext) -> tuple[Buffer | None, ...]:
+    """A conditional, or a call, which has one branch."""
+    node, offset = op.node, callees(op.node)[0].offset
+    op.require_static(dims_of(operands_of(scope, op, node.inputs[:offset])), "selector")
+    operands = operands_of(scope, op, node.inputs[offset:])
+    knowns = list(map(scope.known, node.inputs[offset:]))
+    bodies = [follow(scope, node, name, operands, knowns) for name, _ in callees(node)]
+    call = scope.calls[node.name] = Call(node, bodies)
+    call.taint = call.taint.union(*(b.scope.taint(*b.scope.graph.outputs) for b in bodies))
+    _require_alike(op, bodies)
+    shared: dict[Place, Dimension] = {}
+    returned: dict[Place, int] = {}
+    for port in range(len(bodies[0].scope.graph.outputs)):
+        results = [result for body in bodies if (result := body.result(port))]
+        if len(results) < len(bodies):
+            op.require_static(dims_of(results), "result whose rank another branch leaves unknown")
+            continue
+        for axis, dims in enumerate(zip(*(result.dims for result in results), strict=True)):
+            outer = {body.as_outside(dim) for body, dim in zip(bodies, dims, strict=True)}
+            extents = {dim.extent for dim in dims}
+            numbers = [extent for extent in extents if isinstance(extent, int)]
+            if len(outer) == 1 and (only := outer.pop()):
+                shared[port, axis] = only
+            elif len(numbers) < len(extents):
+                op.require_static(dims, "result whose extent is not known beforehand")
+            else:
+                returned[port, axis] = max(numbers)
+                call.bounds |= {(port, axis): max(numbers)} if len(numbers) > 1 else {}
+    if not (returned or run_time_dims(operands) or any(b.scope.is_changed for b in bodies)):
+        return scope.keep(op)
+    functions = [rewritten_function(scope, op, body, returned, list(returned)) for body in bodies]
+    new = new_node(scope, op, functions, operands)
+    count = len(bodies[0].scope.graph.outputs)
+    for at, (place, extent) in enumerate(returned.items(), count):
+        shared[place] = counted_by(new[at], extent, f"the branches of '{node.name}'")
+    return settle_outputs(scope, op, new[:count], bodies, shared)
+
+
+def _require_alike(op: PadContext, bodies: Sequence[Body]) -> None:
+    first, *others = bodies
+    for other in others:
+        a, b = first.scope.graph, other.scope.graph
+        names = f"'{first.function}' and '{other.function}'"
+        if len(a.outputs) != len(b.outputs):
+            raise op.error(f"{names} return {len(a.outputs)} and {len(b.outputs)} outputs")
+        for port, refs in enumerate(zip(a.outputs, b.outputs, strict=True)):
+            x, y = first.result(port), other.result(port)
+            dtypes = dtype_of(a, refs[0]), dtype_of(b, refs[1])
+            if dtypes[0] != dtypes[1]:
+                raise op.error(f"output {port} is {dtypes[0]} and {dtypes[1]} in {names}")
+            if x and y and x.rank != y.rank:
+                fault = (
+                    f"output {port} is {x.type} in '{first.function}' but {y.type} in "
+                    f"'{other.function}'. "
+                    f"Sizes may differ, but rank {x.rank} against {y.rank} cannot be compiled. "
+                    "Reshape one branch's result"
+                )
+                raise BranchRankError(op.describe(fault), [op.node.name])

@@ -1,0 +1,120 @@
+"""Makes the functions and the node that pass sizes beside their buffers."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ....graph import DType, FunctionRef, TensorRef
+from ....graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
+from ....ops import Known
+from ....ops.bounded import sizes
+from ....ops.bounded.buffers import Buffer, Dimension
+from ....ops.bounded.cells import window
+from ....ops.bounded.context import STALE_ATTRS, PadContext
+from ....ops.bounded.polynomials import Size, Source
+from ...analysis.calls import callees
+from ...analysis.shapes.knowledge import either
+from ..finishing import finished_body
+from .bodies import Body, Place, run_time_dims
+
+if TYPE_CHECKING:
+    from ..scope import Scope
+
+
+def extended(op: PadContext, x: Buffer, at: int, extents: Mapping[Place, int]) -> Buffer:
+    dims = [Dimension(d.size, extents.get((at, axis), d.extent)) for axis, d in enumerate(x.dims)]
+    return x if dims == list(x.dims) else window(op, x, [0] * x.rank, dims)
+
+
+def rewritten_function(
+    scope: Scope,
+    op: PadContext,
+    body: Body,
+    extents: Mapping[Place, int],
+    returned: Sequence[Place],
+) -> str:
+    """Adds the function to the library, with results of the given extents, and then their sizes."""
+    inner = body.scope
+    results: dict[int, Buffer] = {}
+    outputs = []
+    for port, ref in enumerate(inner.graph.outputs):
+        if body.result(port):
+            context = inner.context(inner.graph[ref.node])
+            results[port] = extended(context, inner.compacted(context, ref), port, extents)
+        outputs.append(results[port].ref if port in results else inner.held(ref))
+    outputs += [inner.emit.scalar(results[port].dims[axis].size) for port, axis in returned]
+    if scope.bucketed and inner.emit.checks:
+        check = next(iter(inner.emit.checks.values()))
+        raise op.unsupported(f"XLA would drop the check of '{check.node}' inside '{body.function}'")
+    function = scope.graph.function(body.function)
+    name = scope.library.name_for(body.function)
+    scope.functions |= inner.functions
+    scope.functions[name] = function.replace(
+        name=name,
+        body=finished_body(inner, outputs).replace(functions={}),
+        output_names=(*function.output_names, *(f"size_{at}_{axis}" for at, axis in returned)),
+        output_dtypes=(*function.output_dtypes, *(DType.INT32 for _ in returned)),
+        attrs={key: value for key, value in function.attrs.items() if key != "_input_shapes"},
+    )
+    body.rewritten = name
+    return name
+
+
+def new_node(
+    scope: Scope,
+    op: PadContext,
+    functions: Sequence[str],
+    operands: Sequence[Buffer | None],
+    first_sizes: Sequence[Size] | None = None,
+) -> list[TensorRef]:
+    """The node on buffers and sizes. Returns all its outputs."""
+    node, offset = op.node, callees(op.node)[0].offset
+    if first_sizes is None:
+        first_sizes = [dim.size for dim in run_time_dims(operands)]
+    own = zip(operands, node.inputs[offset:], strict=True)
+    arguments = [x.ref if x else scope.held(ref) for x, ref in own]
+    arguments += map(op.emit.scalar, first_sizes)
+    given = tuple(map(scope.build.dtype, arguments))
+    returned = scope.functions[functions[-1]].output_dtypes
+    refs = tuple(map(FunctionRef, functions))
+    attrs: dict[str, Any] = {"Tin": given, "Tout": returned, "f": refs[0]}
+    if node.op in WHILE_OPS:
+        attrs = {"T": given, "cond": refs[0], "body": refs[1]}
+    elif node.op in IF_OPS:
+        attrs = {"Tin": given, "Tout": returned, "then_branch": refs[0], "else_branch": refs[1]}
+    elif node.op in CASE_OPS:
+        attrs = {"Tin": given, "Tout": returned, "branches": refs}
+    stale = ("output_shapes", "_num_original_outputs", *STALE_ATTRS)
+    new = node.with_attrs(attrs, stale).with_cluster(scope.build.cluster)
+    inputs = (*map(scope.held, node.inputs[:offset]), *arguments)
+    op.applied = scope.build.add(
+        new.replace(name=op.emit.build.fresh_name("padded"), inputs=inputs)
+    )
+    op.notes.append("passes each run-time size beside its buffer")
+    return scope.name_results(op, [op.applied.output(port) for port in range(len(returned))])
+
+
+def settle_outputs(
+    scope: Scope,
+    op: PadContext,
+    refs: Sequence[TensorRef],
+    bodies: Sequence[Body],
+    dims: Mapping[Place, Dimension],
+    knowns: Sequence[Known] | None = None,
+) -> tuple[Buffer | None, ...]:
+    """Records the node's outputs. An axis that is not in `dims` is read while compiling."""
+    for port, ref in enumerate(refs):
+        results = [body.result(port) for body in bodies]
+        what: Buffer | Known
+        if results[0] and None not in results:
+            rank = (results[0].rank,)
+            read = (sizes.fixed(Source("dimension", ref, axis, rank)) for axis in range(*rank))
+            own = (dims.get((port, a), Dimension.static(size)) for a, size in enumerate(read))
+            what = results[0].held_in(ref, own)
+        else:
+            inner = (body.scope.known(body.scope.graph.outputs[port]) for body in bodies)
+            what = knowns[port] if knowns else functools.reduce(either, inner)
+        scope.settle(op.node.output(port), ref, what)
+    return tuple(scope.buffer(op.node.output(port)) for port in range(len(refs)))
