@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..diagnosis import Measurement, compare, plan_fix
+from ..diagnosis import Measurement, compare, plan_with_notes
 from ..formats import require_workload
 from ..runtime.results import Policy, RunOptions
 from . import flags
@@ -25,7 +25,7 @@ def command(request: flags.Request, policy: Policy, device: str | None, as_json:
     """Run a workload after each pass that changes the graph."""
     program = request.program()
     require_workload(program)
-    plan, choices = plan_fix(program, request.choice)
+    plan, choices = plan_with_notes(program, request.choice)
     with progress(len(program.workload)) as advance:
         options = RunOptions(policy, device)
         stages = compare(program, plan, options, lambda name, step, _: advance(name, step + 1))

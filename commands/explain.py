@@ -2,7 +2,7 @@
 
 import click
 
-from ..diagnosis import explain, plan_fix
+from ..diagnosis import explain, plan_with_notes
 from ..graph.wording import route
 from ..runtime.results import Policy
 from . import flags
@@ -16,7 +16,7 @@ from .terminal import MAX_LINES, print_json, say, say_remarks
 def command(request: flags.Request, policy: Policy, as_json: bool) -> None:
     """Say what recompiles, why, and what to change. Compiles nothing."""
     program = request.program()
-    plan, choices = plan_fix(program, request.choice)
+    plan, choices = plan_with_notes(program, request.choice)
     verdict = explain(program, plan, policy)
     notes = [*program.notes, *choices]
     if as_json:

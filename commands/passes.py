@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..diagnosis import all_stages, exported, final_graph, plan_fix, split_for_step
+from ..diagnosis import all_stages, exported, final_graph, plan_with_notes, split_for_step
 from ..formats import load, make_program
 from ..formats.saving import check_destination, write_graph
 from ..graph.wording import counted
@@ -41,7 +41,7 @@ def command(request: flags.Request, step: int, output: Path | None, as_json: boo
             write_graph(stages[-1].after, output)
     else:
         program = make_program(model, request.selection)
-        plan, choices = plan_fix(program, request.choice)
+        plan, choices = plan_with_notes(program, request.choice)
         stages, notes = all_stages(program, plan, step), [*program.notes, *choices]
         if output:
             graph = final_graph(program, stages)

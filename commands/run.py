@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from .. import runtime
-from ..diagnosis import plan_fix
+from ..diagnosis import plan_with_notes
 from ..formats import require_workload
 from ..formats.saving import check_destination, write_arrays
 from ..graph.wording import counted
@@ -47,7 +47,7 @@ def command(
     program = request.program()
     require_workload(program)
     start = time.perf_counter()
-    plan, choices = plan_fix(program, request.choice)
+    plan, choices = plan_with_notes(program, request.choice)
     planning = time.perf_counter() - start
     with progress(len(program.workload)) as advance:
         options = RunOptions(policy, device)

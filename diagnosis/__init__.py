@@ -2,7 +2,7 @@
 
 from .export import exported, split_for_step
 from .findings import Advice, Finding, Verdict
-from .planner import plan_fix, plan_passes
+from .planner import plan_passes, plan_with_notes
 from .proof import Difference, Measurement, Proof, compare, prove
 from .stages import all_stages, final_graph
 from .verdict import explain
@@ -19,8 +19,8 @@ __all__ = [
     "explain",
     "exported",
     "final_graph",
-    "plan_fix",
     "plan_passes",
+    "plan_with_notes",
     "prove",
     "split_for_step",
 ]

@@ -62,7 +62,7 @@ def _heavy(candidate: _Candidate) -> int:
 
 
 def _has_calls(graph: Graph) -> bool:
-    return any(map(plain_calls, (graph, *map(graph.body, graph.functions))))
+    return any(map(plain_calls, graph.all_bodies()))
 
 
 def _bounded(program: Program, plan: Plan) -> _Candidate:

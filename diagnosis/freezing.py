@@ -10,8 +10,7 @@ _REFERENCE_WRITERS = ("Assign", "Scatter", "Apply", "SparseApply", "CountUpTo")
 def with_saved_values(graph: Graph, values: Mapping[str, NDArray]) -> Graph:
     """A graph that assigns to variables is left as it is: its state belongs in a checkpoint."""
     variables = [graph[name] for name in values if name in graph]
-    bodies = (graph, *map(graph.body, graph.functions))
-    if not variables or any(_writes_variable(node) for body in bodies for node in body):
+    if not variables or any(_writes_variable(node) for body in graph.all_bodies() for node in body):
         return graph
     build = Builder(graph)
     for node in variables:

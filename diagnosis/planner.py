@@ -6,10 +6,10 @@ from ..passes import PassChoice, Plan, make_plan
 
 def plan_passes(program: Program, choice: PassChoice) -> Plan:
     """The plan for a choice of passes; for `fix`, with the bounds that the workload calls for."""
-    return plan_fix(program, choice)[0]
+    return plan_with_notes(program, choice)[0]
 
 
-def plan_fix(program: Program, choice: PassChoice) -> tuple[Plan, tuple[str, ...]]:
+def plan_with_notes(program: Program, choice: PassChoice) -> tuple[Plan, tuple[str, ...]]:
     """The plan, and in sentences what was chosen, what was left alone and why."""
     plan = make_plan(choice)
     if "bound-shapes" not in plan.names or "bound-shapes.dims" in choice.settings:

@@ -13,7 +13,7 @@ from ..graph import DType, Graph, NDArray, Program
 from ..passes import PassChoice, Plan, run_graph_passes
 from ..runtime.results import RunOptions, RunResult, StepResult
 from .export import exported
-from .planner import plan_fix, plan_passes
+from .planner import plan_passes, plan_with_notes
 
 OnStep: TypeAlias = Callable[[str, int, StepResult], None]
 """Told after each step: which run it belongs to, its number and its result."""
@@ -90,7 +90,7 @@ def prove(
     original = runtime.run(
         program, plan_passes(program, before), options, _named(on_step, "original")
     )
-    plan, choices = plan_fix(program, PassChoice("fix", settings=choice.settings))
+    plan, choices = plan_with_notes(program, PassChoice("fix", settings=choice.settings))
     fixed = runtime.run(program, plan, options, _named(on_step, "fixed"))
     found = difference(fixed.outputs, original.outputs)
     *_, last = run_graph_passes(program.graph, plan)

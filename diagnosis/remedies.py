@@ -58,8 +58,7 @@ class Remedies:
         return all(moving)
 
     def _home(self, node: Node) -> Graph | None:
-        graph = self.program.graph
-        bodies = (graph, *map(graph.body, graph.functions))
+        bodies = self.program.graph.all_bodies()
         return next((body for body in bodies if body.nodes.get(node.name) is node), None)
 
     @functools.cached_property

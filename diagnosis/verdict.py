@@ -72,7 +72,7 @@ def _crossings(program: Program) -> tuple[Finding, ...]:
             crossing.path,
             advice.return_from_loop(),
         )
-        for body in (graph, *map(graph.body, graph.functions))
+        for body in graph.all_bodies()
         for crossing in infer_frames(body).crossings
     )
 
@@ -100,7 +100,7 @@ def _refusal(error: ValueOriginError | BranchRankError, remedies: Remedies) -> F
 
 def _find(graph: Graph, name: str) -> Node | None:
     """A node of the top level or, failing that, of a function, perhaps since inlined."""
-    bodies = (graph, *map(graph.body, graph.functions))
+    bodies = graph.all_bodies()
     parts = name.split("/")
     tails = ("/".join(parts[start:]) for start in range(len(parts)))
     return next((body[tail] for tail in tails for body in bodies if tail in body), None)
@@ -186,10 +186,8 @@ def _finding(
         f"For example, {change.tensor} went from {change.before} to {change.after}."
     )
     remedy = remedies.pick(kind, next(iter(change.inputs), origin), consumer)
-    return Finding(
-        *(kind, message, change.inputs, change.consumer, change.path, remedy),
-        *(cluster, compilations, fallbacks),
-    )
+    where = change.inputs, change.consumer, change.path
+    return Finding(kind, message, *where, remedy, cluster, compilations, fallbacks)
 
 
 def _needs(consumer: Node | None, name: str, operand: str) -> str:

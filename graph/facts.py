@@ -15,6 +15,9 @@ EXIT_OPS = frozenset({"Exit", "RefExit"})
 MERGE_OPS = frozenset({"Merge", "RefMerge", "_XlaMerge"})
 SWITCH_OPS = frozenset({"Switch", "RefSwitch", "_SwitchN"})
 NEXT_ITERATION_OPS = frozenset({"NextIteration", "RefNextIteration"})
+V1_CONTROL_FLOW_OPS = (
+    ENTER_OPS | EXIT_OPS | MERGE_OPS | SWITCH_OPS | NEXT_ITERATION_OPS | {"LoopCond"}
+)
 WHILE_OPS = frozenset({"While", "StatelessWhile"})
 IF_OPS = frozenset({"If", "StatelessIf"})
 CASE_OPS = frozenset({"Case", "StatelessCase"})

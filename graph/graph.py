@@ -98,6 +98,10 @@ class Graph:
             self._bodies[name] = body
         return self._bodies[name]
 
+    def all_bodies(self) -> list[Graph]:
+        """This graph, then the body of each function in its library."""
+        return [self, *map(self.body, self.functions)]
+
     @functools.cached_property
     def arguments(self) -> tuple[Node, ...]:
         """The `_Arg` nodes, by index."""

@@ -4,11 +4,12 @@ from ..graph import Graph, Node, UnsupportedError
 from ..graph.attributes import ALREADY_CLUSTERED, CLUSTER, PROPAGATE_CONSTANTS
 from ..graph.facts import (
     PLACEHOLDER_OPS,
+    V1_CONTROL_FLOW_OPS,
     V2_CONTROL_FLOW_OPS,
     VARIABLE_OPS,
 )
 from ..graph.wording import counted
-from .analysis.compilability import V1_CONTROL_FLOW_OPS, Refusal, xla_refusal
+from .analysis.compilability import Refusal, xla_refusal
 from .base import Decision, Kind, Pass, PassResult
 
 _CLUSTER = "cluster_0"

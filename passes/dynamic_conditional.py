@@ -7,7 +7,7 @@ from typing import Any
 
 from ..graph import Builder, Function, FunctionRef, Graph, Node, TensorRef
 from ..graph.errors import BranchRankError
-from ..graph.facts import CASE_OPS, IF_OPS
+from ..graph.facts import CONDITIONAL_OPS
 from ..ops.bounded.buffers import Buffer
 from .base import Decision, Kind, NoOptions, Pass, PassResult
 from .inlining import without_unused_functions
@@ -18,8 +18,7 @@ from .padding.scope import Scope
 
 
 def dynamic_conditional(graph: Graph, options: NoOptions | None = None) -> PassResult:
-    bodies = (graph, *map(graph.body, graph.functions))
-    if not any(body.nodes_with_op(*IF_OPS, *CASE_OPS) for body in bodies):
+    if not any(body.nodes_with_op(*CONDITIONAL_OPS) for body in graph.all_bodies()):
         return PassResult(graph)
     scope = pad_cluster(graph)
     # Any other failure is for `pad-dynamic` to report.
@@ -48,7 +47,7 @@ class _Rewrite:
                 for body in call.bodies
                 if (name := self._function(scope.graph, call, body))
             }
-            if call.node.op in IF_OPS | CASE_OPS:
+            if call.node.op in CONDITIONAL_OPS:
                 self.decisions.append(_decision(scope, call, function))
             if names:
                 yield _calling(call.node, names)

@@ -1,7 +1,7 @@
 """Leaves a cluster with static shapes only: each bounded tensor becomes a buffer and its sizes."""
 
 from ..graph import Graph, Node, TensorRef
-from ..graph.facts import CASE_OPS, IF_OPS
+from ..graph.facts import CONDITIONAL_OPS
 from ..graph.ports import input_ports
 from ..ops.bounded.context import PADDING_RULES
 from .base import Decision, Kind, NoOptions, Pass, PassResult
@@ -13,7 +13,7 @@ from .padding.scope import Scope
 
 
 def pad_dynamic(graph: Graph, options: NoOptions | None = None) -> PassResult:
-    if not any(map(_may_be_dynamic, (graph, *map(graph.body, graph.functions)))):
+    if not any(map(_may_be_dynamic, graph.all_bodies())):
         return PassResult(graph)
     scope = pad_cluster(graph)
     if scope.failures:
@@ -47,7 +47,7 @@ def _may_be_dynamic(graph: Graph) -> bool:
     run_time: set[str] = set()
     for node in graph.order:
         facts, entry = node.facts, PADDING_RULES.get(node.op)
-        if node.op in IF_OPS | CASE_OPS or (entry and entry.always):
+        if node.op in CONDITIONAL_OPS or (entry and entry.always):
             return True
         if entry and entry.run_time and _reads(node, entry.run_time, run_time):
             return True

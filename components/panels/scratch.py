@@ -58,7 +58,7 @@ def layout() -> Component:
 def editable(document: Document) -> dict[str, str]:
     """The pad's two texts for a document."""
     graph = document.model.graph
-    nodes = [node for body in (graph, *map(graph.body, graph.functions)) for node in body]
+    nodes = [node for body in graph.all_bodies() for node in body]
     constants = (v for node in nodes for v in node.attrs.values() if isinstance(v, Constant))
     values = sum(len(constant.stored) for constant in constants)
     if len(nodes) > _MAX_NODES or values > _MAX_VALUES:

@@ -7,21 +7,14 @@ from typing import TypeAlias
 from ...graph import DType, Graph, Node
 from ...graph.facts import (
     CALL_OPS,
-    ENTER_OPS,
-    EXIT_OPS,
-    MERGE_OPS,
-    NEXT_ITERATION_OPS,
     PLACEHOLDER_OPS,
-    SWITCH_OPS,
+    V1_CONTROL_FLOW_OPS,
     OpFacts,
 )
 from ...graph.ports import input_ports, output_ports
 from .caching import per_graph
 from .calls import FUNCTIONAL_OPS, as_tuple, callees, is_direct_call, reachable_functions
 
-V1_CONTROL_FLOW_OPS = (
-    ENTER_OPS | EXIT_OPS | MERGE_OPS | SWITCH_OPS | NEXT_ITERATION_OPS | {"LoopCond"}
-)
 _MAX_CALL_DEPTH = 50
 _ALLOCATOR_ATTRS = ("_scoped_allocator", "_forward_from")
 _LEFT_OUT = (

@@ -56,7 +56,7 @@ class _Specialization:
         self.decisions: list[Decision] = []
         self.warnings: list[str] = []
         self.pending: deque[Function] = deque()
-        bodies = (graph, *map(graph.body, graph.functions))
+        bodies = graph.all_bodies()
         others = [node for body in bodies for node in body if node.op not in V2_CONTROL_FLOW_OPS]
         self.taken = set(reachable_functions(graph, others))
         """Names that are spoken for, at first by the functions that plain calls lead to."""

@@ -46,8 +46,8 @@ def _decide(rewrite: Rewrite, host: Host, node: Node) -> None:
         if not any(map(host.is_fed, indices)):
             raise Declined("its window depends on no fed value")
         rewrite.record(node.name, _RULES[node.op](Window(node, host, rewrite.shapes)))
-    except Declined as reason:
-        rewrite.decline(node.name, str(reason))
+    except Declined as declined:
+        rewrite.decline(node.name, str(declined))
     except NeedsSplit as need:
         reason = f"the host would need '{need.tensor}' from the cluster, and split_clusters is off"
         rewrite.decline(node.name, reason)

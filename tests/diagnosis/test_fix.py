@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jitscope import runtime
-from jitscope.diagnosis import exported, plan_fix, prove
+from jitscope.diagnosis import exported, plan_with_notes, prove
 from jitscope.diagnosis import proof as proof_module
 from jitscope.diagnosis.proof import difference
 from jitscope.formats import Selection, load, make_program, read_feeds
@@ -17,7 +17,7 @@ FIX = PassChoice("fix")
 
 
 def fixed(program):
-    plan, notes = plan_fix(program, FIX)
+    plan, notes = plan_with_notes(program, FIX)
     *_, last = run_graph_passes(program.graph, plan)
     return plan, last.after, notes
 
@@ -84,7 +84,7 @@ def test_cheap_work_gets_one_bucket_and_costly_work_gets_several():
     sizes = [3, 4, 5, 6] * 5 + [990, 1000]
 
     def buckets(width):
-        (bound,) = plan_fix(square_of(sizes, width), FIX)[0].options["bound-shapes"].bounds
+        (bound,) = plan_with_notes(square_of(sizes, width), FIX)[0].options["bound-shapes"].bounds
         return bound.buckets.sizes
 
     assert buckets(4) == (1000,)

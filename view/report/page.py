@@ -9,7 +9,7 @@ import plotly.offline
 
 from ...diagnosis import Proof
 from ...diagnosis.dossier import Dossier
-from ...graph.wording import counted
+from ...graph.wording import counted, format_seconds
 from ...passes import Decision, Stage
 from .. import charts
 from .pictures import before_and_after
@@ -37,7 +37,7 @@ def render_report(name: str, dossier: Dossier) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=counted, seconds=charts.format_seconds)
+    environment.filters.update(counted=counted, seconds=format_seconds)
     changed = [stage for stage in dossier.stages if stage.changed]
     clusters = list(dict.fromkeys(stage.cluster for stage in changed if stage.cluster))
     shown = [stage for stage in changed if stage.cluster in (None, *clusters[:_MOST_CLUSTERS])]

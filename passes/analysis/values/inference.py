@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from ....graph import DType, Graph, JitscopeError, Node, TensorRef
-from ....graph.facts import CASE_OPS, IF_OPS
+from ....graph.facts import CONDITIONAL_OPS
 from ....graph.ports import dtype_of
 from ....graph.tensors import static_shape
 from ....ops import EVALUATIONS, OpContext, evaluate
@@ -165,7 +165,7 @@ def _of_results(node: Node, results: Sequence[Value], shape: tuple[int, ...] | N
     first = results[0].replace(terms=None)
     if len(results) == 1:
         return first
-    assert node.op in IF_OPS | CASE_OPS
+    assert node.op in CONDITIONAL_OPS
     value = either(results, shape).replace(origin=f"the branches of '{node.name}'")
     if any(item.shape != shape for item in results):
         return value
