@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -25,6 +25,27 @@ from ..graph.ports import output_ports
 
 Array: TypeAlias = Any
 """A NumPy array or, in compiled code, a JAX tracer. Its shape is always static."""
+Helper = TypeVar("Helper", bound=Callable[..., Any])
+
+_MAX_ANSWERS = 256
+
+
+def remembered(helper: Helper) -> Helper:
+    """Spares a node in a loop from working out the same sizes in every iteration.
+
+    The helper takes a context and hashable operands, and its result is never changed.
+    """
+
+    @functools.wraps(helper)
+    def recall(op: NodeContext, *operands: Hashable) -> Any:
+        answer = op.answers.get((helper, operands))
+        if answer is None:
+            if len(op.answers) >= _MAX_ANSWERS:
+                op.answers.clear()
+            answer = op.answers[helper, operands] = helper(op, *operands)
+        return answer
+
+    return cast(Helper, recall)
 
 
 class NodeContext:
@@ -32,6 +53,8 @@ class NodeContext:
 
     def __init__(self, node: Node) -> None:
         self.node = node
+        self.answers: dict[Hashable, Any] = {}
+        """What the `remembered` helpers have said about this node."""
 
     def attr(self, name: str) -> Any:
         return self.node.attr(name)
@@ -44,6 +67,7 @@ class NodeContext:
             raise self.unsupported(f"{name}={value!r} is not supported, only {options}")
         return value
 
+    @remembered
     def output_dtype(self, port: int = 0) -> DType:
         dtype = output_ports(self.node)[port].dtype
         if dtype is None:
@@ -90,7 +114,7 @@ class OpContext(NodeContext):
 
 def is_static(value: Array) -> bool:
     """Whether a value is known now, and is not a tracer."""
-    return isinstance(value, np.ndarray | np.generic)
+    return isinstance(value, (np.ndarray, np.generic))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -11,7 +11,7 @@ from .arrays import guard_size, require_indices, take
 from .bounded.buffers import Buffer, replaced
 from .bounded.context import PadContext, pads
 from .bounded.indices import align_leading, checked_indices, index_depth
-from .context import Array, Known, NodeContext, OpContext
+from .context import Array, Known, NodeContext, OpContext, remembered
 from .dims import Dims
 from .registry import evaluates, infers
 
@@ -19,9 +19,9 @@ from .registry import evaluates, infers
 @evaluates("Gather", ignores=["validate_indices"])
 @evaluates("GatherV2")
 def gather(op: OpContext, params: Array, indices: Array, axis: NDArray | None = None) -> Array:
-    along, batch = _gather_axes(op, params.ndim, indices.ndim, 0 if axis is None else axis.item())
-    shape = _gathered(op, params.shape, indices.shape, along, batch)
-    guard_size(op, shape)
+    along, batch, shape = _layout(
+        op, params.shape, indices.shape, 0 if axis is None else axis.item()
+    )
     length = params.shape[along]
     if 0 not in shape:
         require_indices(op, indices, length)
@@ -54,6 +54,15 @@ def pad_gather(op: PadContext, x: Buffer, indices: Buffer, *axis: Buffer) -> Buf
     x, indices = align_leading(op, x, indices, batch)
     indices = checked_indices(op, indices, x.dims[along : along + 1], range(indices.rank))
     return op.apply(replaced(x.dims, along, *indices.dims[batch:]), x, indices, *axis)
+
+
+@remembered
+def _layout(op: OpContext, params: Dims, indices: Dims, axis: int) -> tuple[int, int, Dims]:
+    """The gathered axis, the number of batch axes, and the output's shape."""
+    along, batch = _gather_axes(op, len(params), len(indices), axis)
+    shape = _gathered(op, params, indices, along, batch)
+    guard_size(op, shape)
+    return along, batch, shape
 
 
 def _gather_axes(op: NodeContext, rank: int, index_rank: int, axis: int) -> tuple[int, int]:

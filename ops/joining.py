@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..graph import Dim, NDArray, Shape
 from . import dims
@@ -12,9 +12,12 @@ from .bounded.cells import align_all, fit_axis, positions, rebound, take, window
 from .bounded.context import PadContext, pads
 from .bounded.polynomials import Size, total
 from .bounded.sizes import at_most, equal, floor_div, floor_mod, less, select
-from .context import Array, Known, NodeContext, OpContext
+from .context import Array, Known, NodeContext, OpContext, remembered
 from .dims import Dims, normalize_axis
 from .registry import evaluates, infers
+
+Key: TypeAlias = tuple[Any, ...]
+"""What goes between an array's brackets."""
 
 
 @evaluates("Pack")
@@ -42,7 +45,7 @@ def pad_pack(op: PadContext, xs: list[Buffer]) -> Buffer:
 @evaluates("Unpack")
 def unpack(op: OpContext, x: Array) -> list[Array]:
     axis = _unpacked_axis(op, x.shape)
-    return [_along(x, axis, index) for index in range(x.shape[axis])]
+    return [x[_along(axis, index)] for index in range(x.shape[axis])]
 
 
 @infers("Unpack")
@@ -72,13 +75,13 @@ def _unpacked_axis(op: NodeContext, shape: Dims) -> int:
 
 @evaluates("ConcatV2")
 def concat(op: OpContext, values: list[Array], axis: NDArray) -> Array:
-    _concatenated(op, [value.shape for value in values], axis.item())
+    _concatenated(op, tuple(value.shape for value in values), axis.item())
     return op.xp.concatenate(values, axis.item())
 
 
 @infers("ConcatV2")
 def concat_shape(op: NodeContext, values: list[Known], axis: Known) -> Shape:
-    return _concatenated(op, [value.shape for value in values], dims.scalar(axis))
+    return _concatenated(op, tuple(value.shape for value in values), dims.scalar(axis))
 
 
 @pads("ConcatV2")
@@ -116,7 +119,8 @@ def pad_concat_v1(op: PadContext, axis: Buffer, xs: list[Buffer]) -> Buffer:
     return pad_concat(op, xs, axis)
 
 
-def _concatenated(op: NodeContext, shapes: Sequence[Shape], axis: int | None) -> Shape:
+@remembered
+def _concatenated(op: NodeContext, shapes: tuple[Shape, ...], axis: int | None) -> Shape:
     ranked = [shape for shape in shapes if shape is not None]
     if not ranked or axis is None:
         return dims.rank_only(ranked[0]) if ranked else None
@@ -128,8 +132,7 @@ def _concatenated(op: NodeContext, shapes: Sequence[Shape], axis: int | None) ->
 
 @evaluates("Split")
 def split(op: OpContext, split_dim: NDArray, x: Array) -> list[Array]:
-    axis = dims.normalize_axis(op, split_dim.item(), x.ndim)
-    return _pieces(x, axis, _equal_parts(op, x.shape[axis]))
+    return [x[key] for key in _equal_pieces(op, x.shape, split_dim.item())]
 
 
 @infers("Split")
@@ -158,7 +161,7 @@ def pad_split(op: PadContext, axis: Buffer, x: Buffer) -> list[Buffer]:
 def split_v(op: OpContext, x: Array, size_splits: NDArray, split_dim: NDArray) -> list[Array]:
     axis = dims.normalize_axis(op, split_dim.item(), x.ndim)
     sizes = vector(op, size_splits, "size_splits", op.attr("num_split"))
-    return _pieces(x, axis, _given_parts(op, x.shape[axis], sizes))
+    return [x[key] for key in _pieces(axis, _given_parts(op, x.shape[axis], sizes))]
 
 
 @infers("SplitV")
@@ -207,10 +210,16 @@ def _given_parts(op: NodeContext, length: Dim, sizes: Sequence[Dim]) -> list[Dim
     return parts
 
 
-def _pieces(x: Array, axis: int, sizes: Sequence[Any]) -> list[Array]:
+@remembered
+def _equal_pieces(op: NodeContext, shape: tuple[int, ...], axis: int) -> list[Key]:
+    axis = dims.normalize_axis(op, axis, len(shape))
+    return _pieces(axis, _equal_parts(op, shape[axis]))
+
+
+def _pieces(axis: int, sizes: Sequence[Any]) -> list[Key]:
     edges = itertools.accumulate(sizes, initial=0)
-    return [_along(x, axis, slice(start, stop)) for start, stop in itertools.pairwise(edges)]
+    return [_along(axis, slice(start, stop)) for start, stop in itertools.pairwise(edges)]
 
 
-def _along(x: Array, axis: int, index: int | slice) -> Array:
-    return x[(*[slice(None)] * axis, index, ...)]
+def _along(axis: int, index: int | slice) -> Key:
+    return (*[slice(None)] * axis, index, ...)

@@ -1,7 +1,7 @@
 """Reductions and running totals along axes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from .bounded.cells import mask
 from .bounded.context import PadContext, pads
 from .bounded.polynomials import product
 from .bounded.sizes import less, maximum
-from .context import Array, Known, NodeContext, OpContext
+from .context import Array, Known, NodeContext, OpContext, remembered
 from .dims import normalize_axis
 from .numerics import cast, highest, is_integer, lax, lowest, widened
 from .registry import evaluates, infers
@@ -42,7 +42,8 @@ def identity(op: str, dtype: np.dtype[Any]) -> NDArray:
     return value
 
 
-def _distinct(op: NodeContext, axes: Iterable[int], rank: int) -> tuple[int, ...]:
+@remembered
+def _distinct(op: NodeContext, axes: tuple[int, ...], rank: int) -> tuple[int, ...]:
     normal = tuple(normalize_axis(op, axis, rank) for axis in axes)
     if len(set(normal)) < len(normal):
         raise op.error(f"its axes {list(normal)} name a dimension twice")
@@ -51,7 +52,10 @@ def _distinct(op: NodeContext, axes: Iterable[int], rank: int) -> tuple[int, ...
 
 def _over(op: OpContext, x: Array, axes: NDArray) -> dict[str, Any]:
     """The keyword arguments of a NumPy reduction."""
-    return {"axis": _distinct(op, axes.ravel().tolist(), x.ndim), "keepdims": op.attr("keep_dims")}
+    return {
+        "axis": _distinct(op, tuple(axes.ravel().tolist()), x.ndim),
+        "keepdims": op.attr("keep_dims"),
+    }
 
 
 @evaluates("Sum", "Prod")
@@ -62,7 +66,7 @@ def total(op: OpContext, x: Array, axes: NDArray) -> Array:
 
 @evaluates("All", "Any")
 def quantify(op: OpContext, x: Array, axes: NDArray) -> Array:
-    return getattr(op.xp, op.node.op.lower())(x, **_over(op, x, axes))
+    return getattr(x, op.node.op.lower())(**_over(op, x, axes))
 
 
 @evaluates("Max", "Min")
@@ -94,7 +98,7 @@ def reduced_shape(op: NodeContext, x: Known, axes: Known) -> Shape:
         return None
     keep = op.attr("keep_dims")
     if axes.value is not None:
-        gone = _distinct(op, axes.value.ravel().tolist(), len(x.shape))
+        gone = _distinct(op, tuple(axes.value.ravel().tolist()), len(x.shape))
         return tuple(
             1 if axis in gone else size
             for axis, size in enumerate(x.shape)
@@ -140,7 +144,7 @@ def arg_extreme(op: OpContext, x: Array, dimension: NDArray) -> Array:
     if x.dtype.kind in "fV":
         # TensorFlow passes over a NaN, where NumPy picks it.
         x = op.xp.where(x != x, identity(op.node.op, x.dtype), x)
-    return cast(getattr(op.xp, op.node.op.lower())(x, axis), op.output_dtype().numpy)
+    return cast(getattr(x, op.node.op.lower())(axis), op.output_dtype().numpy)
 
 
 @infers("ArgMax", "ArgMin")

@@ -1,4 +1,4 @@
-"""The tables from op to rule, and the two calls that apply them.
+"""The tables from op to rule, and the calls that apply them.
 
 A rule takes a context, then one parameter for each input arg of the op; a list arg comes as a
 list. It returns one result, or a `list` with one for each output.
@@ -6,7 +6,7 @@ list. It returns one result, or a `list` with one for each output.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from ..graph.ports import group_inputs, input_ports, output_ports
 from .context import Array, Known, NodeContext, OpContext
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
+Kernel: TypeAlias = Callable[[Sequence[Array]], list[Array]]
+"""From one node's inputs to its outputs."""
 
 
 @dataclass(frozen=True)
@@ -56,25 +58,57 @@ def infers(*ops: str) -> Callable[[Rule], Rule]:
 
 def evaluate(op: OpContext, inputs: Sequence[Array]) -> list[Array]:
     """Computes a node's outputs, in the types that it declares."""
-    node = op.node
-    entry = EVALUATIONS.get(node.op)
-    if entry is None or node.facts is None:
-        raise op.unsupported("jitscope cannot run this op. Feed its output, or fetch other tensors")
     if op.compiled:
-        if entry.host_only:
-            raise op.unsupported("this op cannot be compiled. Keep it out of the cluster")
-        needed = node.facts.const_inputs - entry.run_time
-        inputs = [
-            op.constant(value, port.label) if port.arg in needed else value
-            for value, port in zip(inputs, input_ports(node), strict=True)
-        ]
-    try:
-        with np.errstate(all="ignore"):
-            result = entry.rule(op, *group_inputs(node, inputs))
-    except (ValueError, IndexError, TypeError) as error:
-        raise op.error(f"its inputs do not fit: {str(error).splitlines()[0]}") from error
-    outputs = result if isinstance(result, list) else [result]
-    return [_as_array(value) for value in outputs]
+        inputs = _with_constants(op, inputs)
+    with np.errstate(all="ignore"):
+        return kernel(op)(inputs)
+
+
+def kernel(op: OpContext, fetch: Callable[[Any], Array] | None = None) -> Kernel:
+    """`evaluate` for a node that runs many times. The caller silences NumPy's warnings.
+
+    Inputs that are not NumPy arrays go through `fetch` first.
+    """
+    node, rule = op.node, _evaluation(op).rule
+    assert node.facts
+    args = node.facts.inputs
+    plain = -1 if any(arg.is_list for arg in args) else len(args)
+
+    def compute(inputs: Sequence[Array]) -> list[Array]:
+        if fetch:
+            for value in inputs:
+                if type(value) is not np.ndarray:
+                    inputs = list(map(fetch, inputs))
+                    break
+        try:
+            result = rule(op, *(inputs if len(inputs) == plain else group_inputs(node, inputs)))
+        except (ValueError, IndexError, TypeError) as error:
+            raise op.error(f"its inputs do not fit: {str(error).splitlines()[0]}") from error
+        if type(result) is np.ndarray:
+            return [result]
+        return list(map(_as_array, result)) if isinstance(result, list) else [_as_array(result)]
+
+    return compute
+
+
+def _evaluation(op: OpContext) -> Evaluation:
+    entry = EVALUATIONS.get(op.node.op)
+    if entry is None or op.node.facts is None:
+        raise op.unsupported("jitscope cannot run this op. Feed its output, or fetch other tensors")
+    return entry
+
+
+def _with_constants(op: OpContext, inputs: Sequence[Array]) -> list[Array]:
+    """The operands that XLA needs constant, as NumPy arrays."""
+    entry, facts = _evaluation(op), op.node.facts
+    assert facts
+    if entry.host_only:
+        raise op.unsupported("this op cannot be compiled. Keep it out of the cluster")
+    needed = facts.const_inputs - entry.run_time
+    return [
+        op.constant(value, port.label) if port.arg in needed else value
+        for value, port in zip(inputs, input_ports(op.node), strict=True)
+    ]
 
 
 def _as_array(value: Any) -> Array:

@@ -12,7 +12,7 @@ from .bounded.context import PadContext, pads
 from .bounded.layout import rearrange
 from .bounded.polynomials import Size, product
 from .bounded.sizes import at_most, equal, floor_div, less, maximum, select
-from .context import Array, Known, NodeContext, OpContext
+from .context import Array, Known, NodeContext, OpContext, remembered
 from .dims import Dims, normalize_axis
 from .registry import evaluates, infers
 
@@ -129,6 +129,7 @@ def pad_squeeze(op: PadContext, x: Buffer) -> Buffer:
     return op.apply(kept, x, squeeze_dims=tuple(axes)) if axes else x
 
 
+@remembered
 def _squeezed(op: NodeContext, shape: Dims) -> Shape:
     axes = {dims.normalize_axis(op, axis, len(shape)) for axis in op.attr("squeeze_dims")}
     if not axes:

@@ -12,7 +12,7 @@ from .bounded.cells import mask, positions, take, window
 from .bounded.context import PadContext, pads
 from .bounded.polynomials import Size
 from .bounded.sizes import at_most, maximum, minimum
-from .context import Array, Known, NodeContext, OpContext
+from .context import Array, Known, NodeContext, OpContext, remembered
 from .dims import Dims
 from .registry import evaluates, infers
 
@@ -20,10 +20,7 @@ from .registry import evaluates, infers
 @evaluates("Tile")
 def tile(op: OpContext, x: Array, multiples: NDArray) -> Array:
     counts = vector(op, multiples, "multiples", x.ndim)
-    if min(counts, default=0) < 0:
-        raise op.error(f"multiples {counts} cannot be negative")
-    shape = _tiled(x.shape, counts)
-    guard_size(op, shape)
+    shape = _checked_tiling(op, x.shape, tuple(counts))
     return zeros(op, shape, x.dtype) if 0 in shape else op.xp.tile(x, counts)
 
 
@@ -50,6 +47,15 @@ def pad_tile(op: PadContext, x: Buffer, multiples: Buffer) -> Buffer:
             sources = emit.op("FloorMod", positions(op, dims[axis].extent), period)
             x = take(op, x, axis, sources, dims[axis])
     return op.apply(dims, x, emit.vector(plain))
+
+
+@remembered
+def _checked_tiling(op: OpContext, shape: Dims, counts: tuple[int, ...]) -> Dims:
+    if min(counts, default=0) < 0:
+        raise op.error(f"multiples {list(counts)} cannot be negative")
+    tiled = _tiled(shape, counts)
+    guard_size(op, tiled)
+    return tiled
 
 
 def _tiled(shape: Dims, counts: Sequence[Dim]) -> Dims:

@@ -25,7 +25,7 @@ from .bounded.sizes import (
     select,
     upper_bound,
 )
-from .context import Array, Known, NodeContext, OpContext, is_static
+from .context import Array, Known, NodeContext, OpContext, is_static, remembered
 from .dims import Dims
 from .registry import evaluates, infers
 
@@ -69,6 +69,9 @@ def expand_masks(node: Node, rank: int, count: int) -> list[Index]:
 
 @evaluates("StridedSlice", run_time=["begin", "end"])
 def strided_slice(op: OpContext, x: Array, begin: Array, end: Array, strides: NDArray) -> Array:
+    if not op.compiled and begin.ndim == end.ndim == strides.ndim == 1:
+        bounds = tuple(begin.tolist()), tuple(end.tolist()), tuple(strides.tolist())
+        return x[_fixed_key(op, x.shape, *bounds)]
     key = _key(op, x.shape, begin, end, strides)
     # An index that is known only at run time is taken first, so that the rest is static.
     axes = [place for place, item in enumerate(key) if item is not None]
@@ -230,6 +233,11 @@ def _key(
             stop = int(op.constant(end, "end")[at]) if entry.has_end else None
             key.append(_as_slice(range(length)[start : stop : steps[at]]))
     return key
+
+
+@remembered
+def _fixed_key(op: OpContext, shape: tuple[int, ...], *bounds: tuple[int, ...]) -> tuple[Any, ...]:
+    return (*_key(op, shape, *(np.array(items, np.int64) for items in bounds)), ...)
 
 
 def _single_index(op: OpContext, index: Array, length: int) -> Array:

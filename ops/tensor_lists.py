@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from ..graph import DType, NDArray, Shape
 from ..graph.tensors import format_shape, static_shape
-from .context import Array, NodeContext, OpContext
+from .context import Array, NodeContext, OpContext, remembered
 from .registry import evaluates
 
 
@@ -32,7 +31,7 @@ class TensorList:
         return f"list of {len(self)} {self.element_dtype.short}{format_shape(self.element_shape)}"
 
     def holding(self, items: Iterable[Any]) -> TensorList:
-        return dataclasses.replace(self, items=tuple(items))
+        return TensorList(tuple(items), self.element_dtype, self.element_shape, self.limit)
 
     def zeros_like(self) -> TensorList:
         """`ZerosLike`, with which a loop's gradient starts."""
@@ -72,6 +71,7 @@ def write_shape(op: NodeContext, shape: Shape) -> NDArray:
     return np.asarray(sizes, op.output_dtype().numpy)
 
 
+@remembered
 def merge_element_shapes(op: NodeContext, a: Shape, b: Shape) -> Shape:
     if a is None or b is None or a == b:
         return b if a is None else a
@@ -151,7 +151,7 @@ def get_item(op: OpContext, items: TensorList, index: NDArray, element_shape: ND
 @evaluates("TensorListSetItem")
 def set_item(op: OpContext, old: TensorList, index: NDArray, item: Any) -> TensorList:
     grows = op.attr("resize_if_index_out_of_bounds")
-    items = _resized(old.items, max(len(old), index.item() + 1) if grows else len(old))
+    items = _resized(old.items, max(len(old), index.item() + 1)) if grows else list(old.items)
     items[_position(op, index, len(items))] = _checked(op, old, item)
     return old.holding(items)
 

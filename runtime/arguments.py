@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,15 +14,14 @@ from .host import Host, Value
 from .variable_values import Handle, Rewritten, pass_by_value
 
 
-@dataclass(frozen=True, eq=False)
-class Binding:
+class Binding(NamedTuple):
     """One call's arguments, all of them plain tensors."""
 
     cluster: Cluster
     """With its variables passed by value."""
     arguments: list[Value]
     rewritten: Rewritten | None = None
-    variables: Mapping[int, Variable] = field(default_factory=dict)
+    variables: Mapping[int, Variable] = {}
 
     def finish(self, results: list[Value]) -> list[Value]:
         """Stores the variables' new values, and gives the cluster's own outputs."""

@@ -14,6 +14,7 @@ from ..graph import DType, JitscopeError, NDArray, Node, TensorType
 from ..graph.ports import input_ports, output_ports
 from ..graph.tensors import static_shape
 from ..ops import Known, OpContext, evaluate, infer
+from ..ops.registry import Kernel, kernel
 from ..ops.state import STATE_OPS, StateContext
 from .host import SHAPE_OPS, Host, Value, outline
 
@@ -27,7 +28,7 @@ _LIST_ELEMENTS = frozenset({"item", "tensor"})
 class _Work:
     """One node's firing, put off."""
 
-    compute: Callable[[Sequence[Value]], list[Value]]
+    compute: Kernel
     inputs: Sequence[Value]
     outputs: list[Value] | None = None
 
@@ -92,33 +93,35 @@ class _DeferringState(StateContext):
 
 
 class DeferringHost(Host):
-    def context(self, node: Node) -> OpContext:
+    def kernel(self, node: Node) -> Kernel:
         if node.op in STATE_OPS:
-            return _DeferringState(node, self.variables)
-        return super().context(node)
+            return kernel(_DeferringState(node, self.variables))
+        if node.facts is None or node.op in SHAPE_OPS or not node.inputs:
+            return super().kernel(node)
+        if node.op.startswith("TensorList") or node.op == "EmptyTensorList":
+            return functools.partial(_list_op, OpContext(node))
+        return functools.partial(_put_off, node, super().kernel(node))
 
     def fetch(self, value: Value) -> Value:
         return force(value)
 
-    def compute(self, op: OpContext, inputs: Sequence[Value]) -> list[Value]:
-        facts = op.node.facts
-        if isinstance(op, StateContext) or facts is None or op.node.op in SHAPE_OPS or not inputs:
-            return super().compute(op, inputs)
-        if op.node.op.startswith("TensorList") or op.node.op == "EmptyTensorList":
-            return _list_op(op, inputs)
-        inputs = [_settled(value) for value in inputs]
-        if not all(isinstance(value, np.ndarray | Deferred) for value in inputs):
-            return super().compute(op, inputs)
-        results = _infer(op.node, inputs)
-        if results is None:
-            pairs = zip(inputs, input_ports(op.node), strict=True)
-            inputs = [force(x) if port.arg in facts.const_inputs else x for x, port in pairs]
-            results = _infer(op.node, inputs)
-        # A random op must draw in the same order as in a run, so it is never put off.
-        if results is None or (results and facts.is_stateful) or _is_cheap(inputs, results):
-            return super().compute(op, inputs)
-        work = _Work(functools.partial(evaluate, op), inputs)
-        return [Deferred(work, port, dtype, shape) for port, (dtype, shape) in enumerate(results)]
+
+def _put_off(node: Node, compute: Kernel, inputs: Sequence[Value]) -> list[Value]:
+    facts = node.facts
+    assert facts
+    inputs = [_settled(value) for value in inputs]
+    if not all(isinstance(value, np.ndarray | Deferred) for value in inputs):
+        return compute(inputs)
+    results = _infer(node, inputs)
+    if results is None:
+        pairs = zip(inputs, input_ports(node), strict=True)
+        inputs = [force(x) if port.arg in facts.const_inputs else x for x, port in pairs]
+        results = _infer(node, inputs)
+    # A random op must draw in the same order as in a run, so it is never put off.
+    if results is None or (results and facts.is_stateful) or _is_cheap(inputs, results):
+        return compute(inputs)
+    work = _Work(compute, inputs)
+    return [Deferred(work, port, dtype, shape) for port, (dtype, shape) in enumerate(results)]
 
 
 def _infer(node: Node, inputs: Sequence[Value]) -> list[tuple[Any, tuple[int, ...]]] | None:

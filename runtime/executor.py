@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import GeneratorType, MethodType
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from ..graph import Function, Graph, JitscopeError, Node, facts
-from ..ops import NodeContext, OpContext
+from ..ops import NodeContext
+from ..ops.registry import Kernel
 from .bodies import running_body
 from .host import Host, Value
 from .results import MAX_ITERATIONS
@@ -24,9 +27,12 @@ _LIVE = object()
 
 Routine: TypeAlias = Generator["Routine", Any, Any]
 """Yields each routine that it calls, and is sent the result. Nesting thus uses no Python stack."""
+Values: TypeAlias = Sequence[Value]
+Firing: TypeAlias = Callable[["Activation", Node, Values], "Values | Routine | None"]
+"""Gives a node's outputs, a routine that will, or None if the node is dead."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Activation:
     """One run of one graph or function."""
 
@@ -59,6 +65,17 @@ class Clusters(Protocol):
         """A cluster's outputs, or else its body, to run uncompiled."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Start:
+    """What every activation of one graph begins with."""
+
+    schedule: Schedule
+    slots: list[Value]
+    """With the constants in place."""
+    arguments: list[tuple[int, int]]
+    """(index, slot) for each argument that something reads."""
+
+
 class Executor:
     def __init__(
         self,
@@ -71,69 +88,96 @@ class Executor:
         self._clusters = clusters
         self._observer = observer
         self._max_iterations = max_iterations
-        self._schedules: dict[Graph, Schedule] = {}
+        self._starts: dict[Graph, _Start] = {}
         self._bodies: dict[Function, Graph] = {}
-        self._contexts: dict[Task, OpContext] = {}
-        self._constants: dict[Task, list[Value]] = {}
 
     def run(self, graph: Graph, feeds: Mapping[str, Value]) -> list[Value]:
         """The graph's outputs. A dead one is None."""
         routines = [self._activate(Activation(graph, feeds=feeds))]
         result: Any = None
-        while routines:
-            try:
-                routines.append(routines[-1].send(result))
-                result = None
-            except StopIteration as stop:
-                routines.pop()
-                result = stop.value
+        with np.errstate(all="ignore"):
+            while routines:
+                try:
+                    routines.append(routines[-1].send(result))
+                    result = None
+                except StopIteration as stop:
+                    routines.pop()
+                    result = stop.value
         return list(result)
 
     def _activate(self, scope: Activation) -> Routine:
-        if scope.graph not in self._schedules:
-            self._schedules[scope.graph] = schedule(scope.graph)
-        plan = self._schedules[scope.graph]
-        scope.slots = [None] * plan.size
-        yield from self._round(scope, plan.root)
-        return [scope.slots[slot] for slot in plan.outputs]
+        start = self._starts.get(scope.graph) or self._prepare(scope)
+        slots = scope.slots = start.slots.copy()
+        for index, slot in start.arguments:
+            slots[slot] = scope.arguments[index]
+        yield from self._round(scope, start.schedule.root)
+        return [slots[slot] for slot in start.schedule.outputs]
+
+    def _prepare(self, scope: Activation) -> _Start:
+        plan = schedule(scope.graph, watched=self._observer is not None)
+        start = _Start(plan, [None] * plan.size, [])
+        for task in plan.given:
+            if task.node.op == "Const":
+                value = self._constant(scope, task.node)
+                for _, slot in task.writes:
+                    start.slots[slot] = value
+            elif scope.caller:
+                start.arguments.extend((task.node.attr("index"), slot) for _, slot in task.writes)
+            else:
+                plan.root.items.insert(0, task)  # At the top level it is fed like a placeholder.
+        self._starts[scope.graph] = start
+        return start
 
     def _round(self, scope: Activation, frame: Frame) -> Routine:
-        """Fires each node of a frame once."""
-        slots, functions = scope.slots, scope.graph.functions
+        """Fires each node of a frame once. A loop spends its time here, so it makes few calls."""
+        slots, observer = scope.slots, self._observer
         for task in frame.items:
             if isinstance(task, Frame):
                 yield self._loop(scope, task)
                 continue
-            op = task.node.op
-            inputs = self._take_inputs(task, slots)
-            if inputs is None:
-                outputs = None
-            elif rule := _RULES.get(op):
-                outputs = rule(self, scope, task, inputs)
-            elif routine := _ROUTINES.get(op, Executor._call if op in functions else None):
-                outputs = yield routine(self, scope, task.node, inputs)
+            outputs: Any = None
+            for slot in task.guards:
+                if slots[slot] is None:
+                    break
             else:
-                outputs = self._compute(scope, task, inputs)
+                fire = task.fire or self._bind(scope, task)
+                outputs = fire(scope, task.node, task.gather(slots))
+            for slot in task.frees:
+                slots[slot] = None
+            if type(outputs) is GeneratorType:
+                outputs = yield outputs
             if outputs is not None:
                 for port, slot in task.writes:
                     slots[slot] = outputs[port]
                 if task.signals is not None:
                     slots[task.signals] = _LIVE
-            if self._observer:
-                self._observer(scope, task.node, outputs)
+            if observer:
+                observer(scope, task.node, outputs)
 
-    def _take_inputs(self, task: Task, slots: list[Value]) -> list[Value] | None:
-        """None if the node is dead."""
-        inputs = [slots[slot] for slot in task.reads]
-        live = task.node.op in _RUN_WHEN_DEAD or _all_filled(slots, task.reads, task.waits_for)
-        for slot in task.frees:
-            slots[slot] = None
-        if not live:
-            return None
-        for index in task.dereferences:
-            if inputs[index] is not None:
-                inputs[index] = self._host.read(task.node, inputs[index])
-        return inputs
+    def _bind(self, scope: Activation, task: Task) -> Firing:
+        node = task.node
+        fire: Firing
+        if node.op == "Const":
+            fire = functools.partial(_give, [self._constant(scope, node)])
+        elif rule := _RULES.get(
+            node.op, Executor._call if node.op in scope.graph.functions else None
+        ):
+            fire = MethodType(rule, self)
+        else:
+            fire = functools.partial(_compute, self._host.kernel(node))
+        if task.dereferences:
+            fire = functools.partial(self._on_values, fire, task.dereferences)
+        task.fire = fire
+        return fire
+
+    def _on_values(
+        self, fire: Firing, references: Sequence[int], scope: Activation, node: Node, inputs: Values
+    ) -> Values | Routine | None:
+        values = list(inputs)
+        for index in references:
+            if values[index] is not None:
+                values[index] = self._host.read(node, values[index])
+        return fire(scope, node, values)
 
     def _loop(self, scope: Activation, frame: Frame) -> Routine:
         slots = scope.slots
@@ -157,53 +201,47 @@ class Executor:
             nodes,
         )
 
-    def _compute(self, scope: Activation, task: Task, inputs: Sequence[Value]) -> list[Value]:
-        if task not in self._contexts:
-            self._contexts[task] = self._host.context(task.node)
-        try:
-            return self._host.compute(self._contexts[task], inputs)
-        except JitscopeError as error:
-            _place(error, scope)
-            raise
+    def _constant(self, scope: Activation, node: Node) -> Value:
+        (value,) = _compute(self._host.kernel(node), scope, node, ())
+        self._host.weights.add(id(value))
+        return value
 
-    def _forward(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
+    def _forward(self, scope: Activation, node: Node, inputs: Values) -> Values:
         return inputs
 
-    def _constant(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
-        if task not in self._constants:
-            self._constants[task] = self._compute(scope, task, inputs)
-            self._host.weights.add(id(self._constants[task][0]))
-        return self._constants[task]
-
-    def _placeholder(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
-        if task.node.name in scope.feeds:
-            return [scope.feeds[task.node.name]]
+    def _placeholder(self, scope: Activation, node: Node, inputs: Values) -> Values:
+        if node.name in scope.feeds:
+            return [scope.feeds[node.name]]
         if not inputs:
-            raise NodeContext(task.node).error("it is not fed. Add it to the workload")
+            raise NodeContext(node).error("it is not fed. Add it to the workload")
         return inputs
 
-    def _argument(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
+    def _argument(self, scope: Activation, node: Node, inputs: Values) -> Values:
         if scope.caller is None:
-            return self._placeholder(scope, task, inputs)
-        return [scope.arguments[task.node.attr("index")]]
+            return self._placeholder(scope, node, inputs)
+        return [scope.arguments[node.attr("index")]]
 
-    def _merge(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value] | None:
+    def _loop_condition(self, scope: Activation, node: Node, inputs: Values) -> Values:
+        """It comes to the host once, for all of the loop's switches."""
+        return [self._host.fetch(inputs[0])]
+
+    def _merge(self, scope: Activation, node: Node, inputs: Values) -> Values | None:
         for index, value in enumerate(inputs):
             if value is not None:
-                return [value, np.asarray(index, np.int32)]
+                return value, _value_index(index)
         return None
 
-    def _switch(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
+    def _switch(self, scope: Activation, node: Node, inputs: Values) -> Values:
         data, predicate = inputs
-        return [None, data] if self._scalar(task.node, predicate) else [data, None]
+        return (None, data) if self._scalar(node, predicate) else (data, None)
 
-    def _switch_n(self, scope: Activation, task: Task, inputs: list[Value]) -> list[Value]:
-        outputs: list[Value] = [None] * task.node.attr("num_outs")
-        outputs[self._branch(task.node, inputs[1], len(outputs))] = inputs[0]
+    def _switch_n(self, scope: Activation, node: Node, inputs: Values) -> Values:
+        outputs: list[Value] = [None] * node.attr("num_outs")
+        outputs[self._branch(node, inputs[1], len(outputs))] = inputs[0]
         return outputs
 
     def _scalar(self, node: Node, selector: Value) -> int:
-        value = self._host.fetch(selector)
+        value = selector if type(selector) is np.ndarray else self._host.fetch(selector)
         if value.size != 1:
             raise NodeContext(node).error(f"it needs one value to choose by, but got {value.size}")
         return int(value.item())
@@ -219,37 +257,37 @@ class Executor:
             return 0 not in condition.shape
         return bool(self._host.fetch(condition).item())
 
-    def _call(self, scope: Activation, node: Node, inputs: list[Value]) -> Routine:
+    def _call(self, scope: Activation, node: Node, inputs: Values) -> Routine:
         function = node.attr("f").name if node.op in facts.CALL_OPS else node.op
         return self._invoke(scope, node, function, inputs)
 
-    def _if(self, scope: Activation, node: Node, inputs: list[Value]) -> Routine:
+    def _if(self, scope: Activation, node: Node, inputs: Values) -> Routine:
         branch = node.attr("then_branch" if self._is_true(inputs[0]) else "else_branch")
         return self._invoke(scope, node, branch.name, inputs[1:])
 
-    def _case(self, scope: Activation, node: Node, inputs: list[Value]) -> Routine:
+    def _case(self, scope: Activation, node: Node, inputs: Values) -> Routine:
         branches = node.attr("branches")
         branch = branches[self._branch(node, inputs[0], len(branches))]
         return self._invoke(scope, node, branch.name, inputs[1:])
 
-    def _while(self, scope: Activation, node: Node, state: list[Value]) -> Routine:
+    def _while(self, scope: Activation, node: Node, state: Values) -> Routine:
         condition, body = node.attr("cond").name, node.attr("body").name
         for iteration in range(self._max_iterations + 1):
             scope.loops.append((node.name, iteration))
-            goes_on = self._is_true((yield self._invoke(scope, node, condition, state))[0])
+            goes_on = self._is_true((yield from self._invoke(scope, node, condition, state))[0])
             if goes_on:
-                state = yield self._invoke(scope, node, body, state)
+                state = yield from self._invoke(scope, node, body, state)
             scope.loops.pop()
             if not goes_on:
                 return state
         raise self._endless(node.name, [node.name])
 
-    def _cluster(self, scope: Activation, node: Node, inputs: list[Value]) -> Routine:
+    def _cluster(self, scope: Activation, node: Node, inputs: Values) -> Values | Routine:
         assert self._clusters is not None
         outcome = self._clusters.call(scope, node, inputs)
         if isinstance(outcome, Graph):
             inner = Activation(outcome, inputs, {}, scope, node, scope.function, scope.depth, True)
-            return (yield self._activate(inner))
+            return self._activate(inner)
         return outcome
 
     def _invoke(
@@ -289,6 +327,24 @@ class Executor:
         return self._bodies[function]
 
 
+def _give(outputs: Values, scope: Activation, node: Node, inputs: Values) -> Values:
+    return outputs
+
+
+def _compute(kernel: Kernel, scope: Activation, node: Node, inputs: Values) -> Values:
+    try:
+        return kernel(inputs)
+    except JitscopeError as error:
+        _place(error, scope)
+        raise
+
+
+@functools.cache
+def _value_index(index: int) -> Value:
+    """A `Merge`'s second output. It is shared, so it is read-only."""
+    return np.broadcast_to(np.int32(index), ())
+
+
 def _place(error: JitscopeError, scope: Activation) -> None:
     """Names the function that holds the faulty node, and points at the top level's call."""
     if scope.function is None:
@@ -298,35 +354,24 @@ def _place(error: JitscopeError, scope: Activation) -> None:
         error.nodes, scope = (scope.call.name,), scope.caller
 
 
-def _all_filled(slots: Sequence[Value], *groups: Sequence[int]) -> bool:
-    for group in groups:
-        for slot in group:
-            if slots[slot] is None:
-                return False
-    return True
-
-
-_RUN_WHEN_DEAD = facts.MERGE_OPS | {"ControlTrigger"}
 _FORWARDING_OPS = {
     *(facts.ENTER_OPS | facts.EXIT_OPS | facts.NEXT_ITERATION_OPS),
-    *("LoopCond", "Identity", "IdentityN", "RefIdentity", "StopGradient", "Snapshot", "_Retval"),
+    *("Identity", "IdentityN", "RefIdentity", "StopGradient", "Snapshot", "_Retval"),
     *("NoOp", "ControlTrigger"),
 }
-_RULES: dict[str, Callable[[Executor, Activation, Task, list[Value]], list[Value] | None]] = {
+_RULES: dict[str, Callable[[Executor, Activation, Node, Values], Values | Routine | None]] = {
     **dict.fromkeys(_FORWARDING_OPS, Executor._forward),
     **dict.fromkeys(facts.PLACEHOLDER_OPS, Executor._placeholder),
     **dict.fromkeys(facts.MERGE_OPS, Executor._merge),
     **dict.fromkeys(("Switch", "RefSwitch"), Executor._switch),
     "_SwitchN": Executor._switch_n,
     "_Arg": Executor._argument,
-    "Const": Executor._constant,
-}
-_ROUTINES: dict[str, Callable[[Executor, Activation, Node, list[Value]], Routine]] = {
+    "LoopCond": Executor._loop_condition,
     **dict.fromkeys(facts.CALL_OPS, Executor._call),
     **dict.fromkeys(facts.IF_OPS, Executor._if),
     **dict.fromkeys(facts.CASE_OPS, Executor._case),
     **dict.fromkeys(facts.WHILE_OPS, Executor._while),
     CLUSTER_OP: Executor._cluster,
 }
-EXECUTOR_OPS = frozenset({*_RULES, *_ROUTINES})
+EXECUTOR_OPS = frozenset({*_RULES, "Const"})
 """The ops that run with no rule in `ops`."""

@@ -1,12 +1,12 @@
 """Computes single nodes on the host, with NumPy."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..graph import NDArray, Node
-from ..ops import OpContext, evaluate
+from ..ops import OpContext
+from ..ops.registry import Kernel, kernel
 from ..ops.state import STATE_OPS, StateContext, Variable, Variables
 
 Value: TypeAlias = Any
@@ -25,14 +25,11 @@ class Host:
         self.weights = set(map(id, variables.saved.values()))
         """The ids of the arrays that last the whole run, and so are worth keeping on a device."""
 
-    def context(self, node: Node) -> OpContext:
-        return StateContext(node, self.variables) if node.op in STATE_OPS else OpContext(node)
-
-    def compute(self, op: OpContext, inputs: Sequence[Value]) -> list[Value]:
-        if isinstance(op, StateContext):
-            return evaluate(op, inputs)
-        fetch = outline if op.node.op in SHAPE_OPS else self.fetch
-        return evaluate(op, [x if type(x) is np.ndarray else fetch(x) for x in inputs])
+    def kernel(self, node: Node) -> Kernel:
+        """What computes a node, as often as it fires."""
+        if node.op in STATE_OPS:
+            return kernel(StateContext(node, self.variables))
+        return kernel(OpContext(node), outline if node.op in SHAPE_OPS else self.fetch)
 
     def fetch(self, value: Value) -> Value:
         """Brings a tensor to the host. Resources and lists are there already."""

@@ -2,18 +2,20 @@
 
 A loop runs as one item of the frame around it, so a frame is a straight list and the executor
 needs no queue. A slot is emptied after its last reader, and an empty slot is a dead tensor.
+Unless someone watches each node fire, those that only hand a tensor on get no task.
 """
 
 from __future__ import annotations
 
 import heapq
+import operator
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ..graph import Graph, JitscopeError, Node, TensorRef
-from ..graph.facts import ENTER_OPS, EXIT_OPS, NEXT_ITERATION_OPS
+from ..graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
 from ..graph.node import CONTROL
 from ..graph.ports import input_ports, output_ports
 from ..passes.analysis.frames import infer_frames
@@ -21,14 +23,20 @@ from ..passes.analysis.frames import infer_frames
 Stack: TypeAlias = tuple[str, ...]
 """Frame names, outermost first."""
 
+_RUN_WHEN_DEAD = MERGE_OPS | {"ControlTrigger"}
+_MAY_GIVE_DEAD = SWITCH_OPS | ENTER_OPS | NEXT_ITERATION_OPS
+_COPYING_OPS = frozenset({"Identity", "StopGradient", "Snapshot"})
+
 
 @dataclass(eq=False, slots=True)
 class Task:
     node: Node
     reads: tuple[int, ...]
     """The slots of the data inputs."""
-    waits_for: tuple[int, ...]
-    """The slots of the control inputs."""
+    gather: Callable[[list[Any]], Sequence[Any]]
+    """Picks those out of all the slots."""
+    guards: tuple[int, ...]
+    """The slots of the data and control inputs that may be dead, and then make the node dead."""
     writes: tuple[tuple[int, int], ...]
     """(port, slot) for each output that something reads."""
     signals: int | None
@@ -36,6 +44,8 @@ class Task:
     dereferences: tuple[int, ...]
     """The inputs that arrive as a reference to a variable, and are wanted as its value."""
     frees: list[int] = field(default_factory=list)
+    fire: Callable[..., Any] | None = None
+    """The executor's rule for it, chosen when it first fires."""
 
 
 @dataclass(eq=False, slots=True)
@@ -55,23 +65,28 @@ class Schedule:
     root: Frame
     size: int
     outputs: tuple[int, ...]
+    given: tuple[Task, ...]
+    """The constants and arguments that are in no frame. Their slots are filled beforehand."""
 
 
-def schedule(graph: Graph) -> Schedule:
-    """The graph must be sound, frames included."""
+def schedule(graph: Graph, watched: bool) -> Schedule:
+    """The graph must be sound, frames included. If it is `watched`, every node has its turn."""
     view = infer_frames(graph)
     # An `Enter` runs once, before its loop starts, so it is an item of the frame outside.
     homes = {
         node.name: view.frames(node.name)[: -1 if node.op in ENTER_OPS else None] for node in graph
     }
-    slots = _Slots(graph)
+    slots = _Slots(graph, watched)
     frames: dict[Stack, Frame] = {(): Frame("")}
     for stack in view.stacks.values():
         frames.setdefault(stack, Frame(stack[-1]))
-    tasks = {node.name: slots.task(node) for node in graph}
+    tasks = {node.name: slots.task(node) for node in slots.nodes}
+    sources = [] if watched else graph.nodes_with_op("Const", "_Arg")
+    given = tuple(tasks.pop(node.name) for node in sources if node.name not in slots.mortal)
     for stack, units in _orders(graph, homes, view.stacks).items():
-        frames[stack].items = [tasks[u] if isinstance(u, str) else frames[u] for u in units]
-    outputs = tuple(slots.of[ref] for ref in graph.outputs)
+        items = (tasks.get(u) if isinstance(u, str) else frames[u] for u in units)
+        frames[stack].items = [item for item in items if item]
+    outputs = tuple(slots.of[slots.origin(ref)] for ref in graph.outputs)
     kept = set(outputs)
     for node in graph:
         frame = frames[view.frames(node.name)]
@@ -83,21 +98,14 @@ def schedule(graph: Graph) -> Schedule:
             kept.update(invariants)
     for frame in frames.values():
         _free_after_last_use(frame, kept)
-    return Schedule(frames[()], slots.count, outputs)
+    return Schedule(frames[()], slots.count, outputs, given)
 
 
 class _Slots:
     """A slot for each tensor and control output that something reads."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, watched: bool) -> None:
         self._graph = graph
-        used = [ref for node in graph for ref in _edges_into(node)] + list(graph.outputs)
-        self.of = {ref: slot for slot, ref in enumerate(dict.fromkeys(used))}
-        self.count = len(self.of)
-        self.by_node: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for ref, slot in self.of.items():
-            self.by_node[ref.node].append((ref.port, slot))
-        self.carried: dict[str, list[tuple[int, int]]] = defaultdict(list)
         self._references = {
             node.output(index)
             for node in graph
@@ -105,6 +113,47 @@ class _Slots:
             for index, port in enumerate(output_ports(node))
             if port.is_ref
         }
+        self.mortal: set[str] = set()
+        """The nodes that may be dead, or have a dead output."""
+        self._aliases: dict[TensorRef, TensorRef] = {}
+        self.nodes: list[Node] = []
+        """Those that need a task."""
+        for node in graph.order:
+            if node.op in _MAY_GIVE_DEAD or any(map(self._may_be_dead, node.sources)):
+                self.mortal.add(node.name)
+            if watched or not self._bypass(node):
+                self.nodes.append(node)
+        used = [ref for node in self.nodes for ref in (*node.inputs, *self._guards(node))]
+        distinct = dict.fromkeys(map(self.origin, (*used, *graph.outputs)))
+        self.of = {ref: slot for slot, ref in enumerate(distinct)}
+        self.count = len(self.of)
+        self.by_node: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for ref, slot in self.of.items():
+            self.by_node[ref.node].append((ref.port, slot))
+        self.carried: dict[str, list[tuple[int, int]]] = defaultdict(list)
+
+    def origin(self, ref: TensorRef) -> TensorRef:
+        """The tensor whose slot it shares."""
+        return self._aliases.get(ref, ref)
+
+    def _may_be_dead(self, name: str) -> bool:
+        return name in self.mortal or self._graph[name].op in NEXT_ITERATION_OPS
+
+    def _bypass(self, node: Node) -> bool:
+        """Does without a node whose only effect is on the order, which is fixed by now."""
+        if any(map(self._may_be_dead, node.controls)):
+            return False
+        if node.op in _COPYING_OPS and node.inputs[0] not in self._references:
+            origin = self.origin(node.inputs[0])
+            self._aliases[node.output()] = self._aliases[node.output(CONTROL)] = origin
+            return True
+        return node.op == "NoOp"
+
+    def _guards(self, node: Node) -> list[TensorRef]:
+        if node.op in _RUN_WHEN_DEAD:
+            return []
+        edges = (*node.inputs, *(TensorRef(name, CONTROL) for name in node.controls))
+        return [ref for ref in edges if ref.node in self.mortal]
 
     def task(self, node: Node) -> Task:
         writes = dict(self.by_node[node.name])
@@ -114,10 +163,12 @@ class _Slots:
                 writes[port] = self.count
                 self.count += 1
         signals = writes.pop(CONTROL, None)
+        reads = tuple(self.of[self.origin(ref)] for ref in node.inputs)
         return Task(
             node,
-            reads=tuple(self.of[ref] for ref in node.inputs),
-            waits_for=tuple(self.of[TensorRef(name, CONTROL)] for name in node.controls),
+            reads=reads,
+            gather=_gatherer(reads),
+            guards=tuple({self.of[self.origin(ref)] for ref in self._guards(node)}),
             writes=tuple(writes.items()),
             signals=signals,
             dereferences=tuple(
@@ -129,8 +180,11 @@ class _Slots:
         )
 
 
-def _edges_into(node: Node) -> list[TensorRef]:
-    return [*node.inputs, *(TensorRef(name, CONTROL) for name in node.controls)]
+def _gatherer(slots: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+    """Given one index, `itemgetter` would return the bare item."""
+    if len(slots) > 1:
+        return operator.itemgetter(*slots)
+    return operator.itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
 
 
 Unit: TypeAlias = str | Stack
@@ -190,6 +244,6 @@ def _free_after_last_use(frame: Frame, kept: set[int]) -> None:
     seen: set[int] = set()
     for item in reversed(frame.items):
         if isinstance(item, Task):
-            last = {*item.reads, *item.waits_for} - seen - kept
+            last = {*item.reads, *item.guards} - seen - kept
             item.frees = sorted(last)
             seen |= last

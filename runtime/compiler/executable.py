@@ -43,30 +43,36 @@ class Function:
             node for node in (graph[ref.node] for ref in graph.outputs) if node.get(ON_HOST)
         ]
         self.tracing = Trace(_LOWERINGS)
-        self.known: dict[TensorRef, NDArray] = {}
-        self.computed: list[TensorRef] = []
+        self._known: list[NDArray] = []
+        self._places: dict[TensorRef, int] = {}
+        """Among the computed tensors, then the known ones, then those made on the host."""
+        self._results: list[int] = []
 
     def __call__(self, weights: list[Array], *arguments: Array) -> tuple[list[Array], Array | None]:
-        """The tensors in `computed`, and the record of a failed check."""
+        """The tensors that tracing did not make known, and the record of a failed check."""
         refs = [ref for ref in self.graph.outputs if not self.graph[ref.node].get(ON_HOST)]
         refs += (ref for node in self.on_host for ref in node.inputs)
         self.tracing.weights = dict(zip(map(id, self.weights), weights, strict=True))
         scope = Scope(self.tracing, self.graph)
         scope.run(dict(zip(self.indices, arguments, strict=True)), refs)
         self.tracing.weights = {}
-        self.known = {ref: _read_only(scope[ref]) for ref in refs if is_static(scope[ref])}
-        self.computed = [ref for ref in dict.fromkeys(refs) if ref not in self.known]
-        return [scope[ref] for ref in self.computed], scope.failure() if scope.has_checks else None
+        known = {ref: _read_only(scope[ref]) for ref in refs if is_static(scope[ref])}
+        computed = [ref for ref in dict.fromkeys(refs) if ref not in known]
+        order = (*computed, *known, *(node.output() for node in self.on_host))
+        self._known = list(known.values())
+        self._places = {ref: place for place, ref in enumerate(order)}
+        self._results = [self._places[ref] for ref in self.graph.outputs]
+        return [scope[ref] for ref in computed], scope.failure() if scope.has_checks else None
 
     def outputs(self, computed: Sequence[Array], failure: Array | None) -> list[Array]:
         """The cluster's outputs, from what one call of the compiled function returned."""
         if failure is not None and (error := self.tracing.checks.error(np.asarray(failure))):
             raise error
-        values = self.known | dict(zip(self.computed, computed, strict=True))
+        values = [*computed, *self._known]
         for node in self.on_host:
-            inputs = [np.asarray(values[ref]) for ref in node.inputs]
-            values[node.output()] = evaluate(OpContext(node), inputs)[0]
-        return [values[ref] for ref in self.graph.outputs]
+            inputs = [np.asarray(values[self._places[ref]]) for ref in node.inputs]
+            values.append(evaluate(OpContext(node), inputs)[0])
+        return [values[place] for place in self._results]
 
 
 @dataclass(frozen=True, eq=False)
