@@ -12,11 +12,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..graph import NDArray, Shape
 from ..graph.tensors import static_shape
 from .bounded.buffers import Buffer, Dimension
-from .bounded.cells import align, common, fit, mask, window
+from .bounded.cells import align, common, mask
 from .bounded.context import PadContext, pads
 from .bounded.polynomials import Size
 from .bounded.sizes import less
-from .bounded.sliding import Slide, output_dims, prepared_input, slides_of, valid_attrs
+from .bounded.sliding import (
+    matching_gradient,
+    output_dims,
+    prepared_input,
+    reached_dims,
+    slides_of,
+    unshifted,
+    valid_attrs,
+)
 from .context import Array, Known, NodeContext, OpContext
 from .dims import with_rank
 from .numerics import FULL_PRECISION, lax, widened
@@ -169,16 +177,15 @@ def pad_input_gradient(op: PadContext, sizes: Buffer, kernel: Buffer, gradient: 
     if dims[feature].is_bounded:
         dims[feature] = common(op, [dims[feature], kernel.dims[-2]])
     slides = slides_of(op, geometry, dims, _kernel_sizes(op, kernel.dims))
-    gradient = _matching(op, geometry, gradient, dims, slides)
+    gradient = matching_gradient(op, geometry, gradient, dims, slides)
     if not any(dims[axis].is_bounded for axis in geometry.space_axes):
         return op.apply(dims, op.emit.vector([dim.extent for dim in dims]), kernel, gradient)
-    starts: list[Size] = [0] * len(dims)
-    reached = list(dims)
-    for slide in slides:
-        starts[slide.axis], reached[slide.axis] = slide.low, Dimension.static(slide.reach)
+    reached = reached_dims(dims, slides)
     extents = op.emit.vector([dim.extent for dim in reached])
     masked = mask(op, gradient, geometry.space_axes, 0)
-    return window(op, op.apply(reached, extents, kernel, masked, **valid_attrs(op)), starts, dims)
+    return unshifted(
+        op, op.apply(reached, extents, kernel, masked, **valid_attrs(op)), slides, dims
+    )
 
 
 @evaluates(*FILTER_GRADIENT_OPS, ignores=["use_cudnn_on_gpu"])
@@ -217,26 +224,9 @@ def pad_filter_gradient(op: PadContext, x: Buffer, sizes: Buffer, gradient: Buff
     dims = [op.dimension(size, "filter_sizes") for size in op.sizes(sizes)]
     slides = slides_of(op, geometry, x.dims, _kernel_sizes(op, dims))
     summed = [geometry.batch_axis, *geometry.space_axes]
-    gradient = mask(op, _matching(op, geometry, gradient, x.dims, slides), summed, 0)
+    gradient = mask(op, matching_gradient(op, geometry, gradient, x.dims, slides), summed, 0)
     prepared, attrs = prepared_input(op, mask(op, x, summed, 0), slides, 0)
     return op.apply(dims, prepared, sizes, gradient, **attrs)
-
-
-def _matching(
-    op: PadContext,
-    geometry: Window,
-    gradient: Buffer,
-    dims: Sequence[Dimension],
-    slides: Sequence[Slide],
-) -> Buffer:
-    """The gradient in the buffer that the forward op would give for an input of `dims`."""
-    wanted = list(gradient.dims)
-    wanted[geometry.batch_axis] = dims[geometry.batch_axis]
-    for slide in slides:
-        wanted[slide.axis] = slide.output
-    for pair in zip(wanted, gradient.dims, strict=True):
-        common(op, pair)
-    return fit(op, gradient, wanted)
 
 
 def _correlate(

@@ -8,8 +8,10 @@ import numpy as np
 from ..graph import Dim, NDArray, Shape
 from . import dims
 from .arrays import guard_size, take, zero
-from .bounded.buffers import Buffer
+from .bounded.buffers import Buffer, Dimension
+from .bounded.cells import align, common, fit_axis
 from .bounded.context import PadContext, pads
+from .bounded.sizes import minimum
 from .context import Array, Known, NodeContext, OpContext
 from .dims import Dims
 from .registry import evaluates, infers
@@ -85,6 +87,23 @@ def pad_band_part(op: PadContext, x: Buffer, lower: Buffer, upper: Buffer) -> Bu
     return op.apply(x.dims, x, lower, upper)
 
 
+@pads("MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3")
+def pad_set_diag(op: PadContext, x: Buffer, diagonal: Buffer, *k: Buffer) -> Buffer:
+    length = _main_diagonal(op, x, *k)
+    for axis in range(x.rank - 2):
+        x, diagonal = align(op, (x, axis), (diagonal, axis))
+    common(op, [length, diagonal.dims[-1]])
+    return op.apply(x.dims, x, fit_axis(op, diagonal, diagonal.rank - 1, length), *k)
+
+
+def _main_diagonal(op: PadContext, x: Buffer, k: Buffer | None = None) -> Dimension:
+    """Other diagonals are stored by their lengths, which padding would change."""
+    if k and any(op.ints(k)):
+        raise op.unsupported("there is no padding rule for a diagonal other than the main one")
+    rows, columns = x.dims[-2:]
+    return Dimension(minimum(rows.size, columns.size), minimum(rows.extent, columns.extent))
+
+
 @evaluates("MatrixDiag", "MatrixDiagV2", "MatrixDiagV3")
 def matrix_diag(
     op: OpContext,
@@ -106,6 +125,13 @@ def matrix_diag_shape(op: NodeContext, diagonal: Known, *operands: Known) -> Sha
     if diagonal.shape is None or len(values) < len(operands[:3]):
         return None
     return _unpacked(op, diagonal.shape, *(values or (_MAIN, _UNSTATED, _UNSTATED)))
+
+
+@pads("MatrixDiag", "MatrixDiagV2", "MatrixDiagV3")
+def pad_matrix_diag(op: PadContext, diagonal: Buffer, *operands: Buffer) -> Buffer:
+    if [op.ints(operand) for operand in operands[:3]] not in ([], [[0], [-1], [-1]]):
+        raise op.unsupported("there is a padding rule only for a square matrix's main diagonal")
+    return op.apply((*diagonal.dims, diagonal.dims[-1]), diagonal, *operands)
 
 
 def _unpacked(op: NodeContext, shape: Dims, k: NDArray, rows: NDArray, columns: NDArray) -> Dims:
@@ -136,6 +162,11 @@ def matrix_diag_part_shape(op: NodeContext, x: Known, *operands: Known) -> Shape
     if x.shape is None or k is None:
         return None
     return (*x.shape[:-2], *Band.of(op, k).packed(op, *x.shape[-2:]))
+
+
+@pads("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3")
+def pad_matrix_diag_part(op: PadContext, x: Buffer, *operands: Buffer) -> Buffer:
+    return op.apply((*x.dims[:-2], _main_diagonal(op, x, *operands[:1])), x, *operands)
 
 
 @evaluates("Diag")

@@ -6,10 +6,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..graph import NDArray, Shape
-from .bounded.buffers import ONE, Buffer
+from ..graph import DType, NDArray, Shape
+from .bounded.buffers import ONE, Buffer, Dimension
+from .bounded.cells import mask
 from .bounded.context import PadContext, pads
-from .bounded.sliding import output_dims, prepared_input, shifted, slides_of, valid_attrs
+from .bounded.sliding import (
+    Slide,
+    matching_gradient,
+    output_dims,
+    prepared_input,
+    reached_dims,
+    shifted,
+    slides_of,
+    unshifted,
+    valid_attrs,
+)
 from .context import Array, Known, NodeContext, OpContext
 from .dims import with_rank
 from .numerics import lax, lowest, widened
@@ -110,11 +121,16 @@ def pad_pool(op: PadContext, x: Buffer) -> Buffer:
         prepared, attrs = prepared_input(op, x, slides, lowest(x.dtype.numpy) if is_max else 0)
         return op.apply(dims, prepared, **attrs)
     # The share of real cells in a window is the average of ones.
-    plane = [dim if axis in geometry.space_axes else ONE for axis, dim in enumerate(x.dims)]
-    one = op.emit.build.const(1, x.dtype)
-    ones = x.held_in(op.emit.op("Fill", op.emit.vector([dim.extent for dim in plane]), one), plane)
+    ones = _ones(op, geometry, x.dims, x.dtype)
     averages = [op.apply(dims, shifted(op, y, slides, 0), **valid_attrs(op)) for y in (x, ones)]
     return x.held_in(op.emit.op("RealDiv", *averages), dims)
+
+
+def _ones(op: PadContext, geometry: Window, dims: Sequence[Dimension], dtype: DType) -> Buffer:
+    """One image of one channel."""
+    plane = [dim if axis in geometry.space_axes else ONE for axis, dim in enumerate(dims)]
+    extents = op.emit.vector([dim.extent for dim in plane])
+    return op.result(op.emit.op("Fill", extents, op.emit.build.const(1, dtype)), plane)
 
 
 def _check_gradient(op: OpContext, window: Window, gradient: Array, shape: Sequence[int]) -> None:
@@ -157,6 +173,24 @@ def max_pool_grad_shape(op: NodeContext, x: Known, *_: Known) -> Shape:
     return x.shape
 
 
+@pads("MaxPoolGrad", "MaxPool3DGrad")
+def pad_max_pool_grad(op: PadContext, x: Buffer, largest: Buffer, gradient: Buffer) -> Buffer:
+    geometry = window_of(op.node)
+    slides = _gradient_slides(op, geometry, x.dims)
+    largest, gradient = (
+        mask(op, matching_gradient(op, geometry, y, x.dims, slides), geometry.space_axes, 0)
+        for y in (largest, gradient)
+    )
+    moved = shifted(op, x, slides, lowest(x.dtype.numpy))
+    routed = op.apply(moved.dims, moved, largest, gradient, **valid_attrs(op))
+    return unshifted(op, routed, slides, x.dims)
+
+
+def _gradient_slides(op: PadContext, geometry: Window, dims: Sequence[Dimension]) -> list[Slide]:
+    op.require_static([dims[geometry.feature_axis]], "feature axis")
+    return slides_of(op, geometry, dims, geometry.sizes)
+
+
 @evaluates("AvgPoolGrad", "AvgPool3DGrad")
 @widened
 def average_pool_grad(op: OpContext, input_shape: NDArray, gradient: Array) -> Array:
@@ -175,3 +209,22 @@ def average_pool_grad(op: OpContext, input_shape: NDArray, gradient: Array) -> A
 @infers("AvgPoolGrad", "AvgPool3DGrad")
 def average_pool_grad_shape(op: NodeContext, input_shape: Known, gradient: Known) -> Shape:
     return with_rank(op, input_shape.ints, _window(op).rank)
+
+
+@pads("AvgPoolGrad", "AvgPool3DGrad", run_time=["orig_input_shape"])
+def pad_average_pool_grad(op: PadContext, input_shape: Buffer, gradient: Buffer) -> Buffer:
+    geometry, emit = window_of(op.node), op.emit
+    dims = [op.dimension(size, "orig_input_shape") for size in op.sizes(input_shape)]
+    slides = _gradient_slides(op, geometry, dims)
+    gradient = matching_gradient(op, geometry, gradient, dims, slides)
+    if geometry.padding == "SAME":
+        ones = shifted(op, _ones(op, geometry, dims, gradient.dtype), slides, 0)
+        attrs = {name: op.attr(name) for name in ("ksize", "strides", "data_format")}
+        shares = emit.op(op.node.op.removesuffix("Grad"), ones, padding="VALID", **attrs)
+        gradient = gradient.held_in(emit.op("RealDiv", gradient, shares))
+    reached = reached_dims(dims, slides)
+    operands = (
+        emit.vector([dim.extent for dim in reached]),
+        mask(op, gradient, geometry.space_axes, 0),
+    )
+    return unshifted(op, op.apply(reached, *operands, **valid_attrs(op)), slides, dims)

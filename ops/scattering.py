@@ -8,10 +8,20 @@ from ..graph import NDArray, Shape
 from ..graph.tensors import format_shape
 from . import dims
 from .arrays import Combiner, guard_size, require_indices, scatter, take, vector, zeros
+from .bounded import cells
 from .bounded.buffers import Buffer, Dimension, replaced
 from .bounded.cells import common, fit, mask, window
 from .bounded.context import PadContext, pads
-from .bounded.indices import align_leading, checked_indices, index_depth
+from .bounded.indices import (
+    align_leading,
+    checked_indices,
+    index_depth,
+    require_inside,
+    true_places,
+)
+from .bounded.layout import rearrange
+from .bounded.polynomials import Source, product
+from .bounded.sizes import fixed
 from .context import Array, Known, NodeContext, OpContext
 from .gathering import indexed_rows
 from .registry import evaluates, infers
@@ -133,6 +143,19 @@ def dynamic_stitch_shape(op: NodeContext, indices: list[Known], data: list[Known
     return dims.concatenate((max(highest) + 1 if len(highest) == len(indices) else None,), row)
 
 
+@pads("DynamicStitch", "ParallelDynamicStitch")
+def pad_dynamic_stitch(op: PadContext, indices: list[Buffer], data: list[Buffer]) -> Buffer:
+    """The indices are constants, so they tell how many rows of each part are real."""
+    pairs = list(zip(indices, data, strict=True))
+    for index, part in pairs:
+        op.require_static((*index.dims, *part.dims[index.rank :]), "index or row")
+    parts = [align_leading(op, index, part, index.rank)[1] for index, part in pairs]
+    stitched = op.repeat(indices, parts).output()
+    row = data[0].dims[indices[0].rank :]
+    count = fixed(Source("dimension", stitched, 0, (1 + len(row),)))
+    return op.result(stitched, (Dimension.static(count), *row))
+
+
 @evaluates("DynamicPartition", host_only=True)
 def dynamic_partition(op: OpContext, data: NDArray, partitions: NDArray) -> list[NDArray]:
     count = op.attr("num_partitions")
@@ -148,6 +171,23 @@ def dynamic_partition_shape(op: NodeContext, data: Known, partitions: Known) -> 
         dims.concatenate((None if chosen is None else int(np.sum(chosen == number)),), row)
         for number in range(op.attr("num_partitions"))
     ]
+
+
+@pads("DynamicPartition", always=True)
+def pad_dynamic_partition(op: PadContext, data: Buffer, partitions: Buffer) -> list[Buffer]:
+    emit, count = op.emit, op.attr("num_partitions")
+    data, partitions = align_leading(op, data, partitions, partitions.rank)
+    rows = Dimension(product(partitions.sizes), product(partitions.extents))
+    data = rearrange(op, data, [rows, *data.dims[partitions.rank :]])
+    partitions = rearrange(op, partitions, [rows])
+    real = mask(op, partitions, [0], 0)
+    inside = emit.op("LogicalAnd", emit.op("LessEqual", 0, real), emit.op("Less", real, count))
+    require_inside(op, inside, 1, [Dimension.static(count)])
+    numbers, parts = mask(op, partitions, [0], -1), []
+    for number in range(count):
+        places, _, dim = true_places(op, emit.op("Equal", numbers, number), rows.extent)
+        parts.append(cells.take(op, data, 0, places, dim))
+    return parts
 
 
 @pads(*(f"TensorScatter{how}" for how in ("Update", "Add", "Sub", "Max", "Min")))

@@ -8,7 +8,8 @@ from . import dims
 from .bounded.buffers import Buffer, Dimension, replaced
 from .bounded.cells import align, fit_axis, mask, positions, rebound, reinterpret, take
 from .bounded.context import PadContext, pads
-from .bounded.polynomials import Size, is_fixed, product
+from .bounded.indices import true_places
+from .bounded.polynomials import is_fixed, product
 from .bounded.sizes import at_most, maximum
 from .context import Array, Known, NodeContext, OpContext
 from .numerics import lowest
@@ -136,7 +137,7 @@ def pad_where(op: PadContext, condition: Buffer) -> Buffer:
     cells = product(condition.extents)
     chosen = mask(op, condition, condition.bounded_axes, False)
     flat = reinterpret(op, chosen, [Dimension.static(cells)])
-    places, _, dim = _compacted(op, flat.ref, cells)
+    places, _, dim = true_places(op, flat.ref, cells)
     strides = [product(condition.extents[axis + 1 :]) for axis in range(condition.rank)]
     divisors, periods = (
         emit.vector([maximum(size, 1) for size in sizes]) for sizes in (strides, condition.extents)
@@ -144,19 +145,6 @@ def pad_where(op: PadContext, condition: Buffer) -> Buffer:
     column = emit.op("ExpandDims", places, 1)
     coordinates = emit.op("FloorMod", emit.op("FloorDiv", column, divisors), periods)
     return op.result(emit.cast(coordinates, DType.INT64), [dim, Dimension.static(condition.rank)])
-
-
-def _compacted(
-    op: PadContext, chosen: TensorRef, extent: Size
-) -> tuple[TensorRef, TensorRef, Dimension]:
-    """The places of the true cells in order, each cell's rank among them, and their count."""
-    emit = op.emit
-    ones = emit.cast(chosen, DType.INT32)
-    ranks = emit.op("Cumsum", ones, 0, exclusive=True)
-    targets = emit.op("SelectV2", chosen, ranks, -1)
-    places = emit.op("UnsortedSegmentSum", positions(op, extent), targets, emit.scalar(extent))
-    op.notes.append("it keeps as many cells as its input has, and counts the real ones")
-    return places, ranks, op.counted(emit.op("Sum", ones, 0, name="count"), extent)
 
 
 UNIQUE_OPS = ("Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2")
@@ -194,7 +182,7 @@ def pad_unique(op: PadContext, x: Buffer, *axis: Buffer) -> list[Buffer]:
     (own,) = x.dims
     first = _first_occurrences(op, x)
     is_first = op.result(emit.op("Equal", first, positions(op, own.extent)), x.dims)
-    places, ranks, dim = _compacted(op, mask(op, is_first, [0], False).ref, own.extent)
+    places, ranks, dim = true_places(op, mask(op, is_first, [0], False).ref, own.extent)
     index = op.result(emit.op("GatherV2", ranks, first, 0), x.dims)
     dtype = op.output_dtype(1)
     results = [take(op, x, 0, places, dim), op.result(emit.cast(index.ref, dtype), x.dims)]

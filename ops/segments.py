@@ -9,7 +9,7 @@ from ..graph import NDArray, Shape
 from . import dims
 from .arrays import Combiner, guard_size, require_indices, scatter, take
 from .bounded.buffers import Buffer
-from .bounded.cells import mask
+from .bounded.cells import align_all, mask
 from .bounded.context import PadContext, pads
 from .bounded.indices import align_leading, index_limits, require_inside
 from .context import Array, Known, NodeContext, OpContext
@@ -91,6 +91,17 @@ def bincount_shape(op: NodeContext, ids: Known, size: Known, weights: Known) -> 
     if op.node.op == "Bincount":
         return (dims.count(size),)
     return None if ids.shape is None else (*ids.shape[:-1], dims.count(size))
+
+
+@pads("Bincount", "DenseBincount", run_time=["size"])
+def pad_bincount(op: PadContext, ids: Buffer, size: Buffer, weights: Buffer) -> Buffer:
+    """Padding gets an id past the last bin, and so is dropped."""
+    bins = op.dimension(op.sizes(size)[0], "size")
+    if 0 not in weights.sizes:
+        ids, weights = align_all(op, [ids, weights])
+    count = op.emit.cast(op.emit.scalar(bins.extent), ids.dtype)
+    rows = ids.dims[:-1] if op.node.op == "DenseBincount" else ()
+    return op.apply([*rows, bins], mask(op, ids, ids.bounded_axes, count), count, weights)
 
 
 def _reduce(op: OpContext, data: Array, ids: Array, count: int, how: Combiner) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..windows import Window
 from .buffers import Buffer, Dimension
-from .cells import mask, window
+from .cells import common, fit, mask, window
 from .context import PadContext
 from .polynomials import Size, is_fixed
 from .sizes import ceil_div, floor_div, floor_mod, less, maximum
@@ -52,10 +52,24 @@ def valid_attrs(op: PadContext) -> dict[str, Any]:
 def shifted(op: PadContext, x: Buffer, slides: Sequence[Slide], fill: Any) -> Buffer:
     """The input with the op's own padding written out, ready for a `VALID` op."""
     starts: list[Size] = [0] * x.rank
-    dims = list(x.dims)
     for slide in slides:
-        starts[slide.axis], dims[slide.axis] = -slide.low, Dimension.static(slide.reach)
-    return window(op, mask(op, x, [slide.axis for slide in slides], fill), starts, dims, fill)
+        starts[slide.axis] = -slide.low
+    masked = mask(op, x, [slide.axis for slide in slides], fill)
+    return window(op, masked, starts, reached_dims(x.dims, slides), fill)
+
+
+def unshifted(
+    op: PadContext, x: Buffer, slides: Sequence[Slide], dims: Sequence[Dimension]
+) -> Buffer:
+    """The gradient of an input of `dims`, from the gradient of its shifted form."""
+    lows = {slide.axis: slide.low for slide in slides}
+    return window(op, x, [lows.get(axis, 0) for axis in range(x.rank)], dims)
+
+
+def reached_dims(dims: Sequence[Dimension], slides: Sequence[Slide]) -> list[Dimension]:
+    """Those of a shifted input."""
+    reached = {slide.axis: Dimension.static(slide.reach) for slide in slides}
+    return [reached.get(axis, dim) for axis, dim in enumerate(dims)]
 
 
 def prepared_input(
@@ -81,3 +95,20 @@ def output_dims(
 ) -> list[Dimension]:
     dims = dict(enumerate(x.dims)) | {slide.axis: slide.output for slide in slides}
     return list((dims | {geometry.feature_axis: features}).values())
+
+
+def matching_gradient(
+    op: PadContext,
+    geometry: Window,
+    gradient: Buffer,
+    dims: Sequence[Dimension],
+    slides: Sequence[Slide],
+) -> Buffer:
+    """The gradient in the buffer that the forward op would give for an input of `dims`."""
+    wanted = list(gradient.dims)
+    wanted[geometry.batch_axis] = dims[geometry.batch_axis]
+    for slide in slides:
+        wanted[slide.axis] = slide.output
+    for pair in zip(wanted, gradient.dims, strict=True):
+        common(op, pair)
+    return fit(op, gradient, wanted)

@@ -6,7 +6,7 @@ host again, and every tensor that leaves a cluster keeps its name and its true s
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...graph import Graph
@@ -21,6 +21,7 @@ from ..padding.reporting import Report, meter_of
 from .calls import inline_calls
 from .cluster import Attempt, Bounding
 from .following import bounds_for
+from .gradients import fix_summed_axes
 from .options import Bound, BoundShapesOptions, Buckets, parse_dims
 
 __all__ = ["PASS", "Bound", "BoundShapesOptions", "Buckets", "ClusterBounds", "bound_shapes"]
@@ -43,12 +44,12 @@ def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
     if not wanted:
         reason = "has nothing to do: no size that varies enters a cluster, or none was named"
         return PassResult(graph, (Decision("bound-shapes", reason),))
-    flat, decisions = inline_calls(graph, wanted)
+    flat, decisions = _prepared(graph, wanted)
     outcomes = _outcomes(flat, wanted, options)
     bounded = {name: wanted[name] for name, (attempt, _) in outcomes.items() if attempt}
     if decisions and len(bounded) < len(wanted):
-        # A cluster that is left alone keeps its calls.
-        flat, decisions = inline_calls(graph, bounded)
+        # A cluster that is left alone keeps its calls and its sums.
+        flat, decisions = _prepared(graph, bounded)
         outcomes |= _outcomes(flat, bounded, options)
     report = Report(_edited(flat, [attempt for attempt, _ in outcomes.values() if attempt]))
     report.decisions += (_within(decision, report.graph) for decision in decisions)
@@ -71,6 +72,12 @@ def _by_cluster(graph: Graph, options: BoundShapesOptions) -> dict[str, list[Bou
         if bound.cluster in graph.clusters:
             wanted[bound.cluster].append(bound)
     return wanted
+
+
+def _prepared(graph: Graph, clusters: Collection[str]) -> tuple[Graph, list[Decision]]:
+    graph, inlined = inline_calls(graph, clusters)
+    graph, summed = fix_summed_axes(graph, clusters)
+    return graph, inlined + summed
 
 
 def _outcomes(

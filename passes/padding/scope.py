@@ -208,7 +208,9 @@ class Scope:
         labels = {port.arg for port, ref in ports if ref in varying}
         is_bounded = any(map(self.is_bounded, node.inputs))
         is_needed = is_bounded or (self.bucketed and bool(varying))
-        if entry and (is_needed or entry.always or labels & entry.run_time):
+        # A Where of constants is folded, and its result can then be a constant operand.
+        is_folded = not (taint or is_bounded) and bool(node.facts and node.facts.cpu_kernel)
+        if entry and (is_needed or (entry.always and not is_folded) or labels & entry.run_time):
             if is_needed and (others := labels - entry.run_time):
                 fault = f"its operand '{min(others)}' must be a compile-time constant"
                 raise NotConstantError(op.describe(fault), [node.name])

@@ -282,6 +282,20 @@ _TABLE = {
         _IMAGE,
         _window("ExtractImagePatches(x", "SAME", more=", ksizes=[1,3,2,1], rates=[1,1,2,1]"),
     ),
+    **{
+        f"pool_gradients_{padding.lower()}": (
+            _IMAGE,
+            """s = Shape(x); a = AvgPool(x, W); b = MaxPool(x, W); c = AvgPoolGrad(s, a, W)
+            d = MaxPoolGrad(x, b, a, W); return c, d""".replace(
+                "W", f'ksize=[1,3,2,1], strides=[1,2,1,1], padding="{padding}"'
+            ),
+        )
+        for padding in ("SAME", "VALID")
+    },
+    "bincount": (
+        "i: i32[n]; w: f32[n]",
+        "e = Const(f32[0]{}); a = DenseBincount(i, m, e); b = Bincount(i, m, w); return a, b",
+    ),
     "where": ("c: bool[n,m]", "y = Where(c)"),
     "unique": ("x: i32[n]", "y = UniqueWithCounts(x); return y, y:1, y:2"),
     "unique_floats": ("x: f32[n]", "r = Round(x); y = Unique(r); return y, y:1"),
