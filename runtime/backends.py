@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..graph import Graph
+from ..passes.analysis.calls import reachable_functions
 from ..passes.base import Stage
 from ..passes.compile_time import run_compile_time_passes
 from ..passes.padding.records import Meter, meters
@@ -27,6 +29,11 @@ HOST = "cpu"
 
 def stages_of(call: Call, plan: Plan) -> list[Stage]:
     return list(run_compile_time_passes(call.cluster, as_known(call.signature), plan))
+
+
+def _reads_padding(body: Graph) -> bool:
+    bodies = (body, *map(body.body, reachable_functions(body, body)))
+    return any(item.nodes_with_op("XlaRemoveDynamicDimensionSize") for item in bodies)
 
 
 class DryBackend:
@@ -52,6 +59,8 @@ class DryBackend:
         return dict(sorted(Counter(op for _, op, _ in self._ops).items()))
 
     def compile(self, call: Call, report: Compilation) -> Compiled:
+        if _reads_padding(call.cluster.body):
+            return Compiled(report, None, self._run_passes(call)[-1].after)
         if call.cluster.name not in self._checked:
             self._checked.add(call.cluster.name)
             self._run_passes(call)

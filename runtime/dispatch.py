@@ -45,6 +45,8 @@ class Compiled:
     report: Compilation
     run: Runner | None
     """None in a prediction, which follows the cluster's nodes instead."""
+    padded: Graph | None = None
+    """What a prediction follows if those nodes read padding, which the host's tensors lack."""
 
 
 class Backend(Protocol):
@@ -158,8 +160,10 @@ class Dispatcher:
         site.previous = call
         if meter := self.meters.get(cluster.name):
             self._cells.append(meter.measure(dict(zip(cluster.inputs, arguments, strict=True))))
-        if compiled is None or compiled.run is None:
+        if compiled is None:
             return site.cluster.body
+        if compiled.run is None:
+            return site.cluster.body if compiled.padded is None else compiled.padded
         started = time.perf_counter()
         outputs, cells = compiled.run(arguments)
         tally.run_s += time.perf_counter() - started

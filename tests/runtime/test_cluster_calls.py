@@ -176,3 +176,32 @@ assert predict(program, plan_of()).compilations == 1 and run_uncompiled(program)
 assert not {"jax", "dash", "pygraphviz"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script, NEGATE], cwd=ROOT / "tests", check=True)
+
+
+def test_a_prediction_follows_a_cluster_that_reads_its_own_padding():
+    text = """
+        x = Placeholder(dtype=f32, shape=[4])
+        n = Placeholder(dtype=i32, shape=[])
+        axis = Const(0) !
+        short = XlaSetDynamicDimensionSize(x, axis, n) !
+        whole = XlaRemoveDynamicDimensionSize(short, axis) !
+        y = Neg(whole, _XlaCluster="after")
+        return y
+    """
+    program = program_of(marked(text), *({"x": np.ones(4), "n": n} for n in (1, 3)))
+    assert predict(program, plan_of()).compilations == run(program, plan_of()).compilations == 2
+
+
+def test_partitions_that_are_constant_can_be_stitched_back():
+    text = """
+        x = Placeholder(dtype=f32, shape=[3])
+        parts = Placeholder(dtype=i32, shape=[3])
+        rows = Const([0,1,2]) !
+        places = DynamicPartition(rows, parts, num_partitions=2) !
+        split = DynamicPartition(x, parts, num_partitions=2) !
+        negated = Neg(split:1) !
+        y = DynamicStitch(places, places:1, split, negated, N=2, T=f32) !
+        return y
+    """
+    result = run(program_of(marked(text), {"x": [1, 2, 3], "parts": [1, 0, 1]}), plan_of())
+    assert result.outputs["0/y:0"].tolist() == [-1, 2, -3]
