@@ -1,5 +1,7 @@
 """Makes a rewritten graph one that TensorFlow runs in place of the original."""
 
+from collections.abc import Iterator
+
 from ..graph import Builder, Graph, JitscopeError, Node, Program, ShapeAttr, TensorRef
 from ..graph.attributes import ALREADY_CLUSTERED
 from ..graph.facts import PLACEHOLDER_OPS
@@ -8,6 +10,8 @@ from ..passes.plan import run_pass
 from ..passes.space_to_batch import PASS as SPACE_TO_BATCH
 from ..runtime.session import feeds_of
 from .freezing import with_saved_values
+
+_COLOCATION = "_class"
 
 
 def exported(program: Program, graph: Graph) -> Graph:
@@ -18,6 +22,7 @@ def exported(program: Program, graph: Graph) -> Graph:
     inputs = [node for node in program.graph.nodes_with_op(*PLACEHOLDER_OPS) if not node.sources]
     restored = [node for node in inputs if node.name not in graph] + _aliases(program, graph)
     graph = with_saved_values(graph.edited(restored), program.variables)
+    graph = graph.edited(_without_lost_colocations(graph))
     if graph.clusters:
         graph = graph.edited(node.with_attrs({ALREADY_CLUSTERED: True}) for node in graph)
     return graph.replace(outputs=program.graph.outputs)
@@ -40,6 +45,15 @@ def split_for_step(program: Program, plan: Plan, graph: Graph, step: int) -> Gra
             f"write: {first.subject} {first.reason}. Change its options, or leave the pass out."
         )
     return stage.after
+
+
+def _without_lost_colocations(graph: Graph) -> Iterator[Node]:
+    """TensorFlow refuses a node that is colocated with one that a pass has removed."""
+    for node in (node for node in graph if _COLOCATION in node.attrs):
+        groups = node.attr(_COLOCATION)
+        kept = tuple(group for group in groups if group.removeprefix("loc:@") in graph)
+        if kept != groups:
+            yield node.with_attrs({_COLOCATION: kept})
 
 
 def _aliases(program: Program, graph: Graph) -> list[Node]:

@@ -143,3 +143,13 @@ def test_an_export_runs_without_its_checkpoint():
     result = runtime.run_uncompiled(alone)
     assert result.warnings == ()
     assert difference(result.outputs, runtime.run_uncompiled(program).outputs).agrees
+
+
+def test_an_export_is_not_colocated_with_a_node_that_was_pruned():
+    program = program_of("""
+        x = Placeholder(dtype=f32)
+        loss = Neg(x)
+        gradient = Exp(x, _class=["loc:@loss", "loc:@x"])
+        return gradient
+    """)
+    assert exported(program, fixed(program)[1])["gradient"].attr("_class") == ("loc:@x",)
