@@ -50,7 +50,10 @@ def _as_input(argument: Node) -> Node:
 
 
 def _inlined(graph: Graph) -> Graph:
-    """Each call stays as an `IdentityN` of its results, so that its name can still be fetched."""
+    """Each call stays as an `IdentityN` of its results, so that its name can still be fetched.
+
+    Unlike the passes' inlining, this refuses nothing: a call that is amiss stays, and is drawn.
+    """
     nodes, repeats = dict(graph.nodes), Counter[str]()
 
     def reserve(wanted: str, node: Node) -> str:

@@ -85,5 +85,5 @@ def with_placeholders(
 
 def needed_placeholders(graph: Graph) -> list[Node]:
     """Those that the outputs depend on and that have no default, in file order."""
-    needed = ancestors(graph, [*(ref.node for ref in graph.outputs), *graph.targets])
+    needed = ancestors(graph, graph.ends)
     return [n for n in graph.nodes_with_op("Placeholder", "PlaceholderV2") if n.name in needed]

@@ -66,6 +66,11 @@ class Graph:
         """Leave the caches behind when a graph goes to a worker."""
         return {item.name: getattr(self, item.name) for item in dataclasses.fields(self)}
 
+    @property
+    def ends(self) -> tuple[str, ...]:
+        """The nodes that a run is for: those of the outputs, then the targets."""
+        return (*(ref.node for ref in self.outputs), *self.targets)
+
     def nodes_with_op(self, *ops: str) -> list[Node]:
         return [node for node in self if node.op in ops]
 

@@ -42,7 +42,7 @@ def body_problems(graph: Graph, function: str | None = None) -> list[Problem]:
         for node in graph
         for kind, fault in node_faults(graph, node)
     ]
-    for name in (*(ref.node for ref in graph.outputs), *graph.targets):
+    for name in graph.ends:
         if name not in graph:
             message = f"The result '{name}' is not in the graph. Return a node that is."
             problems.append(Problem("missing-input", message, (), function))

@@ -55,9 +55,8 @@ def _looks_broken(graph: Graph, changed: list[Node], removed: set[str]) -> bool:
     suspects = (
         node for node in graph if node.name in touched or touched.intersection(node.sources)
     )
-    results = (*(ref.node for ref in graph.outputs), *graph.targets)
     return (
         any(any(node_faults(graph, node)) for node in suspects)
-        or any(name not in graph for name in results)
+        or any(name not in graph for name in graph.ends)
         or len(graph.order) < len(graph)
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ..graph import Builder, Graph, JitscopeError, Node, TensorRef
 from ..graph.facts import CALL_OPS
-from .analysis.calls import is_direct_call, reachable_functions
+from .analysis.calls import is_call, reachable_functions
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ def plain_calls(graph: Graph) -> dict[str, Call]:
     return {
         node.name: Call(node.attr("f").name if node.op in CALL_OPS else node.op, node.inputs)
         for node in graph
-        if node.op in CALL_OPS or is_direct_call(graph, node)
+        if is_call(graph, node)
     }
 
 

@@ -12,7 +12,7 @@ def prune(graph: Graph) -> PassResult:
 
     The rest are put in the order in which TensorFlow imports them, if the file has another.
     """
-    if not graph.outputs and not graph.targets:
+    if not graph.ends:
         return PassResult(graph, (Decision("the graph", "has no fetches, so all of it is kept"),))
     pruned = without_unneeded(_in_import_order(graph))
     decisions = []
@@ -29,9 +29,9 @@ def prune(graph: Graph) -> PassResult:
 
 def without_unneeded(graph: Graph) -> Graph:
     """The graph itself if it has no outputs or targets, or if they need all of it."""
-    if not graph.outputs and not graph.targets:
+    if not graph.ends:
         return graph
-    needed = ancestors(graph, [*(ref.node for ref in graph.outputs), *graph.targets])
+    needed = ancestors(graph, graph.ends)
     # A function keeps its arguments, used or not, since its callers pass them.
     nodes = {n.name: n for n in graph if n.name in needed or n.op == "_Arg"}
     called = set(reachable_functions(graph, nodes.values()))

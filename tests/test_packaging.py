@@ -24,7 +24,8 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def installed(source, tmp_path_factory):
-    built, site = shutil.copytree(source, source.with_name("built")), tmp_path_factory.mktemp("site")
+    built = shutil.copytree(source, source.with_name("built"))
+    site = tmp_path_factory.mktemp("site")
     command = [sys.executable, "-m", "build", "--wheel", "--no-isolation", built]
     subprocess.run(command, check=True, capture_output=True)
     zipfile.ZipFile(next(built.glob("dist/*.whl"))).extractall(site)

@@ -39,6 +39,16 @@ def is_direct_call(graph: Graph, node: Node) -> bool:
     return node.op in graph.functions and node.facts is None
 
 
+def is_call(graph: Graph, node: Node) -> bool:
+    """Whether the node always runs exactly one function, once."""
+    return node.op in CALL_OPS or is_direct_call(graph, node)
+
+
+def runs_functions(graph: Graph, node: Node) -> bool:
+    """Whether the node is a call, a loop or a conditional."""
+    return node.op in FUNCTIONAL_OPS or is_direct_call(graph, node)
+
+
 def functions_used(graph: Graph, nodes: Iterable[Node]) -> list[str]:
     """The library functions that these nodes name, in an attribute or as their op."""
     if not graph.functions:

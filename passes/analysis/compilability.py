@@ -13,7 +13,13 @@ from ...graph.facts import (
 )
 from ...graph.ports import input_ports, output_ports
 from .caching import per_graph
-from .calls import FUNCTIONAL_OPS, as_tuple, callees, is_direct_call, reachable_functions
+from .calls import (
+    as_tuple,
+    callees,
+    is_direct_call,
+    reachable_functions,
+    runs_functions,
+)
 
 _MAX_CALL_DEPTH = 50
 _ALLOCATOR_ATTRS = ("_scoped_allocator", "_forward_from")
@@ -73,7 +79,7 @@ def _refusal(
 ) -> Refusal | None:
     if why := test(graph, node):
         return Refusal(node.name, node.op, why)
-    if node.op in FUNCTIONAL_OPS or is_direct_call(graph, node):
+    if runs_functions(graph, node):
         return _judge_callees(graph, node, None, verdicts(graph)).refusal
     return None
 

@@ -1,8 +1,8 @@
 """Which nodes auto-clustering considers at all."""
 
 from ...graph import Graph, Node
-from ...graph.facts import CALL_OPS, SWITCH_OPS
-from ..analysis.calls import is_direct_call
+from ...graph.facts import SWITCH_OPS
+from ..analysis.calls import is_call, is_direct_call
 from ..analysis.compilability import why_not_compilable, xla_refusal
 from ..analysis.must_be_const import must_be_const
 
@@ -29,8 +29,8 @@ def asks_to_compile(graph: Graph, node: Node) -> bool:
 
 def compiles_alone(graph: Graph, node: Node) -> bool:
     """A call traced with `jit_compile=True` is compiled when it runs, even outside all clusters."""
-    is_call = node.op in CALL_OPS or is_direct_call(graph, node)
-    return is_call and node.attrs.get(MUST_COMPILE) is True and not xla_refusal(graph, node)
+    must_compile = node.attrs.get(MUST_COMPILE) is True
+    return must_compile and is_call(graph, node) and not xla_refusal(graph, node)
 
 
 def _marks(graph: Graph, node: Node, attr: str) -> tuple[object, object]:

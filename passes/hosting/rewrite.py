@@ -70,7 +70,7 @@ def _settled(decision: Decision, graph: Graph) -> Decision:
 
 def _unused(graph: Graph, candidates: Iterable[str]) -> set[str]:
     """The candidates that nothing reads, and then what only they read."""
-    kept = {ref.node for ref in graph.outputs} | set(graph.targets)
+    kept = set(graph.ends)
     gone: set[str] = set()
     todo = list(candidates)
     while todo:

@@ -13,7 +13,7 @@ from ...graph import DType, Graph, Node
 from ...graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
 from ...graph.validation import body_problems, node_faults
 from ...graph.wording import counted
-from ..analysis.calls import FUNCTIONAL_OPS, callees, is_direct_call
+from ..analysis.calls import FUNCTIONAL_OPS, callees, runs_functions
 from ..base import Decision, Kind, Pass, PassResult
 from ..options import option
 from ..prune import without_unneeded
@@ -60,7 +60,7 @@ class _Lowering:
         self.is_sound = functools.cache(lambda name: _is_sound(graph, name))
 
     def visit(self, node: Node) -> None:
-        if node.op not in FUNCTIONAL_OPS and not is_direct_call(self.graph, node):
+        if not runs_functions(self.graph, node):
             return
         space, node = self.space, self.space.rewired(node)
         owner, inside = space.origins.get(node.name, Origin())

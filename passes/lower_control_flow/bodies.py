@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ...graph import Graph, Node, TensorRef
-from ...graph.facts import CALL_OPS, ENTER_OPS
-from ..analysis.calls import is_direct_call
+from ...graph.facts import ENTER_OPS
+from ..analysis.calls import is_call
 from ..analysis.frames import frame_name
 from .workspace import Workspace
 
@@ -42,8 +42,7 @@ def inline_call(space: Workspace, call: Node, function: str) -> None:
 
 def _needs_guard(body: Graph, node: Node) -> bool:
     """A nested call is guarded too, for the sake of the constants in its own body."""
-    is_call = node.op in CALL_OPS or is_direct_call(body, node)
-    return not node.controls and (is_call or not node.inputs)
+    return not node.controls and (is_call(body, node) or not node.inputs)
 
 
 def _moved(ref: TensorRef, names: Mapping[str, str]) -> TensorRef:

@@ -23,7 +23,7 @@ def finished_body(scope: Scope, outputs: Sequence[TensorRef]) -> Graph:
 
 def without_leftovers(before: Graph, after: Graph, candidates: Iterable[str]) -> Graph:
     """Drops those of the candidates that the rewrite left without a reader."""
-    wanted = {ref.node for ref in after.outputs} | set(after.targets)
+    wanted = set(after.ends)
 
     def is_optional(node: Node) -> bool:
         if node.name in wanted or node.op == "_Arg" or not node.facts or node.facts.is_stateful:

@@ -126,7 +126,7 @@ def _assemble(work: Workspace, visits: Mapping[str, _Visit], names: Mapping[str,
     moved = dict(_moved_outputs(work, names))
     graph = graph.edited(reroute=moved, reroute_controls=names)
     graph = graph.edited([graph[old].replace(name=new) for old, new in names.items()], remove=names)
-    results = {*graph.targets, *(ref.node for ref in graph.outputs)}
+    results = set(graph.ends)
     operands = {ref.node for node in replaced for ref in node.inputs} - results
     unread = (name for name in operands if not graph.consumers(name))
     return graph.edited(remove=[name for name in unread if graph.constant(TensorRef(name))])

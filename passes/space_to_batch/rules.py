@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from ...graph import Graph, Node
 from ...ops.convolution import FILTER_GRADIENT_OPS, FORWARD_OPS, INPUT_GRADIENT_OPS
 from ...ops.normalization import BATCH_NORM_OPS
-from ..analysis.calls import FUNCTIONAL_OPS, is_direct_call
+from ..analysis.calls import runs_functions
 from . import convolutions, elementwise, other_axes, pools
 from .cutter import Cutter
 from .split import Declined, Outcome
@@ -43,6 +43,6 @@ def propagate(cutter: Cutter) -> Outcome:
 
 
 def _why_no_rule(graph: Graph, node: Node) -> str:
-    if node.op in FUNCTIONAL_OPS or is_direct_call(graph, node):
+    if runs_functions(graph, node):
         return "pieces never cross into a function"
     return f"{node.op} needs the whole tensor"

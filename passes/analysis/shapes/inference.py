@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from ....graph import Builder, Graph, Node, TensorRef
 from ....graph.facts import MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS, WHILE_OPS
 from ....ops import Known
-from ..calls import FUNCTIONAL_OPS, Callee, callees, is_direct_call
+from ..calls import Callee, callees, runs_functions
 from ..invariance import is_loop_invariant
 from .containers import STACK_PUSH_OPS
 from .knowledge import UNKNOWN, Container, either, fingerprint
@@ -75,7 +75,7 @@ class Shapes:
         """Works out a new or replaced node's outputs from what is known of its inputs."""
         if node.op in MERGE_OPS:
             outputs = merged_outputs(node, [self[ref] for ref in self._arrivals(node)])
-        elif node.op in FUNCTIONAL_OPS or is_direct_call(self.graph, node):
+        elif runs_functions(self.graph, node):
             outputs = self._call_outputs(node, [self[ref] for ref in node.inputs])
         else:
             outputs = infer_node(self.graph, node, [self[ref] for ref in node.inputs])
