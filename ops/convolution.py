@@ -44,10 +44,10 @@ FILTER_GRADIENT_OPS = (
 )
 _PATCH_BUDGET = 1 << 22
 """About how many elements of patches the host copies out at a time."""
-_UNROLL_FROM_SIZE, _UNROLL_MAX_TAPS = 1 << 17, 49
+_UNROLL_MAX_TAPS = 49
 """On a CPU, XLA's depthwise convolution is ten times slower than a sum over the kernel's cells.
 
-That sum takes longer to compile, so it pays only for a large input and a small kernel.
+That sum takes longer to compile, so it pays only for a small kernel.
 """
 
 
@@ -258,7 +258,7 @@ def _correlate(
         if depthwise:
             return by_taps()
         return _multiply_patches(spread(op, x, gaps, pads), kernel, window, groups)
-    if depthwise and x.size >= _UNROLL_FROM_SIZE and math.prod(window.sizes) <= _UNROLL_MAX_TAPS:
+    if depthwise and math.prod(window.sizes) <= _UNROLL_MAX_TAPS:
         return lax().platform_dependent(cpu=by_taps, default=by_xla)
     return by_xla()
 

@@ -19,14 +19,14 @@ def _shifted(op: OpContext, logits: Array) -> Array:
     """The logits less their largest, so that no exponential overflows."""
     if logits.ndim == 0:
         raise op.error("its logits must have at least one dimension")
-    return logits - op.xp.max(logits, axis=-1, keepdims=True) if logits.size else logits
+    return logits - logits.max(axis=-1, keepdims=True) if logits.size else logits
 
 
 @evaluates("Softmax")
 @widened
 def softmax(op: OpContext, logits: Array) -> Array:
     weights = op.xp.exp(_shifted(op, logits))
-    return weights / op.xp.sum(weights, axis=-1, keepdims=True)
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def _log_probabilities(op: OpContext, logits: Array) -> Array:

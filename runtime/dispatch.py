@@ -60,6 +60,7 @@ class Site:
     cluster: Cluster
     binder: Binder
     cache: CompileCache[Compiled]
+    """By the `id` of an item of `signatures`, which is quicker to hash than its key."""
     signatures: dict[Hashable, tuple[Entry, ...]] = field(default_factory=dict)
     first: Call | None = None
     previous: Call | None = None
@@ -68,7 +69,7 @@ class Site:
     @property
     def uses(self) -> tuple[SignatureUse, ...]:
         counts = self.cache.requests
-        return tuple(SignatureUse(entries, counts[key]) for key, entries in self.signatures.items())
+        return tuple(SignatureUse(item, counts[id(item)]) for item in self.signatures.values())
 
 
 @dataclass(eq=False)
@@ -144,13 +145,16 @@ class Dispatcher:
         binding, tally = site.binder.bind(inputs), self._tallies[site.cluster.name]
         cluster, arguments = binding.cluster, binding.arguments
         key = signatures.cache_key(cluster, arguments)
-        if key not in site.signatures:
-            site.signatures[key] = signatures.entries(cluster, arguments)
-        call = Call(cluster, site.signatures[key], self._step)
+        signature = site.signatures.get(key)
+        if signature is None:
+            signature = site.signatures[key] = signatures.entries(cluster, arguments)
+        call = Call(cluster, signature, self._step)
         site.first = site.first or call
 
         started = time.perf_counter()
-        action, compiled = site.cache.request(key, lambda: self._compile(site, scope, call))
+        action, compiled = site.cache.request(
+            id(signature), lambda: self._compile(site, scope, call)
+        )
         tally.actions[action] += 1
         if compiled is None:
             self._missed.append(self._cause(site, scope, call))

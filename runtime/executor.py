@@ -307,11 +307,12 @@ class Executor:
         depth = scope.depth + 1
         inner = Activation(body, arguments, {}, scope, node, function, depth, scope.in_cluster)
         results = yield from self._activate(inner)
-        if any(result is None for result in results):
-            raise NodeContext(node).error(
-                f"the function '{function}' returns a tensor from a branch that was not taken. "
-                "Join the branches with a Merge"
-            )
+        for result in results:
+            if result is None:
+                raise NodeContext(node).error(
+                    f"the function '{function}' returns a tensor from a branch that was not taken. "
+                    "Join the branches with a Merge"
+                )
         return results
 
     def _body(self, scope: Activation, node: Node, name: str) -> Graph:

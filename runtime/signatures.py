@@ -15,11 +15,8 @@ _SHOWN_ELEMENTS = 16
 
 def cache_key(cluster: Cluster, arguments: Sequence[Value]) -> Hashable:
     """Constants count by their bytes, so 0.0 and -0.0 differ while identical NaNs match."""
-    constants = cluster.constants
-    return tuple(
-        (value.dtype, value.shape, _bytes(value) if index in constants else None)
-        for index, value in enumerate(arguments)
-    )
+    types = [(value.dtype, value.shape) for value in arguments]
+    return (*types, *[_bytes(arguments[index]) for index in cluster.constants])
 
 
 def entries(cluster: Cluster, arguments: Sequence[Value]) -> tuple[Entry, ...]:

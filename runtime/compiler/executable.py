@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,7 +84,7 @@ class Executable:
     seconds: float
     """Tracing, lowering and compiling."""
     _function: Function = field(repr=False)
-    _compiled: jax.stages.Compiled = field(repr=False)
+    _call: Callable[..., Any] = field(repr=False)
     _weights: list[jax.Array] = field(repr=False)
     flops: float | None = None
     memory_bytes: int | None = None
@@ -98,8 +98,7 @@ class Executable:
     def __call__(self, values: Sequence[Array]) -> list[Array]:
         """Takes all of the cluster's arguments. The results are ready, but stay on the device."""
         arguments = [values[index] for index in self._function.indices]
-        with jax.enable_x64(True):
-            computed, failure = self._compiled(self._weights, *arguments)
+        computed, failure = self._call(self._weights, *arguments)
         if computed:
             computed[0].block_until_ready()  # One execution makes all its results ready at once.
         return self._function.outputs(computed, failure)
@@ -138,7 +137,7 @@ class Compiler:
         own = min(len(events), 1)
         self.other_compilations += len(events) - own
         details = _inspect(compiled) if self._inspect else {}
-        return Executable(own, seconds, function, compiled, weights, **details)
+        return Executable(own, seconds, function, _callable(compiled), weights, **details)
 
     def _parameter(self, argument: Node) -> jax.ShapeDtypeStruct:
         shape = static_shape(argument.attr("_output_shapes")[0].shape)
@@ -154,6 +153,18 @@ class Compiler:
                 f"XLA cannot compile '{function.__name__}' for {self.device_name}: "
                 f"{str(error).splitlines()[0]}. Try another device."
             ) from error
+
+
+def _callable(compiled: jax.stages.Compiled) -> Callable[..., Any]:
+    """JAX narrows 64-bit arguments unless it is told not to, and telling it slows a small call."""
+    if all(leaf.dtype.itemsize < 8 for leaf in jax.tree.leaves(compiled.args_info)):
+        return compiled
+
+    def in_64_bits(*arguments: Any) -> Any:
+        with jax.enable_x64(True):
+            return compiled(*arguments)
+
+    return in_64_bits
 
 
 def _read_only(value: NDArray) -> NDArray:

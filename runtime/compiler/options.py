@@ -4,7 +4,7 @@ from typing import Any
 
 import jax
 
-TINY = 100_000
+TINY = 10_000
 """Elements touched in a call. Below this, optimising the machine code costs more than hundreds
 of calls would win back."""
 
