@@ -29,6 +29,8 @@ chromium: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@# An editable install compiles no bytecode, and the first picture would wait for that.
+	$(BIN)/python -m compileall -q *.py */
 	touch $@
 
 $(TENSORFLOW):
