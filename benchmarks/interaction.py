@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 from viewers import HOST, blank_page, free_port, prepare, running, wait_for_port
 
-PATIENCE_S = 1200
+PATIENCE_S = 300
 REPEATS = 7
 
 # Times the next event of a type. A drag changes no view state, and any other input must.
