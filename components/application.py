@@ -1,20 +1,17 @@
 """Puts the panels around the canvas."""
 
-from pathlib import Path
-
 import dash
 import dash_mantine_components as dmc
 from dash import Dash, html
 from dash.development.base_component import Component
 
+from . import ASSETS
 from .errors import error_banner, show_error
 from .panel import Place
 from .panels import PANELS
 from .panels.opening import OPENS_PATHS
 from .tabs import tabs
 from .view_state import canvas_slot, connect_view, view_stores
-
-_ASSETS = Path(__file__).resolve().parents[1] / "assets"
 
 _THEME = {
     "fontFamily": "var(--font)",
@@ -33,7 +30,7 @@ def create_app(local: bool = True) -> Dash:
         __name__,
         title="jitscope",
         update_title=None,
-        assets_folder=str(_ASSETS),
+        assets_folder=str(ASSETS),
         assets_path_ignore=["canvas"],
         suppress_callback_exceptions=True,  # Charts and pagers come and go with their results.
         enable_mcp=False,

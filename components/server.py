@@ -17,7 +17,6 @@ import threading
 import urllib.parse
 import webbrowser
 from collections.abc import Iterator
-from pathlib import Path
 
 import flask
 from waitress.server import create_server
@@ -28,11 +27,11 @@ from ..graph import JitscopeError
 from ..passes import PassChoice
 from ..view.kinds import KINDS
 from ..view.layout import engine
+from . import ASSETS
 from .background import Task
 from .canvas_routes import Home, canvas_routes
 from .documents import Document, documents
 
-_ASSETS = Path(__file__).resolve().parents[1] / "assets"
 _PANELS_PART = "{%css%}{%app_entry%}{%config%}{%scripts%}{%renderer%}</body></html>"
 _OWN_HOST_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 _PATIENCE_SECONDS = 5
@@ -121,7 +120,7 @@ def _listen(host: str, port: int) -> socket.socket:
 def create_site(home: Home, host: str, local: bool) -> flask.Flask:
     """The canvas and the assets, in front of the Dash app that answers everything else."""
     site = flask.Flask(
-        __name__, static_folder=_ASSETS, static_url_path="/assets", template_folder=_ASSETS
+        __name__, static_folder=ASSETS, static_url_path="/assets", template_folder=ASSETS
     )
     site.register_blueprint(canvas_routes(home), url_prefix="/canvas")
     panels = Task(lambda: _panels_app(local))
@@ -155,7 +154,7 @@ def create_site(home: Home, host: str, local: bool) -> flask.Flask:
 
 def _canvas_part(gallery: bool) -> str:
     def found(pattern: str) -> list[str]:
-        return sorted(path.relative_to(_ASSETS).as_posix() for path in _ASSETS.glob(pattern))
+        return sorted(path.relative_to(ASSETS).as_posix() for path in ASSETS.glob(pattern))
 
     styles, modules = found("canvas/*.css") + found("*.css"), found("canvas/*.js")
     return flask.render_template(

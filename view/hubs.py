@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 
 from ..graph import Graph
+from ..graph.facts import VARIABLE_OPS
 from .outline import Item, Link, Outline
 
 _MOST_LINES = {"node": 14, "group": 5, "control": 3, "weights": 1}
 """How many links of each sort may meet at one side of an item before they become chips."""
-_VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 
 
 def turn_hubs_into_chips(outline: Outline) -> None:
@@ -62,4 +62,4 @@ def _is_weight(name: str, graph: Graph) -> bool:
     node = graph[name]
     if node.op in ("Identity", "ReadVariableOp") and node.inputs:
         node = graph.nodes.get(node.inputs[0].node, node)
-    return node.op in _VARIABLE_OPS
+    return node.op in VARIABLE_OPS

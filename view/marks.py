@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..graph import Graph, TensorRef, TensorType
 from ..graph.ports import dtype_of, output_ports
+from ..graph.wording import format_seconds
 from ..passes.analysis.must_be_const import MustBeConst, must_be_const
 from .drawing import Drawing
 from .faces import constant_text
@@ -126,7 +127,7 @@ class Marks:
 
     def figure(self, value: float) -> str:
         if self.overlay in ("compile-time", "run-time"):
-            return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.3g} ms"
+            return format_seconds(value)
         return f"{value:.0f} compilation{'s' * (value != 1)}"
 
 
