@@ -97,8 +97,8 @@ def power(op: OpContext, x: Array, y: Array) -> Array:
     return op.xp.power(x, y)
 
 
-def _require_divisor(op: OpContext, y: Array) -> None:
-    if is_integer(y):
+def _require_divisor(op: OpContext, x: Array, y: Array) -> None:
+    if is_integer(y) and x.size:
         op.require(y != 0, "integer division by zero")
 
 
@@ -118,19 +118,19 @@ def truncate_div(op: OpContext, x: Array, y: Array) -> Array:
 @broadcasts("FloorDiv")
 def floor_div(op: OpContext, x: Array, y: Array) -> Array:
     """Floats take the floor of the rounded quotient: 1 // 0.1 is 10, where NumPy says 9."""
-    _require_divisor(op, y)
+    _require_divisor(op, x, y)
     return op.xp.floor_divide(x, y) if is_integer(x) else op.xp.floor(x / y)
 
 
 @broadcasts("Mod", "TruncateMod")
 def truncate_mod(op: OpContext, x: Array, y: Array) -> Array:
-    _require_divisor(op, y)
+    _require_divisor(op, x, y)
     return op.xp.fmod(x, y)
 
 
 @broadcasts("FloorMod")
 def floor_mod(op: OpContext, x: Array, y: Array) -> Array:
-    _require_divisor(op, y)
+    _require_divisor(op, x, y)
     return op.xp.mod(x, y)
 
 

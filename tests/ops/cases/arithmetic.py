@@ -39,6 +39,7 @@ CASES = [
     case("PopulationCount", ints(5)),
     case("PopulationCount", ints(5, dtype="i8")),
     case("Pow", ints(4), [0, 1, 2, 5]),
+    case("FloorMod", ints(0), 0),
     case("Pow", ints(2), [1, -1], fails=True),
     case("Pow", floats(4), const(2.0)),
     case("AddV2", array(2**31 - 1, "i32"), 1),
