@@ -12,7 +12,7 @@ from .bounded.indices import true_places
 from .bounded.polynomials import is_fixed, product
 from .bounded.sizes import at_most, maximum
 from .context import Array, Known, NodeContext, OpContext
-from .numerics import lowest
+from .numerics import highest, lowest
 from .registry import evaluates, infers
 
 
@@ -116,6 +116,15 @@ def search_sorted(op: OpContext, rows: Array, values: Array) -> Array:
 @infers("LowerBound", "UpperBound")
 def search_sorted_shape(op: NodeContext, rows: Known, values: Known) -> Shape:
     return dims.merge(op, (dims.size_along(rows.shape, 0), None), values.shape)
+
+
+@pads("LowerBound", "UpperBound")
+def pad_search_sorted(op: PadContext, rows: Buffer, values: Buffer) -> Buffer:
+    """Padding sorts last, where only a value that is as large can pass it."""
+    rows, values = align(op, (rows, 0), (values, 0))
+    places = op.apply(values.dims, mask(op, rows, [1], highest(rows.dtype.numpy)), values)
+    last = op.emit.cast(op.emit.scalar(rows.dims[1].size), places.dtype)
+    return places.held_in(op.emit.op("Minimum", places, last))
 
 
 @evaluates("Where", host_only=True)

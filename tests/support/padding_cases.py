@@ -292,6 +292,10 @@ _TABLE = {
         )
         for padding in ("SAME", "VALID")
     },
+    "search_sorted": (
+        "x: i32[2,n]; v: i32[2,m]",
+        "k = Const(1); c = Cumsum(x, k); a = LowerBound(c, v); b = UpperBound(c, v); return a, b",
+    ),
     "bincount": (
         "i: i32[n]; w: f32[n]",
         "e = Const(f32[0]{}); a = DenseBincount(i, m, e); b = Bincount(i, m, w); return a, b",
