@@ -8,6 +8,7 @@ from .. import runtime
 from ..graph import Graph, JitscopeError, Program, TensorRef
 from ..graph.wording import counted
 from ..passes import PassChoice, Plan, make_plan, run_graph_passes, run_pass
+from ..passes.analysis.calls import FUNCTIONAL_OPS
 from ..passes.bound_shapes import Bound, BoundShapesOptions
 from ..passes.clusters import cut_clusters
 from ..passes.hoist_shape_math import HoistOptions
@@ -29,6 +30,8 @@ class _Candidate:
     has_split: bool = False
     has_inner_clusters: bool = False
     """Some lie inside called functions, where nothing can be bounded."""
+    recompiles_control_flow: bool = False
+    """A cluster that still has several signatures holds a function."""
 
 
 def best_plan(program: Program, plan: Plan, may_swap: bool) -> tuple[Plan, tuple[str, ...]]:
@@ -40,6 +43,11 @@ def best_plan(program: Program, plan: Plan, may_swap: bool) -> tuple[Plan, tuple
         note = "Calls are inlined, so that the sizes inside them can be bounded."
         inlining = plan.with_options("lower-control-flow", LowerOptions(inline_calls=True))
         best = _better(best, _bounded(program, inlining), note)
+    if best.recompiles_control_flow:
+        note = "While, If and Case are lowered, so that the sizes inside them can be bounded."
+        options = LowerOptions(inline_calls=True, unmarked=True)
+        lowering = plan.with_options("lower-control-flow", options)
+        best = _better(best, _bounded(program, lowering), note)
     if best.has_split:
         note = "Splitting a cluster at a window would compile more, so each stays whole."
         best = _better(best, _bounded(program, _with_tensorflows_rewrites(best.plan)), note)
@@ -51,8 +59,9 @@ def best_plan(program: Program, plan: Plan, may_swap: bool) -> tuple[Plan, tuple
 
 
 def _better(best: _Candidate, rival: _Candidate, note: str) -> _Candidate:
-    """A rival may not win by leaving heavy work uncompiled."""
-    if rival.result.compilations >= best.result.compilations or _heavy(rival) < _heavy(best):
+    """A rival may not win by leaving heavy work, or everything, uncompiled."""
+    is_fewer = 0 < rival.result.compilations < best.result.compilations
+    if not is_fewer or _heavy(rival) < _heavy(best):
         return best
     return dataclasses.replace(rival, notes=(note, *rival.notes))
 
@@ -68,8 +77,14 @@ def _has_calls(graph: Graph) -> bool:
 def _bounded(program: Program, plan: Plan) -> _Candidate:
     graph, has_split = _before_bounds(program, plan)
     found = _with_bounds(program, plan, graph)
-    has_inner = bool(found.result.signatures.keys() - graph.clusters.keys())
-    return dataclasses.replace(found, has_split=has_split, has_inner_clusters=has_inner)
+    signatures = found.result.signatures
+    holders = (node.cluster for node in graph.nodes_with_op(*FUNCTIONAL_OPS) if node.cluster)
+    return dataclasses.replace(
+        found,
+        has_split=has_split,
+        has_inner_clusters=bool(signatures.keys() - graph.clusters.keys()),
+        recompiles_control_flow=any(len(signatures.get(name, ())) > 1 for name in holders),
+    )
 
 
 def _before_bounds(program: Program, plan: Plan) -> tuple[Graph, bool]:

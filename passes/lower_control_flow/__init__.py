@@ -34,6 +34,7 @@ _RULES: dict[str, tuple[Callable[[Workspace, Node], None], str]] = {
 @dataclass(frozen=True)
 class LowerOptions:
     inline_calls: bool = option(False, "Inline plain calls too, as Grappler would.")
+    unmarked: bool = option(False, f"Lower a While, If or Case that lacks {_LOWER} too.")
 
 
 _AS_TENSORFLOW = LowerOptions()
@@ -120,7 +121,8 @@ def _why_kept(node: Node, options: LowerOptions) -> str | None:
     if attr := next(filter(node.attrs.get, _COMPILED_ELSEWHERE), None):
         return f"it has {attr}, so a compiler takes it whole"
     if node.op in _RULES:
-        return None if node.attrs.get(_LOWER) else f"it is not marked {_LOWER}"
+        is_wanted = options.unmarked or node.attrs.get(_LOWER)
+        return None if is_wanted else f"it is not marked {_LOWER}"
     if options.inline_calls:
         return "it must be compiled whole" if node.attrs.get("_XlaMustCompile") else None
     return None if node.attrs.get(INLINE) else "only Grappler inlines calls"

@@ -153,3 +153,10 @@ def test_an_export_is_not_colocated_with_a_node_that_was_pruned():
         return gradient
     """)
     assert exported(program, fixed(program)[1])["gradient"].attr("_class") == ("loc:@x",)
+
+
+def test_a_loop_that_needs_a_fed_size_is_lowered_so_that_the_size_can_be_bounded():
+    program = Case("const_while_invariant").program
+    plan, graph, notes = fixed(program)
+    assert "lowered" in notes[0]
+    assert runtime.predict(program, plan, graph=graph).compilations == 1
