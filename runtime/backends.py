@@ -125,4 +125,4 @@ class JaxBackend(DryBackend):
         if meter is None:
             return results, (0, 0)
         count = len(results) - len(meter.needs)
-        return results[:count], meter.measure(dict(zip(meter.needs, results[count:], strict=True)))
+        return results[:count], meter.measure(results[count:])

@@ -1,6 +1,6 @@
 """Turns each cluster into one node, which the executor runs like any other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..graph import Builder, Graph, JitscopeError, Node, TensorRef
@@ -17,7 +17,8 @@ class Collapsed:
     """By the name of the node that stands for it."""
 
 
-def collapse(graph: Graph) -> Collapsed:
+def collapse(graph: Graph, watched: Mapping[str, Sequence[TensorRef]] = {}) -> Collapsed:
+    """By cluster, `watched` names tensors that its node reads after the cluster's own inputs."""
     build = Builder(graph)
     clusters = {build.fresh_name(name): cluster for name, cluster in cut_clusters(graph).items()}
     if not clusters:
@@ -32,7 +33,7 @@ def collapse(graph: Graph) -> Collapsed:
         Node(
             name,
             CLUSTER_OP,
-            tuple(moved.get(ref, ref) for ref in cluster.inputs),
+            tuple(moved.get(ref, ref) for ref in (*cluster.inputs, *watched.get(cluster.name, ()))),
             tuple(dict.fromkeys(owners.get(source, source) for source in cluster.controls)),
         )
         for name, cluster in clusters.items()

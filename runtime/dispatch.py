@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..graph import Graph, NDArray, Node, Workload
+from ..graph import Graph, NDArray, Node, TensorRef, Workload
 from ..passes.base import Stage
 from ..passes.clusters import Cluster
 from ..passes.padding.records import Meter, meters
@@ -58,6 +58,8 @@ class Site:
     """One cluster, and all that is remembered of its calls."""
 
     cluster: Cluster
+    meter: Meter | None
+    """If a graph pass has padded it."""
     binder: Binder
     cache: CompileCache[Compiled]
     """By the `id` of an item of `signatures`, which is quicker to hash than its key."""
@@ -85,12 +87,14 @@ class Dispatcher:
     def __init__(
         self,
         graph: Graph,
+        stages: Sequence[Stage],
         plan: Plan,
         policy: Policy,
         workload: Workload,
         host: Host,
         backend: Backend,
     ) -> None:
+        """`stages` are the graph passes that made `graph`, as far as they are known."""
         self._policy, self._host, self._backend = policy, host, backend
         self._body_plan = plan_for_bodies(plan)
         self._explainer = Explainer(workload)
@@ -98,17 +102,16 @@ class Dispatcher:
         self._collapsed: dict[Graph, Collapsed] = {}
         self._called: dict[str, Graph] = {}
         self.sites: dict[tuple[Graph, str], Site] = {}
-        self.warnings: list[str] = []
-        self.meters: dict[str, Meter] = {}
-        """By cluster, for those that a graph pass has padded."""
-        self.graph = self._collapse(graph)
+        self.warnings = [warning for stage in stages for warning in stage.result.warnings]
+        self._meters = {
+            cluster: meter
+            for stage in stages
+            for cluster, meter in meters(stage.result).items()
+            if all(ref.node in graph for ref in meter.needs)
+        }
+        self.graph = self._collapse(graph, {name: m.needs for name, m in self._meters.items()})
         """What the executor runs."""
         self.begin({})
-
-    def take_note(self, stage: Stage) -> None:
-        """Keeps what a graph pass on the top level has to say about the run."""
-        self.warnings += stage.result.warnings
-        self.meters.update(meters(stage.result))
 
     def begin(self, feeds: Mapping[str, NDArray]) -> None:
         """Starts the record of a step."""
@@ -142,6 +145,10 @@ class Dispatcher:
 
     def call(self, scope: Activation, node: Node, inputs: Sequence[Value]) -> list[Value] | Graph:
         site = self._site(scope, node)
+        if meter := site.meter:
+            count = len(site.cluster.inputs)
+            self._cells.append(meter.measure(inputs[count:]))
+            inputs = inputs[:count]
         binding, tally = site.binder.bind(inputs), self._tallies[site.cluster.name]
         cluster, arguments = binding.cluster, binding.arguments
         key = signatures.cache_key(cluster, arguments)
@@ -162,8 +169,6 @@ class Dispatcher:
             self._compiled.append(compiled.report)
             tally.compile_s += time.perf_counter() - started
         site.previous = call
-        if meter := self.meters.get(cluster.name):
-            self._cells.append(meter.measure(dict(zip(cluster.inputs, arguments, strict=True))))
         if compiled is None:
             return site.cluster.body
         if compiled.run is None:
@@ -206,10 +211,11 @@ class Dispatcher:
             cluster = self._collapsed[scope.graph].clusters[node.name]
             if scope.function:
                 cluster = cluster.replace(name=f"{scope.function}/{cluster.name}")
-            self.sites[key] = Site(cluster, Binder(cluster, self._host), CompileCache(self._policy))
+            meter, binder = self._meters.get(cluster.name), Binder(cluster, self._host)
+            self.sites[key] = Site(cluster, meter, binder, CompileCache(self._policy))
         return self.sites[key]
 
-    def _collapse(self, graph: Graph) -> Graph:
-        collapsed = collapse(graph)
+    def _collapse(self, graph: Graph, watched: Mapping[str, Sequence[TensorRef]] = {}) -> Graph:
+        collapsed = collapse(graph, watched)
         self._collapsed[collapsed.graph] = collapsed
         return collapsed.graph

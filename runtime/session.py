@@ -56,10 +56,8 @@ class Session:
         if isinstance(self._backend, JaxBackend) and (options.device or self._may_compile):
             self._backend.start()  # So that loading JAX is no part of the first step's time.
         self._dispatcher = Dispatcher(
-            self._graph, plan, options.policy, program.workload, self._host, self._backend
+            self._graph, stages, plan, options.policy, program.workload, self._host, self._backend
         )
-        for stage in stages:
-            self._dispatcher.take_note(stage)
         self._executor = Executor(self._host, self._dispatcher, None, options.max_iterations)
 
     def step(self, feeds: Mapping[str, NDArray]) -> tuple[list[NDArray], StepResult]:

@@ -135,8 +135,9 @@ def _describe(
         reason = "moves to the host, where it has its true shape again"
         report.decisions.append(Decision(name, reason, True, (name,), added=added))
     members = set(graph.clusters.get(cluster.name, ()))
-    arguments = {ref for name in members for ref in graph[name].inputs if ref.node not in members}
-    meter = meter_of(scope, (scope.graph[name] for name in cluster.members), arguments.__contains__)
+    at_hand = {ref for name in members for ref in graph[name].inputs if ref.node not in members}
+    at_hand.update(graph[name].output() for name in attempt.entered if name in graph)
+    meter = meter_of(scope, (scope.graph[name] for name in cluster.members), at_hand.__contains__)
     kept = tuple(root.bound for root in attempt.roots)
     report.details[cluster.name] = ClusterBounds(kept, declined, meter)
 

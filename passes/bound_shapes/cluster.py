@@ -10,6 +10,7 @@ from ...graph import Builder, DType, Graph, Node, TensorRef, TensorType
 from ...graph.ports import dtype_of, output_ports
 from ...graph.tensors import static_shape
 from ...ops import Known
+from ...ops.bounded.emitter import Emitter
 from ...ops.bounded.polynomials import Size, all_atoms, as_atom
 from ...ops.bounded.sizes import evaluate
 from ..analysis.frames import infer_frames
@@ -18,6 +19,7 @@ from ..analysis.values import Value
 from ..analysis.values.terms import MOST_TERMS
 from ..clusters import Cluster
 from ..padding.library import Library
+from ..padding.records import tensors_behind
 from ..padding.scope import Failure, Scope
 from ..padding.taints import RUN_TIME, Taint
 from .entering import Root, bucketed, padded
@@ -33,6 +35,11 @@ class Attempt:
     entering: dict[TensorRef, tuple[str, ...]] = field(default_factory=dict)
     """The host's nodes for each tensor that enters."""
     leaving: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def entered(self) -> set[str]:
+        """All the host's nodes in front of the cluster."""
+        return {name for names in self.entering.values() for name in names}
 
     def blamed(self, failure: Failure) -> list[Bound]:
         """The bounds behind a node that could not be rewritten."""
@@ -145,12 +152,14 @@ def _leave(attempt: Attempt) -> None:
     scope = attempt.scope
     host = scope.build.within("", anchors=scope.build.anchors)
     checks = []
+    on_host = Emitter(host)
     for check in scope.emit.checks.values():
         checks.append(check.as_assert(host.within(check.node, anchors=host.anchors)).name)
     for name in scope.renamed:
         node, count = scope.graph[name], len(host.nodes)
         outside = host.within(name, anchors=host.anchors)
-        refs = list(_trimmed(scope, outside, node))
+        on_host.build = outside
+        refs = list(_trimmed(attempt, on_host, node))
         if len(refs) > 1:
             last = outside.node("IdentityN", refs)
         else:
@@ -161,12 +170,16 @@ def _leave(attempt: Attempt) -> None:
         attempt.leaving[name] = tuple(host.nodes)[count:-1]
 
 
-def _trimmed(scope: Scope, host: Builder, node: Node) -> Iterator[TensorRef]:
+def _trimmed(attempt: Attempt, host: Emitter, node: Node) -> Iterator[TensorRef]:
+    """Sizes that follow from the host's own tensors need not come back from the device."""
+    scope, entered = attempt.scope, attempt.entered
     for port in range(len(output_ports(node, scope.graph.functions))):
         ref = node.output(port)
         if scope.is_bounded(ref):
             op = scope.context(node)
             x = scope.compacted(op, ref)
-            yield host.op("Slice", x.ref, [0] * x.rank, op.emit.vector(x.sizes), name="trim")
+            is_known = all(source.node in entered for source in tensors_behind(x.sizes))
+            sizes = (host if is_known else op.emit).vector(x.sizes)
+            yield host.build.op("Slice", x.ref, [0] * x.rank, sizes, name="trim")
         else:
             yield scope.held(ref)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -59,16 +59,19 @@ class Meter:
     def needs(self) -> tuple[TensorRef, ...]:
         return tensors_behind((self.real, self.total))
 
-    def measure(self, values: Fetched) -> tuple[int, int]:
-        """The real cells of one call, and all cells. It runs in every call, so it remembers."""
-        key = tuple(_read(source, values) for source in self._sources)
+    def measure(self, needed: Sequence[NDArray]) -> tuple[int, int]:
+        """The real cells of one call, and all cells, from the tensors in `needs`."""
+        key = tuple([_read(source, needed[place]) for source, place in self._sources])
         if key not in self._counts:
+            values = dict(zip(self.needs, needed, strict=True))
             self._counts[key] = _number(self.real, values), _number(self.total, values)
         return self._counts[key]
 
     @functools.cached_property
-    def _sources(self) -> list[Source]:
-        return [atom.source for atom in all_atoms((self.real, self.total)) if atom.source]
+    def _sources(self) -> list[tuple[Source, int]]:
+        """Each with its tensor's place in `needs`."""
+        sources = (atom.source for atom in all_atoms((self.real, self.total)) if atom.source)
+        return [(source, self.needs.index(source.tensor)) for source in sources]
 
 
 def meters(result: PassResult) -> dict[str, Meter]:
@@ -82,11 +85,10 @@ def tensors_behind(sizes: Iterable[Size]) -> tuple[TensorRef, ...]:
 
 
 def _number(size: Size, values: Fetched) -> int:
-    return evaluate(size, lambda source: _read(source, values))
+    return evaluate(size, lambda source: _read(source, values[source.tensor]))
 
 
-def _read(source: Source, values: Fetched) -> int:
-    array = values[source.tensor]
+def _read(source: Source, array: NDArray) -> int:
     if source.kind == "dimension":
         return int(array.shape[source.position])
-    return int(np.asarray(array).flat[source.position])
+    return int(np.asarray(array).item(source.position))

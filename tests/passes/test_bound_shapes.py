@@ -141,7 +141,7 @@ def test_every_bounded_tensor_shows_its_bucket_and_the_padding_can_be_measured()
     result = bounded(MODEL, "x:0=4; x:1=2")
     meter = meters(result)["c"]
     values = evaluate_graph(result.graph.replace(outputs=meter.needs), x=np.ones((3, 2)))
-    assert meter.measure(dict(zip(meter.needs, values, strict=True))) == (6 + 2, 8 + 2)
+    assert meter.measure(values) == (6 + 2, 8 + 2)
     assert result.details["e/padded"][0].tensor == TensorRef("e/padded")
 
 

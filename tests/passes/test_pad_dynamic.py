@@ -177,7 +177,7 @@ def test_the_page_can_tell_real_cells_from_padding():
     assert [(axis.bound, axis.origin) for axis in output.axes] == [("8", "'n'")]
     values = {TensorRef("n"): np.array(3)}
     assert (output.needs, output.measure(values)) == ((TensorRef("n"),), ((3,), (8,)))
-    assert meters(result)[""].measure(values) == (3 + 3 + 1, 8 + 8 + 1)
+    assert meters(result)[""].measure([np.array(3)]) == (3 + 3 + 1, 8 + 8 + 1)
 
 
 def loop(body):
