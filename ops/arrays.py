@@ -47,7 +47,8 @@ def vector(op: NodeContext, value: NDArray, operand: str, length: int | None = N
     if value.ndim != 1 or length not in (None, value.size):
         wanted = "a vector" if length is None else f"a vector of length {length}"
         raise op.error(f"'{operand}' must be {wanted}, but has shape {format_shape(value.shape)}")
-    return list(value.tolist())
+    numbers: list[int] = value.tolist()
+    return numbers
 
 
 def require_indices(op: OpContext, indices: Array, limit: int, least: int = 0) -> None:

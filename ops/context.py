@@ -54,10 +54,13 @@ class NodeContext:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.answers: dict[Hashable, Any] = {}
-        """What the `remembered` helpers have said about this node."""
+        """Its attributes, and what the `remembered` helpers have said about it."""
 
     def attr(self, name: str) -> Any:
-        return self.node.attr(name)
+        value = self.answers.get(name)
+        if value is None:
+            value = self.answers[name] = self.node.attr(name)
+        return value
 
     def choice(self, name: str, *handled: object) -> Any:
         """An attribute of which the rule handles only the given values."""
@@ -101,7 +104,7 @@ class OpContext(NodeContext):
         Compiled code cannot raise, so there the check becomes a flag that the host reads after
         the call, and the rule goes on.
         """
-        if holds is not True and not np.all(holds):
+        if holds is not True and not np.asarray(holds).all():
             raise self.error(fault.format(*(np.asarray(value).tolist() for value in values)))
 
     def constant(self, value: Array, operand: str) -> NDArray:

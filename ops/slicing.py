@@ -1,6 +1,7 @@
 """Contiguous windows of a tensor."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,28 +15,38 @@ from .bounded.cells import rebound, taken_as_size, window
 from .bounded.context import PadContext, pads
 from .bounded.polynomials import is_fixed
 from .bounded.sizes import at_most, clip, less, maximum, select
-from .context import Array, Known, NodeContext, OpContext, is_static
+from .context import Array, Known, NodeContext, OpContext, is_static, remembered
 from .registry import evaluates, infers
 
 
 @evaluates("Slice", run_time=["begin"])
 def slice_(op: OpContext, x: Array, begin: Array, size: NDArray) -> Array:
     sizes = vector(op, size, "size", x.ndim)
-    fault = f"a window at begin {{}} of size {sizes} is out of range for shape {list(x.shape)}"
     if is_static(begin) or -1 in sizes:
         # A size of -1 makes the output's shape depend on `begin`.
         starts = vector(op, op.constant(begin, "begin"), "begin", x.ndim)
-        stops = [d if n == -1 else b + n for b, n, d in zip(starts, sizes, x.shape, strict=True)]
-        if not all(0 <= b <= e <= d for b, e, d in zip(starts, stops, x.shape, strict=True)):
-            raise op.error(fault.format(starts))
-        return x[(*map(slice, starts, stops), ...)]
+        return x[_fixed_window(op, x.shape, tuple(starts), tuple(sizes))]
     if min(sizes, default=0) < 0:
         raise op.error(f"size {sizes} may hold no negative number but -1")
     # A dynamic slice would move the window back inside, where plain TensorFlow fails.
     room = np.array(x.shape, np.int64) - np.array(sizes, np.int64)
     begin = begin.astype(np.int64)
-    op.require((begin >= 0) & (begin <= room), fault, begin)
+    op.require((begin >= 0) & (begin <= room), _out_of_range(x.shape, sizes), begin)
     return _window(op, x, begin, sizes) if np.all(room >= 0) else zeros(op, sizes, x.dtype)
+
+
+@remembered
+def _fixed_window(
+    op: OpContext, shape: tuple[int, ...], starts: tuple[int, ...], sizes: tuple[int, ...]
+) -> tuple[Any, ...]:
+    stops = [d if n == -1 else b + n for b, n, d in zip(starts, sizes, shape, strict=True)]
+    if not all(0 <= b <= e <= d for b, e, d in zip(starts, stops, shape, strict=True)):
+        raise op.error(_out_of_range(shape, sizes).format(list(starts)))
+    return (*map(slice, starts, stops), ...)
+
+
+def _out_of_range(shape: Sequence[int], sizes: Sequence[int]) -> str:
+    return f"a window at begin {{}} of size {list(sizes)} is out of range for shape {list(shape)}"
 
 
 @infers("Slice")

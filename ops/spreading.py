@@ -169,9 +169,10 @@ def margins(op: NodeContext, value: NDArray, rank: int) -> list[list[int]]:
     """An operand that holds, for each axis, a count for its start and one for its end."""
     if value.shape != (rank, 2):
         raise op.error(f"its margins must have shape [{rank},2], not {format_shape(value.shape)}")
-    if (value < 0).any():
-        raise op.error(f"its margins {value.tolist()} cannot be negative")
-    return list(value.tolist())
+    pairs: list[list[int]] = value.tolist()
+    if min(map(min, pairs), default=0) < 0:
+        raise op.error(f"its margins {pairs} cannot be negative")
+    return pairs
 
 
 def _grown(shape: Dims, pairs: Sequence[Sequence[int]]) -> Dims:

@@ -14,9 +14,10 @@ from ..graph import Function, Graph, JitscopeError, Node, facts
 from ..ops import NodeContext
 from ..ops.registry import Kernel
 from .bodies import running_body
-from .host import Host, Value
+from .host import Host, Value, read_only
 from .results import MAX_ITERATIONS
 from .schedule import Frame, Schedule, Task, schedule
+from .size_math import remembering, size_nodes
 
 MAX_CALL_DEPTH = 2_000
 CLUSTER_OP = "_XlaClusterCall"
@@ -158,13 +159,15 @@ class Executor:
         node = task.node
         fire: Firing
         if node.op == "Const":
-            fire = functools.partial(_give, [self._constant(scope, node)])
+            fire = _giving([self._constant(scope, node)])
         elif rule := _RULES.get(
             node.op, Executor._call if node.op in scope.graph.functions else None
         ):
             fire = MethodType(rule, self)
         else:
-            fire = functools.partial(_compute, self._host.kernel(node))
+            kernel = self._host.kernel(node)
+            is_size = node.name in size_nodes(scope.graph)
+            fire = _computing(remembering(node, kernel) if is_size else kernel)
         if task.dereferences:
             fire = functools.partial(self._on_values, fire, task.dereferences)
         task.fire = fire
@@ -202,7 +205,7 @@ class Executor:
         )
 
     def _constant(self, scope: Activation, node: Node) -> Value:
-        (value,) = _compute(self._host.kernel(node), scope, node, ())
+        (value,) = _computing(self._host.kernel(node))(scope, node, ())
         self._host.weights.add(id(value))
         return value
 
@@ -328,22 +331,25 @@ class Executor:
         return self._bodies[function]
 
 
-def _give(outputs: Values, scope: Activation, node: Node, inputs: Values) -> Values:
-    return outputs
+def _giving(outputs: Values) -> Firing:
+    return lambda scope, node, inputs: outputs
 
 
-def _compute(kernel: Kernel, scope: Activation, node: Node, inputs: Values) -> Values:
-    try:
-        return kernel(inputs)
-    except JitscopeError as error:
-        _place(error, scope)
-        raise
+def _computing(kernel: Kernel) -> Callable[[Activation, Node, Values], Values]:
+    def fire(scope: Activation, node: Node, inputs: Values) -> Values:
+        try:
+            return kernel(inputs)
+        except JitscopeError as error:
+            _place(error, scope)
+            raise
+
+    return fire
 
 
 @functools.cache
 def _value_index(index: int) -> Value:
     """A `Merge`'s second output. It is shared, so it is read-only."""
-    return np.broadcast_to(np.int32(index), ())
+    return read_only(np.array(index, np.int32))
 
 
 def _place(error: JitscopeError, scope: Activation) -> None:

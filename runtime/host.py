@@ -33,10 +33,18 @@ class Host:
 
     def fetch(self, value: Value) -> Value:
         """Brings a tensor to the host. Resources and lists are there already."""
-        return np.asarray(value) if hasattr(value, "__array__") else value
+        is_elsewhere = type(value) is not np.ndarray and hasattr(value, "__array__")
+        return np.asarray(value) if is_elsewhere else value
 
     def read(self, reader: Node, variable: Variable) -> Value:
         return self.variables.read(OpContext(reader), variable)
+
+
+def read_only(value: NDArray) -> NDArray:
+    """A view for an array that many calls return, so that no caller can change it."""
+    view = np.asarray(value).view()
+    view.flags.writeable = False
+    return view
 
 
 def outline(value: Value) -> NDArray:

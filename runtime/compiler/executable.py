@@ -17,6 +17,7 @@ from ...graph.tensors import static_shape
 from ...ops import Array, OpContext, evaluate
 from ...ops.context import is_static
 from ...passes.padding import ON_HOST
+from ..host import read_only
 from . import control_flow, lists
 from .devices import Resident, choose_device, describe_device
 from .events import watch_compilations
@@ -56,7 +57,7 @@ class Function:
         scope = Scope(self.tracing, self.graph)
         scope.run(dict(zip(self.indices, arguments, strict=True)), refs)
         self.tracing.weights = {}
-        known = {ref: _read_only(scope[ref]) for ref in refs if is_static(scope[ref])}
+        known = {ref: read_only(scope[ref]) for ref in refs if is_static(scope[ref])}
         computed = [ref for ref in dict.fromkeys(refs) if ref not in known]
         order = (*computed, *known, *(node.output() for node in self.on_host))
         self._known = list(known.values())
@@ -165,11 +166,6 @@ def _callable(compiled: jax.stages.Compiled) -> Callable[..., Any]:
             return compiled(*arguments)
 
     return in_64_bits
-
-
-def _read_only(value: NDArray) -> NDArray:
-    """Every call returns this one array, so no caller may change it."""
-    return np.broadcast_to(value, value.shape)
 
 
 def _require_arrays(graph: Graph, name: str) -> None:
