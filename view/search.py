@@ -1,12 +1,14 @@
 """Finds nodes by name, op, attribute or regular expression."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..graph import Graph, JitscopeError, Node
 from ..graph.text import format_attr
 
+REGEX_SECONDS = 5
 _VALUES_SEARCHED = 16
 
 
@@ -50,11 +52,7 @@ def _distance(hit: Hit, wanted: str) -> int:
 
 def _test(word: str) -> Callable[[Node], object]:
     if len(word) > 2 and word[0] == word[-1] == "/":
-        try:
-            pattern = re.compile(word[1:-1], re.IGNORECASE)
-        except re.error as error:
-            raise JitscopeError(f"{word} is not a regular expression: {error.msg}.") from None
-        return lambda node: pattern.search(node.name) or pattern.search(node.op)
+        return _regular_expression(word)
     word = word.casefold()
     if word.startswith("op:"):
         return lambda node: node.op.casefold() == word.removeprefix("op:")
@@ -63,6 +61,27 @@ def _test(word: str) -> Callable[[Node], object]:
         return lambda node: any(value in text.casefold() for text in _values(node, attribute))
     part = re.sub(r"^\^|:\d+$", "", word)  # As pasted from a GraphDef's inputs.
     return lambda node: part in node.name.casefold() or part in node.op.casefold()
+
+
+def _regular_expression(word: str) -> Callable[[Node], object]:
+    """Some patterns take years on a long name, so all matching shares one deadline."""
+    import regex
+
+    try:
+        pattern = regex.compile(word[1:-1], regex.IGNORECASE)
+    except regex.error as error:
+        raise JitscopeError(f"{word} is not a regular expression: {error}.") from None
+    deadline = time.monotonic() + REGEX_SECONDS
+
+    def matches(text: str) -> object:
+        try:
+            return pattern.search(text, timeout=max(deadline - time.monotonic(), 0))
+        except TimeoutError:
+            raise JitscopeError(
+                f"{word} took over {REGEX_SECONDS} s to match. Write it without nested repeats."
+            ) from None
+
+    return lambda node: matches(node.name) or matches(node.op)
 
 
 def _values(node: Node, attribute: str) -> Iterator[str]:

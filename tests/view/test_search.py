@@ -44,3 +44,10 @@ def test_function_bodies_are_searched_too():
 def test_a_broken_regular_expression_is_named():
     with pytest.raises(JitscopeError, match=r"/\(a/ is not a regular expression"):
         search(GRAPH, "/(a/")
+
+
+@pytest.mark.parametrize("seconds", [0, 0.05])
+def test_a_regular_expression_that_would_never_end_is_given_up(monkeypatch, seconds):
+    monkeypatch.setattr("jitscope.view.search.REGEX_SECONDS", seconds)
+    with pytest.raises(JitscopeError, match="without nested repeats"):
+        search(parse(f"{'a' * 80}_ = Const(1)"), r"/^(a|aa)+\1$/")
