@@ -1,10 +1,16 @@
 """`jitscope [GRAPH]`."""
 
+from __future__ import annotations
+
 import functools
+from typing import TYPE_CHECKING
 
 import click
 
 from . import flags
+
+if TYPE_CHECKING:
+    from ..runtime.results import Policy
 
 
 @click.command()
@@ -12,9 +18,20 @@ from . import flags
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", type=click.IntRange(0, 65535), default=8050, show_default=True)
 @click.option("--no-browser", is_flag=True, help="Do not open the page in a browser.")
-def command(request: flags.Request, host: str, port: int, no_browser: bool) -> None:
+@flags.policy
+@flags.device
+def command(
+    request: flags.Request,
+    host: str,
+    port: int,
+    no_browser: bool,
+    policy: Policy,
+    device: str | None,
+) -> None:
     """Serve the page, on GRAPH or a demo. This is the default."""
+    from ..components.runs import runs
     from ..components.server import serve
 
+    runs.device = device
     source = request.source or None
-    serve(source, request.selection, request.choice, host, port, open_browser=not no_browser)
+    serve(source, request.selection, request.choice, policy, host, port, not no_browser)

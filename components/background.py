@@ -1,5 +1,6 @@
 """Work that goes on in a thread while the page keeps answering."""
 
+import contextlib
 import logging
 import threading
 from collections.abc import Callable
@@ -7,10 +8,15 @@ from concurrent import futures
 from typing import Generic, TypeVar
 
 from ..graph import JitscopeError
+from ..graph.cancelling import Cancelled, cancel_request
 
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
+
+
+class CancelledError(JitscopeError):
+    """What a cancelled task ends with."""
 
 
 def as_user_error(error: BaseException) -> JitscopeError:
@@ -31,11 +37,19 @@ class Task(Generic[T]):
         self._compute = compute
         self._future: futures.Future[T] = futures.Future()
         self._started = threading.Lock()
+        self._cancelled = threading.Event()
 
     def start(self) -> None:
         if self._started.acquire(blocking=False):
             # An executor would hold the process open until a long pass had ended.
             threading.Thread(target=self._run, daemon=True).start()
+
+    def cancel(self) -> None:
+        """Ends it at once for those who wait. Its thread stops at the work's next pause."""
+        self._started.acquire(blocking=False)
+        self._cancelled.set()
+        with contextlib.suppress(futures.InvalidStateError):
+            self._future.set_exception(CancelledError("Cancelled."))
 
     def wait(self) -> T:
         self.start()
@@ -61,7 +75,12 @@ class Task(Generic[T]):
         return error if isinstance(error, JitscopeError) else None
 
     def _run(self) -> None:
-        try:
-            self._future.set_result(self._compute())
-        except Exception as error:
-            self._future.set_exception(as_user_error(error))
+        cancel_request.set(self._cancelled)
+        # A cancelled task's future has ended already, and takes no second outcome.
+        with contextlib.suppress(Cancelled, futures.InvalidStateError):
+            try:
+                value = self._compute()
+            except Exception as error:
+                self._future.set_exception(as_user_error(error))
+            else:
+                self._future.set_result(value)

@@ -10,13 +10,14 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..formats import Model, Selection, make_program, opening_graph
 from ..formats.demos import find_demo
 from ..formats.model import DEMO_PREFIX
 from ..graph import Constant, Graph, JitscopeError, NDArray, Program
+from ..graph.cancelling import stop_if_cancelled
 from ..passes import Kind, PassChoice, PassResult, Plan, Stage, recorded_stages, run_graph_passes
 from .background import Task
 from .runs import before_rewrites
@@ -77,13 +78,20 @@ class Document:
         """Starts the passes, and the verdict after them."""
         self.verdict.start()
 
+    def cancel(self, step: int) -> None:
+        """Gives up the passes and predictions that have not ended. The others' results stay."""
+        predictions = (self.verdict_before_rewrites, self.verdict, self.compile_time(step))
+        for task in (*predictions, self.passes, self.plan):
+            task.cancel()
+        self._end_passes()
+
     def stages(self, step: int = 0, cluster: str | None = None) -> Sequence[Stage]:
         """Those that have ended: the graph as loaded, the graph passes, then one cluster's."""
         if self.passes.value is None:
             return tuple(self._stages)
         task = self.compile_time(step)
         task.start()
-        return (*self._stages, *_of_cluster(task.value or (), cluster))
+        return (*self._stages, *task.of_cluster(cluster))
 
     def stage(self, index: int, step: int = 0, cluster: str | None = None) -> Stage:
         """Waits for the stage; gives the last one if there are not so many."""
@@ -126,21 +134,25 @@ class Document:
         try:
             for stage in self._graph_stages():
                 with self._stage_ended:
+                    stop_if_cancelled()
                     self._stages.append(stage)
                     self._stage_ended.notify_all()
         finally:
-            with self._stage_ended:
-                self._passes_over = True
-                self._stage_ended.notify_all()
+            self._end_passes()
         return self._stages[-1].after if len(self._stages) > 1 else self.program.wait().graph
+
+    def _end_passes(self) -> None:
+        with self._stage_ended:
+            self._passes_over = True
+            self._stage_ended.notify_all()
 
     def _graph_stages(self) -> Iterator[Stage]:
         if self.model.recorded:
             return recorded_stages(self.model.graph, self.model.recorded)
         return run_graph_passes(self.program.wait().graph, self.plan.wait())
 
-    def _compile_time(self, step: int) -> Task[Sequence[Stage]]:
-        def compute() -> Sequence[Stage]:
+    def _compile_time(self, step: int) -> CompileTime:
+        def compute() -> Iterable[Stage]:
             from ..runtime import compile_time_stages
 
             graph, program = self.passes.wait(), self.program.wait()
@@ -148,7 +160,7 @@ class Document:
                 return ()
             return compile_time_stages(program, self.plan.wait(), graph, step)
 
-        return Task(compute)
+        return CompileTime(compute)
 
     def _explain(self) -> Verdict:
         from ..diagnosis import explain
@@ -182,11 +194,30 @@ class Document:
         return Task(lambda: infer_shapes(graph, known))
 
 
-def _of_cluster(stages: Sequence[Stage], cluster: str | None) -> list[Stage]:
-    """The first cluster stands in for one that is not compiled in this step."""
-    clusters = [stage.cluster for stage in stages]
-    chosen = cluster if cluster in clusters else next(iter(clusters), None)
-    return [stage for stage in stages if stage.cluster == chosen]
+class CompileTime(Task[None]):
+    """One step's compile-time stages. Those before a pass that fails are kept."""
+
+    def __init__(self, compute: Callable[[], Iterable[Stage]]) -> None:
+        stages: list[Stage] = []
+        super().__init__(lambda: stages.extend(compute()))
+        self._stages = stages
+
+    @property
+    def stages(self) -> Sequence[Stage]:
+        return tuple(self._stages) if self.done else ()
+
+    @property
+    def clusters(self) -> list[str]:
+        return list(dict.fromkeys(stage.cluster for stage in self.stages if stage.cluster))
+
+    def chosen(self, cluster: str | None) -> str | None:
+        """For a cluster that the step does not compile: its first, or the one that failed."""
+        clusters = self.clusters
+        return cluster if cluster in clusters or not clusters else clusters[-1 if self.error else 0]
+
+    def of_cluster(self, cluster: str | None) -> list[Stage]:
+        chosen = self.chosen(cluster)
+        return [stage for stage in self.stages if stage.cluster == chosen]
 
 
 class Documents:

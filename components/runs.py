@@ -20,7 +20,7 @@ from .store import Store, new_key
 if TYPE_CHECKING:
     from ..diagnosis import Proof
     from ..diagnosis.sweep import Sweep
-    from ..runtime.results import RunOptions, RunResult, StepResult
+    from ..runtime.results import Policy, RunOptions, RunResult, StepResult
     from ..runtime.worker import Job, Worker
 
 BEFORE, AFTER = "before", "after"
@@ -81,11 +81,12 @@ def prove_fix(program: Program, choice: PassChoice, options: RunOptions, report:
     return dataclasses.replace(proof, original=original, fixed=fixed)
 
 
-def sweep_splits(program: Program, plan: Plan, report: Report) -> Sweep:
+def sweep_splits(program: Program, plan: Plan, device: str | None, report: Report) -> Sweep:
     """The worker's job for the sweep of space-to-batch."""
     from ..diagnosis.sweep import splits_to_try, sweep
 
-    return sweep(program, plan, splits_to_try(plan), functools.partial(_report_step, report))
+    on_step = functools.partial(_report_step, report)
+    return sweep(program, plan, splits_to_try(plan), on_step, device=device)
 
 
 @functools.cache
@@ -113,6 +114,13 @@ class Runs:
 
     def __init__(self) -> None:
         self._jobs: Store[Job] = Store(_KEPT)
+        self.device: str | None = None
+        """As `--device` names it."""
+
+    def options(self, policy: Policy, inspect: bool = False) -> RunOptions:
+        from ..runtime.results import RunOptions
+
+        return RunOptions(policy, self.device, inspect=inspect)
 
     @functools.cached_property
     def worker(self) -> Worker:

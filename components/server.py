@@ -17,6 +17,7 @@ import threading
 import urllib.parse
 import webbrowser
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import flask
 from waitress.server import create_server
@@ -32,6 +33,9 @@ from .background import Task
 from .canvas_routes import Home, canvas_routes
 from .documents import Document, documents
 
+if TYPE_CHECKING:
+    from ..runtime.results import Policy
+
 _PANELS_PART = "{%css%}{%app_entry%}{%config%}{%scripts%}{%renderer%}</body></html>"
 _OWN_HOST_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 _PATIENCE_SECONDS = 5
@@ -42,6 +46,7 @@ def serve(
     source: str | None,
     selection: Selection,
     choice: PassChoice,
+    policy: Policy = "strict",
     host: str = "127.0.0.1",
     port: int = 8050,
     open_browser: bool = True,
@@ -50,7 +55,7 @@ def serve(
     _tune_interpreter()
     with contextlib.closing(Server(host, port, gallery=source is None)) as server:
         source = source or f"demo:{list_demos()[0].name}"
-        server.show(documents.open(load(source), selection, choice, source=source, pinned=True))
+        server.show(documents.open(load(source), selection, choice, policy, source, pinned=True))
         gc.freeze()
         print(f"jitscope is at {server.url} (Ctrl+C stops it)", flush=True)
         if open_browser:

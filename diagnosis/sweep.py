@@ -65,6 +65,7 @@ def sweep(
     seconds: float = 2.0,
     inspect: bool = False,
     clock: Callable[[], float] = time.perf_counter,
+    device: str | None = None,
 ) -> Sweep:
     """Times warm rounds for about `seconds` in all. `on_step` names each cold run by its splits.
 
@@ -72,7 +73,7 @@ def sweep(
     """
     graph = [program.graph, *(stage.after for stage in run_graph_passes(program.graph, plan))][-1]
     # A small plain cluster would be compiled with less effort, which would flatter the pass.
-    options = RunOptions(inspect=inspect, optimize=True)
+    options = RunOptions(device=device, inspect=inspect, optimize=True)
     plans = {count: _with_splits(plan, count) for count in (PLAIN, *splits)}
     sessions = {count: Session(program, each, options, graph) for count, each in plans.items()}
     cold = {n: session.run(functools.partial(on_step, str(n))) for n, session in sessions.items()}

@@ -10,6 +10,7 @@ from typing import Any
 from ..formats.demos import Demo, find_demo
 from ..formats.model import DEMO_PREFIX
 from ..graph import Graph, JitscopeError
+from ..graph.cancelling import stop_if_cancelled
 from .base import Kind, Pass, PassResult, Stage
 from .checks import require_no_new_problems
 from .options import read_options
@@ -105,6 +106,7 @@ def make_plan(choice: PassChoice) -> Plan:
 
 
 def run_pass(step: Pass, graph: Graph, options: object, cluster: str | None = None) -> Stage:
+    stop_if_cancelled()
     result = step.run(graph, options)
     if result.graph is not graph:
         require_no_new_problems(step.name, graph, result.graph)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..graph import Graph
@@ -27,8 +27,8 @@ HOST = "cpu"
 """The device of a run that compiles nothing."""
 
 
-def stages_of(call: Call, plan: Plan) -> list[Stage]:
-    return list(run_compile_time_passes(call.cluster, as_known(call.signature), plan))
+def stages_of(call: Call, plan: Plan) -> Iterator[Stage]:
+    return run_compile_time_passes(call.cluster, as_known(call.signature), plan)
 
 
 def _reads_padding(body: Graph) -> bool:
@@ -67,7 +67,7 @@ class DryBackend:
         return Compiled(report, None)
 
     def _run_passes(self, call: Call) -> list[Stage]:
-        stages = stages_of(call, self._plan)
+        stages = list(stages_of(call, self._plan))
         self.warnings += [warning for stage in stages for warning in stage.result.warnings]
         return stages
 

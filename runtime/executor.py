@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from ..graph import Function, Graph, JitscopeError, Node, facts
+from ..graph.cancelling import stop_if_cancelled
 from ..ops import NodeContext
 from ..ops.registry import Kernel
 from .bodies import running_body
@@ -98,6 +99,7 @@ class Executor:
         result: Any = None
         with np.errstate(all="ignore"):
             while routines:
+                stop_if_cancelled()
                 try:
                     routines.append(routines[-1].send(result))
                     result = None
@@ -185,6 +187,7 @@ class Executor:
     def _loop(self, scope: Activation, frame: Frame) -> Routine:
         slots = scope.slots
         for iteration in range(self._max_iterations + 1):
+            stop_if_cancelled()
             scope.loops.append((frame.name, iteration))
             yield from self._round(scope, frame)
             scope.loops.pop()
@@ -276,6 +279,7 @@ class Executor:
     def _while(self, scope: Activation, node: Node, state: Values) -> Routine:
         condition, body = node.attr("cond").name, node.attr("body").name
         for iteration in range(self._max_iterations + 1):
+            stop_if_cancelled()
             scope.loops.append((node.name, iteration))
             goes_on = self._is_true((yield from self._invoke(scope, node, condition, state))[0])
             if goes_on:

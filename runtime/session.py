@@ -163,13 +163,24 @@ def predict(
     return Session(program, plan, RunOptions(policy), graph, dry=True).run()
 
 
-def compile_time_stages(program: Program, plan: Plan, graph: Graph, step: int = 0) -> list[Stage]:
-    """The compile-time passes on each cluster that a step calls, for its first signature there."""
+def compile_time_stages(
+    program: Program, plan: Plan, graph: Graph, step: int = 0
+) -> Iterator[Stage]:
+    """The compile-time passes on each cluster that a step calls, for its first signature there.
+
+    If the step fails, the stages up to the failure come before its error.
+    """
     feeds = feeds_of(program, step)
     session = Session(program, plan, graph=graph, dry=True)
-    session.step(feeds)
-    calls = [site.first for site in session.sites if site.first]
-    return [stage for call in calls for stage in stages_of(call, plan)]
+    failure = None
+    try:
+        session.step(feeds)
+    except JitscopeError as error:
+        failure = error
+    for site in session.sites:
+        yield from stages_of(site.first, plan) if site.first else ()
+    if failure:
+        raise failure
 
 
 def feeds_of(program: Program, step: int) -> Mapping[str, NDArray]:

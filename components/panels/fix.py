@@ -13,7 +13,6 @@ from dash.exceptions import PreventUpdate
 
 from ...formats.saving import graph_bytes
 from ...graph.wording import counted, listed
-from ...runtime.results import RunOptions
 from ...view import charts
 from ..documents import Document
 from ..job_panel import JobPanel
@@ -61,7 +60,7 @@ def captions(_: Document) -> Mapping[str, str]:
 
 
 def start(document: Document) -> str:
-    options = RunOptions(document.policy)
+    options = runs.options(document.policy)
     return runs.start(prove_fix, document.program.wait(), document.choice, options)
 
 

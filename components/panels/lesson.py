@@ -11,7 +11,7 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from ...formats.lessons import LessonStep
-from ...runtime.results import RunOptions, RunResult
+from ...runtime.results import RunResult
 from ..documents import documents
 from ..lessons import document_for, plan_for, view_for
 from ..panel import Panel, Place
@@ -126,7 +126,7 @@ def register(app: Dash) -> None:
             raise PreventUpdate
         showing = Showing.of(data)
         document, step = showing.document, _current_step(showing)
-        plans, options = {AFTER: plan_for(document, step)}, RunOptions(document.policy)
+        plans, options = {AFTER: plan_for(document, step)}, runs.options(document.policy)
         key = runs.start(measure, document.program.wait(), plans, options)
         return {"key": key, "for": [document.key, showing.view.lesson]}
 

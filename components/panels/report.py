@@ -5,7 +5,6 @@ from typing import Any
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from dash.development.base_component import Component
 
-from ...runtime.results import RunOptions
 from ..panel import Panel, Place
 from ..polling import Poll
 from ..runs import runs
@@ -38,7 +37,9 @@ def register(app: Dash) -> None:
             return job
         document = Showing.of(view).document
         name, program = document.model.name, document.program.wait()
-        key = runs.start(write_report, name, program, document.choice, RunOptions(document.policy))
+        key = runs.start(
+            write_report, name, program, document.choice, runs.options(document.policy)
+        )
         return {"key": key, "file": f"{document.model.stem}-report.html"}
 
     @app.callback(

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from ...graph.wording import counted
-from ...runtime.results import RunOptions, RunResult
+from ...runtime.results import RunResult
 from ...view import charts
 from ..documents import Document
 from ..job_panel import JobPanel
@@ -57,7 +57,7 @@ def captions(document: Document) -> Mapping[str, str]:
 
 
 def start(document: Document) -> str:
-    options = RunOptions(document.policy, inspect=True)
+    options = runs.options(document.policy, inspect=True)
     plans = plans_to_measure(document.plan.wait())
     return runs.start(measure, document.program.wait(), plans, options)
 

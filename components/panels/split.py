@@ -62,8 +62,9 @@ def with_the_pass(document: Document) -> Document:
 def view_of_the_pass(showing: Showing) -> dict[str, Any]:
     """The view of the stage, in the first cluster that it changes."""
     document, view = with_the_pass(showing.document), showing.view
-    stages = document.compile_time(view.step).wait()
-    changed = [stage.cluster for stage in stages if stage.name == _PASS and stage.changed]
+    task = document.compile_time(view.step)
+    task.wait()
+    changed = [stage.cluster for stage in task.stages if stage.name == _PASS and stage.changed]
     cluster = view.cluster if view.cluster in changed else next(iter(changed), view.cluster)
     names = [stage.name for stage in document.stages(view.step, cluster)]
     if _PASS not in names:
@@ -95,7 +96,7 @@ def captions(document: Document) -> Mapping[str, str]:
 
 
 def start(document: Document) -> str:
-    return runs.start(sweep_splits, document.program.wait(), document.plan.wait())
+    return runs.start(sweep_splits, document.program.wait(), document.plan.wait(), runs.device)
 
 
 def results(_: Showing, sweep: Sweep) -> list[Child]:

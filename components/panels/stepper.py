@@ -11,6 +11,7 @@ from dash.development.base_component import Component
 from ...graph.wording import counted
 from ...passes import Stage
 from ...passes.registry import COMPILE_TIME, PIPELINES, pass_names
+from ..background import CancelledError
 from ..documents import Document
 from ..outline import Entry, findings, outline
 from ..panel import Panel, Place
@@ -93,7 +94,8 @@ def _row(index: int, entry: Entry, is_current: bool) -> Component:
         state = "notable" if entry.is_notable or index == 0 else "unchanged"
         effect = _effect(entry.stage) if index else counted(len(entry.stage.after), "node")
     else:
-        state, effect = ("failed", "failed") if entry.error else ("pending", "")
+        outcome = "cancelled" if isinstance(entry.error, CancelledError) else "failed"
+        state, effect = ("failed", outcome) if entry.error else ("pending", "")
     attributes: dict[str, Any] = {"aria-current": "step" if is_current else "false"}
     return html.Button(
         [html.Span(entry.name, className="stage-name"), html.Span(effect, className="effect")],
@@ -121,9 +123,7 @@ def _effect(stage: Stage) -> str | list[Child]:
 def call_choices(document: Document, step: int) -> tuple[int, list[str]]:
     """The number of steps, and the clusters that this one compiles."""
     program = document.program.value
-    stages = document.compile_time(step).value or ()
-    clusters = dict.fromkeys(stage.cluster for stage in stages if stage.cluster)
-    return len(program.workload) if program else 0, list(clusters)
+    return len(program.workload) if program else 0, document.compile_time(step).clusters
 
 
 def offered_passes(document: Document) -> list[str]:
@@ -164,7 +164,7 @@ def register(app: Dash) -> None:
             not has_calls,
             max(steps - 1, 0),
             clusters,
-            next(iter(clusters), "No cluster"),
+            document.compile_time(view.step).chosen(None) or "No cluster",
         )
 
     @app.callback(

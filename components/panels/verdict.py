@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from dash import Dash, Output, html
+from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
 
 from ...graph.validation import Problem
 from ...graph.wording import counted, route
+from ..background import CancelledError
 from ..documents import Document
 from ..outline import locate
 from ..panel import Panel, Place
 from ..polling import Poll
 from ..showing import Showing, on_showing, view_on
+from ..view_state import whole_view
 from ..widgets import (
     LISTED,
     Child,
@@ -53,7 +55,8 @@ def layout() -> Component:
         "Open a TensorFlow graph to see which input makes XLA compile it again and again.",
         html.Button("Open a graph", className="button primary", **presses("open")),
     )
-    return html.Div([html.Div(nothing_open, id="verdict"), _POLL.timer()])
+    controls = [html.Button(id=f"verdict-{name}", hidden=True) for name in ("cancel", "restart")]
+    return html.Div([html.Div(nothing_open, id="verdict"), *controls, _POLL.timer()])
 
 
 def verdict_view(document: Document) -> list[Child]:
@@ -61,10 +64,14 @@ def verdict_view(document: Document) -> list[Child]:
     task, program = document.verdict, document.program.value
     if task.value:
         top = _verdict(document, task.value)
+    elif isinstance(task.error, CancelledError):
+        again = html.Button("Start again", className="button", **presses("verdict-restart"))
+        top = [notice("note", html.P("Cancelled. The passes that had ended are kept.")), again]
     elif task.error:
         top = [error_notice(task.error), _workload_button("Edit the workload")]
     else:
-        top = [waiting("Working out what recompiles…")]
+        cancel = html.Button("Cancel", className="button", **presses("verdict-cancel"))
+        top = [waiting(_progress(document)), cancel]
     warnings = [w for stage in document.stages() for w in stage.result.warnings]
     warnings += task.value.warnings if task.value else ()
     return [
@@ -73,6 +80,13 @@ def verdict_view(document: Document) -> list[Child]:
         _sentences("Warnings", "warning", list(dict.fromkeys(warnings))),
         _sentences("Notes", "note", program.notes if program else document.model.notes),
     ]
+
+
+def _progress(document: Document) -> str:
+    plan, ended = document.plan.value, len(document.stages()) - 1
+    if plan is None or ended >= len(plan.names):
+        return "Working out what recompiles…"
+    return f"Running {plan.names[ended]}, pass {ended + 1} of {len(plan.names)}…"
 
 
 def _verdict(document: Document, verdict: Verdict) -> list[Child]:
@@ -175,6 +189,16 @@ def register(app: Dash) -> None:
         if not all(task.done for task in tasks):
             _POLL.again()
         return verdict_view(document)
+
+    @app.callback(Input("verdict-cancel", "n_clicks"), whole_view(), prevent_initial_call=True)
+    @on_showing
+    def cancel(showing: Showing) -> None:
+        showing.document.cancel(showing.view.step)
+
+    @app.callback(Input("verdict-restart", "n_clicks"), whole_view(), prevent_initial_call=True)
+    @on_showing
+    def restart(showing: Showing) -> None:
+        showing.revise()
 
 
 PANEL = Panel("Verdict", Place.TAB, layout, register)

@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+import jitscope
 from jitscope.components.documents import documents
 from jitscope.components.runs import runs
 from jitscope.formats import Model, Selection, load
@@ -9,6 +10,7 @@ from jitscope.formats.saving import write_graph
 from jitscope.graph.text import parse
 from support.browser import open_page, view_state, wait_for_picture
 from support.corpus import FORMATS, cases
+from support.running import counting_loop
 
 pytestmark = pytest.mark.browser
 
@@ -137,6 +139,37 @@ def test_a_run_can_be_cancelled_and_outlives_a_killed_worker(page, site):
     expect(page.locator("#run-body")).to_contain_text("of 2,000 steps")
     page.click("#run-cancel")
     expect(page.locator("#run-body")).to_contain_text("Cancelled")
+
+
+def test_a_long_prediction_can_be_cancelled_and_started_again(page, site):
+    endless = Selection(inputs=["n=i32[]:900000..900001"], steps=1000)
+    open_page(
+        page, site, documents.open(Model("long", "text form", parse(counting_loop())), endless)
+    )
+    for _ in range(2):
+        page.locator("#verdict").get_by_role("button", name="Cancel").click()
+        expect(page.locator("#verdict")).to_contain_text("Cancelled")
+        cancelled = view_state(page)["document"]
+        page.get_by_role("button", name="Start again").click()
+        expect(page.locator("#verdict .waiting")).to_be_visible()
+        assert view_state(page)["document"] != cancelled
+    documents.get(view_state(page)["document"]).cancel(step=0)
+
+
+def test_show_serves_a_graph_from_python(browser):
+    shown = jitscope.show("demo:nested-loops", wait=False)
+    with browser.new_page() as tab:
+        tab.goto(shown.url)
+        expect(tab.locator("#graph-title")).to_contain_text("nested-loops")
+    assert f'src="{shown.url}"' in shown._repr_html_()
+    shown.close()
+
+
+def test_runs_go_to_the_chosen_device(page, site, monkeypatch):
+    monkeypatch.setattr(runs, "device", "cpu:7")
+    open_page(page, site)
+    page.click("#run")
+    expect(page.locator("#run-body")).to_contain_text("There is no device 'cpu:7'")
 
 
 def test_folders_upload_whole_and_a_second_graph_is_compared_by_path(page, site):

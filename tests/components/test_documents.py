@@ -18,8 +18,8 @@ DEMO = "demo:moving-window"
 
 @pytest.fixture
 def add_pass(monkeypatch):
-    def add(name, run):
-        monkeypatch.setitem(registry._registered, name, Pass(name, Kind.GRAPH, "", run))
+    def add(name, run, kind=Kind.GRAPH):
+        monkeypatch.setitem(registry._registered, name, Pass(name, kind, "", run))
 
     return add
 
@@ -66,6 +66,39 @@ def test_a_failing_pass_keeps_the_stages_before_it(add_pass, raised, message):
     assert failed.name == "failing"
     assert message in str(failed.error)
     assert document.stage(5).name == "prune"
+
+
+def test_a_failing_compile_time_pass_keeps_the_stages_before_it(add_pass):
+    def fail(graph, options):
+        raise JitscopeError("No good.")
+
+    add_pass("failing", fail, Kind.COMPILE_TIME)
+    document = settled(documents.open(load(DEMO), choice=PassChoice(also=["failing"])))
+    *ended, failed = outline(document, 0, None)
+    assert [entry.name for entry in ended if entry.is_compile_time] == [*registry.COMPILE_TIME]
+    assert str(failed.error) == "No good."
+
+
+def test_cancelling_keeps_the_stages_that_ended_and_starts_no_further_pass(add_pass):
+    at_work, release, threads, ran = threading.Event(), threading.Event(), [], []
+
+    def slow(graph, _):
+        threads.append(threading.current_thread())
+        at_work.set()
+        return release.wait(30) and PassResult(graph)
+
+    add_pass("slow", slow)
+    add_pass("later", lambda graph, _: ran.append(graph) or PassResult(graph))
+    document = documents.open(load(DEMO), choice=PassChoice(passes=["prune", "slow", "later"]))
+    document.start()
+    at_work.wait(30)
+    document.cancel(step=0)
+    assert str(document.verdict.error) == "Cancelled."
+    assert document.stage(9).name == "prune"
+    release.set()
+    threads[0].join(30)
+    assert (len(document.stages()), ran) == (2, [])
+    assert settled(documents.revise(document)).verdict.value
 
 
 def test_a_workload_that_does_not_fit_still_leaves_a_graph_to_draw():

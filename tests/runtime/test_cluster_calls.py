@@ -159,11 +159,11 @@ def test_padding_that_a_compile_time_pass_adds_is_reported_too():
 def test_compile_time_stages_are_for_the_chosen_step():
     program, plan = sizes(2, 5), plan_of("prune")
     *_, last = run_graph_passes(program.graph, plan)
-    stages = compile_time_stages(program, plan, last.after, 1)
+    stages = list(compile_time_stages(program, plan, last.after, 1))
     assert [stage.name for stage in stages] == [step.name for step in plan.compile_time_passes]
     assert stages[0].after["x"].attr("_output_shapes")[0].shape == (5,)
     with pytest.raises(JitscopeError, match=r"no step 2\. Choose from 0 to 1"):
-        compile_time_stages(program, plan, last.after, 2)
+        list(compile_time_stages(program, plan, last.after, 2))
 
 
 def test_neither_a_prediction_nor_an_uncompiled_run_loads_jax():
