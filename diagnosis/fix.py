@@ -28,8 +28,6 @@ class _Candidate:
     result: RunResult
     notes: tuple[str, ...] = ()
     has_split: bool = False
-    has_inner_clusters: bool = False
-    """Some lie inside called functions, where nothing can be bounded."""
     recompiles_control_flow: bool = False
     """A cluster that still has several signatures holds a function."""
 
@@ -51,11 +49,19 @@ def best_plan(program: Program, plan: Plan, may_swap: bool) -> tuple[Plan, tuple
     if best.has_split:
         note = "Splitting a cluster at a window would compile more, so each stays whole."
         best = _better(best, _bounded(program, _with_tensorflows_rewrites(best.plan)), note)
-    if best.has_inner_clusters:
-        plain = make_plan(PassChoice())
-        note = "Its clusters lie in calls that cannot be inlined; TensorFlow's own passes do best."
-        best = _better(best, _Candidate(plain, runtime.predict(program, plain)), note)
+    best = _no_worse_than_tensorflow(program, best)
     return best.plan, best.notes
+
+
+def _no_worse_than_tensorflow(program: Program, best: _Candidate) -> _Candidate:
+    plan = make_plan(PassChoice())
+    note = "TensorFlow's own passes do best here, so they are kept."
+    try:
+        plain = _Candidate(plan, runtime.predict(program, plan), (note,))
+    except JitscopeError:
+        return best
+    is_fewer = 0 < plain.result.compilations < best.result.compilations
+    return plain if is_fewer or _heavy(best) < _heavy(plain) else best
 
 
 def _better(best: _Candidate, rival: _Candidate, note: str) -> _Candidate:
@@ -82,7 +88,6 @@ def _bounded(program: Program, plan: Plan) -> _Candidate:
     return dataclasses.replace(
         found,
         has_split=has_split,
-        has_inner_clusters=bool(signatures.keys() - graph.clusters.keys()),
         recompiles_control_flow=any(len(signatures.get(name, ())) > 1 for name in holders),
     )
 

@@ -36,6 +36,19 @@ def _reads_padding(body: Graph) -> bool:
     return any(item.nodes_with_op("XlaRemoveDynamicDimensionSize") for item in bodies)
 
 
+def _ops_in(
+    body: Graph, callers: tuple[str, ...] = (), prefix: str = ""
+) -> Iterator[tuple[str, str]]:
+    """The op and name of each node. As in tracing, a function counts once for each caller."""
+    for node in body:
+        if node.op != "_Arg":
+            yield node.op, prefix + node.name
+        for role, name in enumerate(node.function_names):
+            if name not in callers:
+                inside = f"{prefix}{node.name}/{role}/"
+                yield from _ops_in(body.body(name), (*callers, name), inside)
+
+
 class DryBackend:
     """Compiles nothing. A cluster's first signature is put through the compile-time passes, so
     that a prediction fails and warns where a run would."""
@@ -59,12 +72,13 @@ class DryBackend:
         return dict(sorted(Counter(op for _, op, _ in self._ops).items()))
 
     def compile(self, call: Call, report: Compilation) -> Compiled:
-        if _reads_padding(call.cluster.body):
-            return Compiled(report, None, self._run_passes(call)[-1].after)
-        if call.cluster.name not in self._checked:
-            self._checked.add(call.cluster.name)
-            self._run_passes(call)
-        return Compiled(report, None)
+        name, reads_padding = call.cluster.name, _reads_padding(call.cluster.body)
+        if name in self._checked and not reads_padding:
+            return Compiled(report, None)
+        self._checked.add(name)
+        graph = self._run_passes(call)[-1].after
+        self._ops.update((name, op, node) for op, node in _ops_in(graph))
+        return Compiled(report, None, graph if reads_padding else None)
 
     def _run_passes(self, call: Call) -> list[Stage]:
         stages = list(stages_of(call, self._plan))

@@ -8,7 +8,8 @@ from jitscope.diagnosis.proof import difference
 from jitscope.formats import Selection, load, make_program, read_feeds
 from jitscope.graph import JitscopeError
 from jitscope.graph.validation import find_problems
-from jitscope.passes import PassChoice, run_graph_passes
+from jitscope.passes import PassChoice, make_plan, run_graph_passes
+from jitscope.passes.hosting.host import is_product
 from jitscope.runtime import RunOptions
 from support.corpus import FORMATS, Case, cases
 from support.programs import program_of
@@ -22,13 +23,19 @@ def fixed(program):
     return plan, last.after, notes
 
 
+def products(result):
+    return sum(count for op, count in result.compiled_ops.items() if is_product(op))
+
+
 def test_the_corpus_needs_a_third_of_tensorflows_compilations_and_keeps_its_outputs():
     before = after = 0
     for case in (case for case in cases() if case.info["tf_compilations"]):
         program = case.program
         plan, graph, _ = fixed(program)
-        count = runtime.predict(program, plan, graph=graph).compilations
+        predicted = runtime.predict(program, plan, graph=graph)
+        count = predicted.compilations
         assert 0 < count <= case.info["tf_compilations"], case
+        assert products(predicted) >= products(runtime.predict(program, make_plan(PassChoice())))
         graph = exported(program, graph)
         assert find_problems(graph) == [], case
         case.check_outputs(runtime.run_uncompiled(program.replace(graph=graph)).outputs)
@@ -160,3 +167,10 @@ def test_a_loop_that_needs_a_fed_size_is_lowered_so_that_the_size_can_be_bounded
     plan, graph, notes = fixed(program)
     assert "lowered" in notes[0]
     assert runtime.predict(program, plan, graph=graph).compilations == 1
+
+
+def test_a_conditional_is_not_lowered_if_that_would_leave_a_product_uncompiled():
+    program = Case("const_if_branch").program
+    plan, graph, _ = fixed(program)
+    predicted, real = (go(program, plan, graph=graph) for go in (runtime.predict, runtime.run))
+    assert (products(predicted), products(real)) == (1, 1)
