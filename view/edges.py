@@ -15,7 +15,8 @@ from .markup import element, number, text
 from .outline import Item, Link, common_status
 
 _ARROW_LENGTH, _ARROW_HALF_WIDTH, _CORNER = 6.0, 2.8, 7.0
-_MOST_SHORTCUTS = 200
+_MOST_SHORTCUTS = 24
+"""More dashed lines than this only hide the picture, and long ones are slow to draw."""
 _LABEL_DISTANCE, _LONGEST_SIDEWAYS_LABEL = 13, 5
 
 
@@ -39,7 +40,12 @@ def draw_shortcuts(marks: Marks) -> Iterator[str]:
     cut_short = [link for line in drawing.lines if not line.reaches_cards for link in line.links]
     chips = [link for link in drawing.outline.links if link.is_chip]
     wanted = [link for link in (*cut_short, *chips) if _stands_out(link, marks)]
-    for link in wanted[:_MOST_SHORTCUTS]:
+
+    def rank(link: Link) -> tuple[bool, float]:
+        ends = drawing.rects[link.source].centre, drawing.rects[link.target].centre
+        return not _is_lit(link, marks), math.dist(*ends)
+
+    for link in sorted(wanted, key=rank)[:_MOST_SHORTCUTS]:
         source, target = drawing.rects[link.source], drawing.rects[link.target]
         if drawing.sideways:
             points = [(y, x) for x, y in _swoop(source.transposed(), target.transposed())]

@@ -158,10 +158,8 @@ def _folded_face(item: Item, group: Group, hierarchy: Hierarchy) -> Face:
     telling = min(ops, key=_dullness, default="")
     count = hierarchy.size(group)
     note = f"{count:,} node{'s' * (count != 1)} · {_NOTES.get(group.kind, telling)}"
-    width = (
-        min(max(width, TEXT_LEFT + text_width(note, SMALL_SIZE) + 2), 200) if width < 200 else width
-    )
-    note = shorten(note, SMALL_SIZE, width - TEXT_LEFT - 1)
+    width = max(width, min(TEXT_LEFT + text_width(note, SMALL_SIZE) + MARGIN, 210))
+    note = shorten(note, SMALL_SIZE, width - TEXT_LEFT - MARGIN + 1)
     return _with_rows(Face(title, note, width, FOLDED_HEAD_HEIGHT), _chip_rows(item))
 
 

@@ -1,6 +1,7 @@
 // Puts a new picture in place of the old one so that the eye can follow.
 
 import { boundsOf, camera, isInView, moveTo, pane, picture, rest } from "./camera.js";
+import { cull } from "./culling.js";
 import { all, make, one } from "./dom.js";
 
 const TRANSITION = { duration: 280, easing: "ease-out" };
@@ -8,7 +9,6 @@ const MOST_SLIDING = 150;
 
 const panes = one("#panes");
 const isCalm = matchMedia("(prefers-reduced-motion: reduce)");
-let mounted = [];
 
 /** Before, After and Diff differ by a class, so this needs no new picture. */
 export function showMode(mode) {
@@ -19,17 +19,17 @@ export function showMode(mode) {
 
 /** `aim(before, after)` points the camera; each is a map from an item's key to its bounds. */
 export function mount(svgs, mode, aim) {
-  const before = places();
-  const was = { ...camera };
-  const isSame = svgs.length === mounted.length && svgs.every((svg, i) => svg === mounted[i]);
-  const leaving = all(".sheet:not(.leaving)");
-  if (!isSame) replaceSheets(svgs);
-  showMode(mode);
-  const after = places();
-  aim(before, after);
-  if (isSame) return;
-
+  const [before, was] = [places(picture()), { ...camera }];
+  const [leaving, sheets] = [all(".sheet:not(.leaving)"), svgs.map(makeSheet)];
+  const after = places(sheets.at(-1).firstElementChild);
   const hasMoved = JSON.stringify([...before]) !== JSON.stringify([...after]);
+  const isKept = !hasMoved && sheets.length === leaving.length;
+  if (isKept) leaving.forEach((sheet, index) => repaint(sheet, sheets[index]));
+  else replaceSheets(sheets);
+  showMode(mode);
+  aim(before, after);
+  if (isKept) return;
+
   if (!hasMoved || !before.size || isCalm.matches) {
     for (const sheet of leaving) sheet.remove();
     return;
@@ -66,23 +66,37 @@ export function byNearness(bounds) {
 export const keyOf = ({ dataset }) =>
   "node" in dataset ? `node:${dataset.node}` : `group:${dataset.group}`;
 
-function places() {
-  const items = picture() ? all("[data-node], [data-group]", picture()) : [];
+function places(svg) {
+  const items = svg ? all("[data-node], [data-group]", svg) : [];
   return new Map(items.map((item) => [keyOf(item), boundsOf(item)]));
 }
 
-function replaceSheets(svgs) {
-  while (panes.children.length > svgs.length) panes.firstElementChild.remove();
-  while (panes.children.length < svgs.length) panes.prepend(make("div"));
-  panes.classList.toggle("split", svgs.length > 1);
-  for (const sheet of all(".sheet")) sheet.classList.add("leaving");
-  svgs.forEach((svg, index) => {
-    const sheet = make("div", { class: "sheet" });
-    sheet.innerHTML = svg; // The server has escaped every name.
-    sheet.style.transform = `translate(${camera.x}px, ${camera.y}px) scale(${camera.zoom})`;
-    panes.children[index].prepend(sheet);
+function makeSheet(svg) {
+  const sheet = make("div", { class: "sheet" });
+  sheet.innerHTML = svg; // The server has escaped every name.
+  sheet.style.transform = `translate(${camera.x}px, ${camera.y}px) scale(${camera.zoom})`;
+  cull(sheet);
+  return sheet;
+}
+
+/** Swaps only the items that differ, since laying out text is most of a picture's cost. */
+function repaint({ firstElementChild: old }, { firstElementChild: svg }) {
+  for (const { name, value } of svg.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  [...svg.children].forEach((layer, index) => {
+    const [items, kept] = [[...layer.children], [...old.children[index].children]];
+    if (items.length !== kept.length) return old.children[index].replaceWith(layer);
+    items.forEach((item, at) => item.isEqualNode(kept[at]) || kept[at].replaceWith(item));
   });
-  mounted = svgs;
+}
+
+function replaceSheets(sheets) {
+  while (panes.children.length > sheets.length) panes.firstElementChild.remove();
+  while (panes.children.length < sheets.length) panes.prepend(make("div"));
+  panes.classList.toggle("split", sheets.length > 1);
+  for (const sheet of all(".sheet")) sheet.classList.add("leaving");
+  sheets.forEach((sheet, index) => panes.children[index].prepend(sheet));
 }
 
 /** Cards that survive slide from where they were. All else fades in. */

@@ -80,7 +80,7 @@ def test_a_large_graph_opens_folded_and_is_explored_and_shared(page, site):
     press(page, "k", "k", "H")
     expect(page.locator("#filters")).to_have_text("Hiding Identity")
     expect(card(page, "stage_9/block_3/identity")).to_have_count(0)
-    press(page, "L")
+    press(page, "L", "0")
     assert place(card(page, "stage_9/block_3/abs")).expected[0] < place(hit).expected[0]
 
     for extension in ("svg", "png"):
