@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import psutil
-from viewers import HOST, blank_page, free_port, prepare, running, wait_for_port
+from viewers import HOST, blank_page, free_port, prepare, resident_megabytes, running, wait_for_port
 
 PATIENCE_S = 300
 REPEATS = 7
@@ -66,10 +66,14 @@ def interactions(page):
 def measure(graph):
     port = free_port()
     with blank_page() as page, running(prepare("jitscope", graph, "", port, "").command) as server:
-        wait_for_port(server, port, time.perf_counter() + PATIENCE_S)
+        started = time.perf_counter()
+        wait_for_port(server, port, started + PATIENCE_S)
         page.set_default_timeout(PATIENCE_S * 1000)
         page.goto(f"http://{HOST}:{port}/")
         page.wait_for_selector("#canvas-slot > #canvas[data-status=complete]")
+        wait_until_idle(server)
+        seconds, megabytes = time.perf_counter() - started, resident_megabytes(server)
+        print(f"{graph.name}: passes and verdict done after {seconds:.0f} s, {megabytes:.0f} MB")
         medians = {}
         for name, (event, act) in interactions(page).items():
             laps = []

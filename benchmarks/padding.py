@@ -1,6 +1,6 @@
 """What bounding costs: a warm step at the full bound, against the static graph.
 
-    python benchmarks/padding.py [--batch 3 32 256] [--rounds 40]
+    python benchmarks/padding.py [--batch 3 32 256] [--rounds 200]
 
 The goal is at most 1.25 times the static graph's time and peak memory.
 """
@@ -27,7 +27,7 @@ GOAL = 1.25
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--batch", type=int, nargs="+", default=[3, 32, 256])
-    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--rounds", type=int, default=200)
     args = parser.parse_args()
     print("batch  static ms   bounded  ratio  static KiB   bounded  ratio")
     for batch in args.batch:

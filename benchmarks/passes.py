@@ -11,6 +11,7 @@ import argparse
 import gc
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -22,12 +23,18 @@ from jitscope.graph import Graph
 from jitscope.passes.analysis.frames import infer_frames
 from jitscope.passes.analysis.liveness import liveness
 from jitscope.passes.analysis.must_be_const import must_be_const
+from jitscope.passes.analysis.shapes import infer_shapes
 
 BRIDGE = Path(__file__).resolve().parents[1] / "tests" / "reference" / "tensorflow_bridge"
 GOALS = {"10k": 5, "100k": 1}
 """The most that jitscope may take, in multiples of TensorFlow's time."""
 GROWTH_GOAL = 15
-ANALYSES = {"frames": infer_frames, "must-be-const": must_be_const, "liveness": liveness}
+ANALYSES = {
+    "frames": infer_frames,
+    "must-be-const": must_be_const,
+    "liveness": liveness,
+    "shapes": infer_shapes,
+}
 
 IN_TENSORFLOW = """
 import json, pathlib, sys, time
@@ -74,16 +81,13 @@ def in_tensorflow(path: Path, clock: str, python: str) -> tuple[float, Clusters]
     return seconds, set(map(frozenset, clusters.values()))
 
 
-def best_time(work: Callable[[Graph], object], graph: Graph, clock: str, rounds: int) -> float:
-    """Each round gets a new `Graph` object, so nothing is cached."""
-    times = []
-    for _ in range(rounds):
-        fresh = graph.replace()
-        gc.collect()
-        start = CLOCKS[clock]()
-        work(fresh)
-        times.append(CLOCKS[clock]() - start)
-    return min(times)
+def timed(work: Callable[[Graph], object], graph: Graph, clock: str) -> float:
+    """On a new `Graph` object, so nothing is cached."""
+    fresh = graph.replace()
+    gc.collect()
+    start = CLOCKS[clock]()
+    work(fresh)
+    return CLOCKS[clock]() - start
 
 
 def compare_with_tensorflow(args: argparse.Namespace) -> bool:
@@ -106,8 +110,10 @@ def measure_growth(args: argparse.Namespace) -> bool:
     graphs = [load(args.folder / f"{size}.pb").graph for size in GOALS]
     gc.freeze()
     holds = True
-    for name, work in ANALYSES.items():
-        small, large = (best_time(work, graph, args.clock, args.rounds) for graph in graphs)
+    paths = dict(zip(map(len, graphs), (args.folder / f"{size}.pb" for size in GOALS), strict=True))
+    for name, work in {"loading": lambda graph: load(paths[len(graph)]), **ANALYSES}.items():
+        turns = [[timed(work, graph, args.clock) for graph in graphs] for _ in range(args.rounds)]
+        small, large = map(statistics.median, zip(*turns, strict=True))
         print(
             f"{name}: {small:.3f} s at 10k, {large:.3f} s at 100k, {large / small:.1f}× "
             f"(goal {GROWTH_GOAL}×)",
@@ -122,7 +128,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="holds 10k.pb and 100k.pb")
     parser.add_argument("--tf-python", default=os.environ.get("JITSCOPE_TF_PYTHON"))
     parser.add_argument("--sizes", nargs="*", choices=GOALS, default=list(GOALS))
-    parser.add_argument("--rounds", type=int, default=3, help="of each analysis; 0 skips them")
+    parser.add_argument("--rounds", type=int, default=7, help="of each analysis; 0 skips them")
     parser.add_argument("--clock", choices=CLOCKS, default="wall", help="cpu suits a busy machine")
     args = parser.parse_args()
     if args.sizes and not args.tf_python:

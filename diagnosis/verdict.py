@@ -54,7 +54,7 @@ def _try_one_step(program: Program, plan: Plan, graph: Graph) -> None:
     """Raises the refusals that hold for any workload. Other errors may be the made-up feeds'."""
     try:
         trial = make_program(Model("", "", program.graph), Selection(steps=1))
-        list(runtime.compile_time_stages(trial, plan, graph, 0))
+        runtime.predict(trial, plan, graph=graph)
     except (ValueOriginError, BranchRankError):
         raise
     except JitscopeError:
