@@ -7,11 +7,11 @@ from .findings import Advice
 
 _KEEP_OUT = {
     False: (
-        "Keep {op}, and the ops whose shapes follow from it, out of the cluster",
+        "keep {op}, and the ops whose shapes follow from it, out of the cluster",
         "with tf.xla.experimental.jit_scope(compile_ops=False): y = {call}",
     ),
     True: (
-        "Take {op}, and the ops whose shapes follow from it, out of the compiled function",
+        "take {op}, and the ops whose shapes follow from it, out of the compiled function",
         "y = tf.function(lambda: {call}, jit_compile=False)()",
     ),
 }
@@ -71,7 +71,7 @@ def mask_rows() -> Advice:
 def keep_out(op: str, whole_graph: bool) -> Advice:
     text, code = _KEEP_OUT[whole_graph]
     return Advice(
-        f"Each new value needs its own program. Use fewer values. Or: {text.format(op=op)}.",
+        f"Each new value needs its own program. Use fewer values, or {text.format(op=op)}.",
         code.format(call="rest_of_model(x)"),
     )
 

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..graph import Graph
+from ..graph import DType, Graph
+from ..graph.ports import dtype_of
 from ..graph.tensors import static_shape
+from ..ops import EVALUATIONS
 from ..passes.analysis.shapes import infer_shapes
 from ..passes.clusters import cut_clusters
+from ..runtime.executor import EXECUTOR_OPS
 from ..runtime.provenance import SIZED_BY_DATA, Aspect, Fact, Scope, ancestry
 
 
@@ -14,11 +17,20 @@ from ..runtime.provenance import SIZED_BY_DATA, Aspect, Fact, Scope, ancestry
 class Risk:
     kind: Literal["value", "shape", "data"]
     is_fed: bool
-    """It starts at a placeholder, and not at a loop variable or a random op."""
+    """It starts at a placeholder, and not at a loop variable, a random op or a queue."""
     cluster: str
     operand: str
     """Empty if the cluster needs only a shape."""
     path: tuple[str, ...]
+
+
+def _comes_from_outside(fact: Fact) -> bool:
+    """From a queue, a dataset, Python or an op of someone's own, which can give anything."""
+    node, graph = fact.node, fact.scope.graph
+    if node.function_names or node.op in graph.functions or node.op in EXECUTOR_OPS:
+        return False
+    is_opaque = node.facts is None or (node.facts.is_stateful and node.op not in EVALUATIONS)
+    return is_opaque and dtype_of(graph, fact.ref) not in (DType.RESOURCE, DType.VARIANT)
 
 
 def find_risks(graph: Graph) -> list[Risk]:
@@ -44,8 +56,9 @@ def find_risks(graph: Graph) -> list[Risk]:
     found = ancestry(starts, False, lambda fact, sources: list(filter(can_change, sources)))
     feeds = set(found.feeds)
     movers = [fact for fact in found.movers if fact.aspect is Aspect.VALUE]
+    movers += filter(_comes_from_outside, found.towards)
     risks = []
-    for source in filter(can_change, (*found.feeds, *movers)):
+    for source in filter(can_change, dict.fromkeys((*found.feeds, *movers))):
         path = found.path(source)
         name, operand, inside = uses[path[-1]]
         kind: Literal["value", "shape", "data"] = (

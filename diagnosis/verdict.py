@@ -1,11 +1,12 @@
 """Says which input causes how many compilations, and what to do about it. Compiles nothing."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from .. import runtime
 from ..formats import Model, Selection, make_program
-from ..graph import Graph, JitscopeError, Node, Program
+from ..graph import Graph, JitscopeError, Node, Program, UnsupportedError
 from ..graph.errors import BranchRankError
 from ..graph.facts import PLACEHOLDER_OPS
 from ..graph.paths import ancestors, shortest_path
@@ -41,6 +42,15 @@ def explain(
         _try_one_step(program, plan, graph)
     except (ValueOriginError, BranchRankError) as error:
         return Verdict("XLA cannot compile this graph.", (_refusal(error, remedies),))
+    except UnsupportedError as error:
+        if any(program.workload.steps):
+            raise
+        # The one empty step of a graph that reads its own input, from a queue say, is nobody's ask.
+        return dataclasses.replace(_risks(graph, remedies), warnings=(str(error),))
+    return _risks(graph, remedies)
+
+
+def _risks(graph: Graph, remedies: Remedies) -> Verdict:
     risks = [_risk(risk, graph, remedies) for risk in find_risks(graph)]
     if not graph.clusters:
         return Verdict("Nothing in this graph is clustered, so nothing is compiled.", ())

@@ -226,3 +226,15 @@ def test_a_shape_that_a_fed_value_sets_gets_the_advice_for_a_value():
     (finding,) = verdict_of(program_of(text, [{"n": [2]}, {"n": [3]}])).findings
     assert (finding.kind, finding.inputs) == ("shape", ("n",))
     assert "tf.range(largest) < n" in finding.advice.code
+
+
+def test_a_graph_that_reads_a_queue_gets_its_risks_and_says_why_it_cannot_run():
+    source = """
+        queue = FIFOQueueV2(component_types=[f32])
+        h = QueueDequeueV2(queue, component_types=[f32])
+    """
+    program = program_of(source + TAIL)
+    verdict = explain(program, plan_passes(program, PassChoice()))
+    assert verdict.compilations is None
+    assert [(finding.kind, finding.path[0]) for finding in verdict.findings] == [("shape", "h")]
+    assert "FIFOQueueV2" in verdict.warnings[0]
