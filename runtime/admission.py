@@ -3,8 +3,9 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..graph import Graph, JitscopeError, NDArray, Node, UnsupportedError
+from ..graph import DType, Graph, JitscopeError, NDArray, Node, UnsupportedError
 from ..graph.attributes import AttrVariable
+from ..graph.ports import dtype_of
 from ..graph.validation import body_problems
 from ..ops import EVALUATIONS
 from ..passes.analysis.frames import infer_frames, stranded_fetches
@@ -28,6 +29,7 @@ _OUTSIDE_WORLD = (
     "ImmutableConst",
 )
 """Words in the names of the ops that run code, or reach files or other machines."""
+_FED_OPS = ("Placeholder", "PlaceholderV2", "_Arg")
 _LISTED = 5
 
 
@@ -37,6 +39,7 @@ def require_runnable(graph: Graph) -> None:
     refused = [(node, name) for name, body in bodies for node in body if not _has_rule(body, node)]
     if refused:
         raise _refusal(refused)
+    _require_no_captured_variables(graph)
     for name, body in bodies:
         _require_bound_attributes(body, name)
         problems = body_problems(body) or infer_frames(body).problems or stranded_fetches(body)
@@ -45,7 +48,7 @@ def require_runnable(graph: Graph) -> None:
 
 
 def require_feeds(graph: Graph, steps: Sequence[Mapping[str, NDArray]]) -> None:
-    needed = [node.name for node in graph.nodes_with_op("Placeholder", "PlaceholderV2", "_Arg")]
+    needed = [node.name for node in graph.nodes_with_op(*_FED_OPS)]
     for index, feeds in enumerate(steps):
         if missing := [name for name in needed if name not in feeds]:
             raise JitscopeError(
@@ -88,6 +91,16 @@ def _refusal(refused: Sequence[tuple[Node, str | None]]) -> UnsupportedError:
         "Feed a tensor that comes after it, or fetch tensors that do not need it.",
         [other.name for other, name in refused if name is None],
     )
+
+
+def _require_no_captured_variables(graph: Graph) -> None:
+    for node in graph.nodes_with_op(*_FED_OPS):
+        if dtype_of(graph, node.output()) is DType.RESOURCE:
+            raise UnsupportedError(
+                f"'{node.name}' is a variable that the traced function captured, and the file "
+                "holds neither its value nor its shape. To run it, export a SavedModel.",
+                [node.name],
+            )
 
 
 def _require_bound_attributes(graph: Graph, function: str | None) -> None:

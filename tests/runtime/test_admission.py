@@ -23,6 +23,14 @@ def test_an_op_that_cannot_run_is_refused_by_name(start, node, fault):
     assert caught.value.nodes == ("y",)
 
 
+def test_a_trace_that_captured_a_variable_asks_for_a_saved_model():
+    program = program_of(
+        "w = _Arg(T=resource, index=0)\ny = ReadVariableOp(w, dtype=f32)\nreturn y", {}
+    )
+    with pytest.raises(UnsupportedError, match=r"'w' is a variable .* export a SavedModel"):
+        run(program, plan_of())
+
+
 def test_an_op_in_a_branch_that_is_never_taken_is_refused_too():
     text = """
         no = Const(false)
