@@ -71,7 +71,7 @@ def scene(
         "panes": [paint(pane) for pane in panes],
         "overview": paint_overview(marks),
         "analysed": is_final,
-        "settled": {"opened": state.opened, "closed": state.closed, "functions": subject.functions},
+        "settled": _settled(subject, state),
         "model": id(document.model),
         "title": stage.cluster or document.model.name,
         "compileTime": stage.cluster is not None,
@@ -91,6 +91,13 @@ def prepare(document: Document, state: ViewState) -> None:
     drawing = draw(subject, state)
     _analysis_for(document, state).settle()
     paint(Marks(drawing, subject, state, analysed=True))
+
+
+def _settled(subject: Subject, state: ViewState) -> dict[str, Any]:
+    """Turning off a stage's own overlay lasts while that stage is shown."""
+    overlay = "" if state.overlay == "none" and not subject.overlay else state.overlay
+    groups = {"opened": state.opened, "closed": state.closed}
+    return groups | {"functions": subject.functions, "overlay": overlay}
 
 
 def _analysis_for(document: Document, state: ViewState) -> Task[None]:

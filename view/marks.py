@@ -35,7 +35,7 @@ class Marks:
 
     @property
     def overlay(self) -> Overlay:
-        return self.state.overlay or self.subject.overlay
+        return self.state.overlay or self.subject.overlay or "none"
 
     @property
     def side(self) -> Graph:

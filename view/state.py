@@ -11,7 +11,9 @@ from typing import Any, Literal, TypeAlias
 from ..graph import JitscopeError
 
 Mode: TypeAlias = Literal["before", "after", "diff", "split"]
-Overlay: TypeAlias = Literal["", "must-be-const", "compilations", "compile-time", "run-time"]
+Overlay: TypeAlias = Literal[
+    "", "none", "must-be-const", "compilations", "compile-time", "run-time"
+]
 Grouping: TypeAlias = Literal["auto", "scope", "frame", "cluster", "none"]
 Focus: TypeAlias = Literal["", "neighbours", "ancestors", "descendants", "path"]
 Direction: TypeAlias = Literal["down", "right"]
@@ -35,6 +37,7 @@ class ViewState:
     functions: tuple[str, ...] = ()
     """The bodies that were entered, outermost first. The last is shown."""
     overlay: Overlay = ""
+    """Empty for the stage's own."""
     selected: str | None = None
     """A node of the graph or body that is shown."""
     cluster: str | None = None

@@ -37,7 +37,7 @@ export function fit() {
 
 export const turn = () => patch({ direction: state.direction === "down" ? "right" : "down" });
 export const toggleConstants = () =>
-  patch({ overlay: state.overlay === "must-be-const" ? "" : "must-be-const" });
+  patch({ overlay: scene?.overlay === "must-be-const" ? "none" : "must-be-const" });
 
 export function toggleHidden(name) {
   const others = without(state.hidden, [name]);

@@ -166,3 +166,15 @@ def test_a_stale_link_says_so_and_leads_back(page, site):
     page.get_by_role("link", name="Start again").click()
     expect(card(page, "window")).to_be_visible()
     assert page.url == site.url
+
+
+def test_a_stages_own_overlay_can_be_turned_off_until_the_stage_is_left(page, site):
+    document = documents.get("demo:moving-window")
+    stage, picture = stage_named(document, "must-be-const"), page.locator("#panes .picture")
+    open_canvas(page, site, document, stage=stage)
+    expect(picture).to_contain_class("overlay-const")
+    press(page, "m")
+    expect(picture).not_to_contain_class("overlay-const")
+    patch_view(page, stage=0)
+    patch_view(page, stage=stage)
+    expect(picture).to_contain_class("overlay-const")
