@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,9 @@ _SMALL = 64
 """Up to this many elements, computing a tensor is as quick as putting it off."""
 _LIST_ELEMENTS = frozenset({"item", "tensor"})
 """The operands whose values a TensorList op only stores."""
+
+_Types: TypeAlias = list[tuple[Any, tuple[int, ...]]]
+"""Each output's NumPy type and shape."""
 
 
 @dataclass(eq=False, slots=True)
@@ -100,36 +103,56 @@ class DeferringHost(Host):
             return super().kernel(node)
         if node.op.startswith("TensorList") or node.op == "EmptyTensorList":
             return functools.partial(_list_op, OpContext(node))
-        return functools.partial(_put_off, node, super().kernel(node))
+        return _PutOff(node, super().kernel(node))
 
     def fetch(self, value: Value) -> Value:
         return force(value)
 
 
-def _put_off(node: Node, compute: Kernel, inputs: Sequence[Value]) -> list[Value]:
-    facts = node.facts
-    assert facts
-    inputs = [_settled(value) for value in inputs]
-    if not all(isinstance(value, np.ndarray | Deferred) for value in inputs):
-        return compute(inputs)
-    results = _infer(node, inputs)
-    if results is None:
-        pairs = zip(inputs, input_ports(node), strict=True)
-        inputs = [force(x) if port.arg in facts.const_inputs else x for x, port in pairs]
-        results = _infer(node, inputs)
-    # A random op must draw in the same order as in a run, so it is never put off.
-    if results is None or (results and facts.is_stateful) or _is_cheap(inputs, results):
-        return compute(inputs)
-    work = _Work(compute, inputs)
-    return [Deferred(work, port, dtype, shape) for port, (dtype, shape) in enumerate(results)]
+class _PutOff:
+    """One node's kernel. It remembers its results' types, since loops and steps repeat them."""
+
+    def __init__(self, node: Node, compute: Kernel) -> None:
+        assert node.facts
+        self._node, self._facts, self._compute = node, node.facts, compute
+        self._sizing = [port.arg in node.facts.const_inputs for port in input_ports(node)]
+        self._results: dict[Hashable, _Types | None] = {}
+
+    def __call__(self, inputs: Sequence[Value]) -> list[Value]:
+        inputs = [_settled(value) for value in inputs]
+        is_small = all(type(x) is np.ndarray and x.size <= _SMALL for x in inputs)
+        if is_small and not self._facts.const_inputs:
+            return self._compute(inputs)
+        if not all(isinstance(value, (np.ndarray, Deferred)) for value in inputs):
+            return self._compute(inputs)
+        results = self._types(inputs)
+        if results is None:
+            pairs = zip(inputs, self._sizing, strict=True)
+            inputs = [force(x) if is_sizing else x for x, is_sizing in pairs]
+            results = self._types(inputs)
+        # A random op must draw in the same order as in a run, so it is never put off.
+        if results is None or (results and self._facts.is_stateful):
+            return self._compute(inputs)
+        if is_small and all(math.prod(shape) <= _SMALL for _, shape in results):
+            return self._compute(inputs)
+        work = _Work(self._compute, inputs)
+        return [Deferred(work, port, dtype, shape) for port, (dtype, shape) in enumerate(results)]
+
+    def _types(self, inputs: Sequence[Value]) -> _Types | None:
+        """Only the operands that can set a size show their values to the shape rule."""
+        values = [
+            x if is_sizing and isinstance(x, np.ndarray) and not x.dtype.hasobject else None
+            for x, is_sizing in zip(inputs, self._sizing, strict=True)
+        ]
+        key = tuple([x.shape for x in inputs] + [x if x is None else x.tobytes() for x in values])
+        if key not in self._results:
+            types = (TensorType(_dtype(x.dtype), x.shape) for x in inputs)
+            self._results[key] = _infer(self._node, list(map(Known, types, values)))
+        return self._results[key]
 
 
-def _infer(node: Node, inputs: Sequence[Value]) -> list[tuple[Any, tuple[int, ...]]] | None:
-    """Each output's NumPy type and shape, or None if the shape rule cannot tell them."""
-    operands = [
-        Known(TensorType(_dtype(x.dtype), x.shape), x if isinstance(x, np.ndarray) else None)
-        for x in inputs
-    ]
+def _infer(node: Node, operands: Sequence[Known]) -> _Types | None:
+    """None if the shape rule cannot tell them."""
     try:
         known = infer(node, operands)
     except (JitscopeError, ValueError, IndexError, TypeError):
@@ -144,12 +167,6 @@ def _infer(node: Node, inputs: Sequence[Value]) -> list[tuple[Any, tuple[int, ..
 
 
 _dtype = functools.cache(DType.of)
-
-
-def _is_cheap(inputs: Sequence[Value], results: Sequence[tuple[Any, tuple[int, ...]]]) -> bool:
-    return all(isinstance(x, np.ndarray) and x.size <= _SMALL for x in inputs) and all(
-        math.prod(shape) <= _SMALL for _, shape in results
-    )
 
 
 def _list_op(op: OpContext, inputs: Sequence[Value]) -> list[Value]:
