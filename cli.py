@@ -1,5 +1,6 @@
 """The `jitscope` command."""
 
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -36,9 +37,15 @@ def _jitscope() -> None:
     """
 
 
+def collect_garbage_rarely() -> None:
+    """A large graph is a million objects with no cycles, which would be visited again and again."""
+    gc.set_threshold(200_000, 20, 100)
+
+
 def main(args: Sequence[str] | None = None) -> None:
     from .graph import JitscopeError
 
+    collect_garbage_rarely()
     try:
         _jitscope.main(args, prog_name="jitscope")
     except (JitscopeError, MemoryError) as error:

@@ -88,15 +88,20 @@ def in_jitscope(case: Path, args: argparse.Namespace) -> Costs:
 
 def run_child(case: Path, pipeline: str, warm_rounds: int) -> None:
     """As on TensorFlow's side, the library and the graph are loaded before the first round."""
+    from jitscope.cli import collect_garbage_rarely
     from jitscope.diagnosis import plan_passes
     from jitscope.formats import Selection, load, make_program, read_feeds
     from jitscope.passes import PassChoice
+    from jitscope.passes.registry import find_pass, pass_names
     from jitscope.runtime import Session
     from jitscope.runtime.compiler import Compiler
 
     selection = Selection(info(case)["fetches"], feeds=read_feeds(case / "feeds.npz"))
     program = make_program(load(graph_file(case)), selection)
+    collect_garbage_rarely()  # As the command does.
     Compiler()
+    for name in pass_names():
+        find_pass(name)
     session, rounds, compilations = None, [], 0
     for _ in range(1 + warm_rounds):
         wall, cpu = time.perf_counter(), time.process_time()

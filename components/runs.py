@@ -52,6 +52,7 @@ def before_rewrites(plan: Plan) -> Plan | None:
 
 
 def plans_to_measure(plan: Plan) -> dict[str, Plan]:
+    plan = dataclasses.replace(plan, ready=())  # The passes are part of what is timed.
     before = before_rewrites(plan)
     return {BEFORE: before, AFTER: plan} if before else {AFTER: plan}
 

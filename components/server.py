@@ -52,7 +52,8 @@ def serve(
     open_browser: bool = True,
 ) -> None:
     """Serves until interrupted. With no source it opens the gallery, over the first demo."""
-    _tune_interpreter()
+    # A request gives up the GIL at every read and write, and a pass would keep it 5 ms each time.
+    sys.setswitchinterval(0.0005)
     with contextlib.closing(Server(host, port, gallery=source is None)) as server:
         source = source or f"demo:{list_demos()[0].name}"
         server.show(documents.open(load(source), selection, choice, policy, source, pinned=True))
@@ -71,13 +72,6 @@ def start(
     server = Server(host, port)
     server.show(documents.open(model, selection, choice, pinned=True))
     return server
-
-
-def _tune_interpreter() -> None:
-    # A large graph is a million objects with no cycles, which the collector would keep revisiting.
-    gc.set_threshold(200_000, 20, 100)
-    # A request gives up the GIL at every read and write, and a pass would keep it 5 ms each time.
-    sys.setswitchinterval(0.0005)
 
 
 class Server:

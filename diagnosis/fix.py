@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .. import runtime
 from ..graph import Graph, JitscopeError, Program, TensorRef
 from ..graph.wording import counted
-from ..passes import PassChoice, Plan, make_plan, run_graph_passes, run_pass
+from ..passes import PassChoice, Plan, Stage, make_plan, run_graph_passes, run_pass
 from ..passes.analysis.calls import FUNCTIONAL_OPS
 from ..passes.bound_shapes import Bound, BoundShapesOptions
 from ..passes.clusters import cut_clusters
@@ -18,6 +18,7 @@ from ..passes.lower_control_flow import LowerOptions
 from ..passes.registry import find_pass
 from ..runtime.results import RunResult
 from .buckets import Choice, choose_buckets
+from .stages import final_graph
 
 _BOUND = "bound-shapes"
 
@@ -28,6 +29,8 @@ class _Candidate:
     result: RunResult
     notes: tuple[str, ...] = ()
     has_split: bool = False
+    has_inner_clusters: bool = False
+    """Some lie inside called functions, where nothing can be bounded."""
     recompiles_control_flow: bool = False
     """A cluster that still has several signatures holds a function."""
 
@@ -49,7 +52,8 @@ def best_plan(program: Program, plan: Plan, may_swap: bool) -> tuple[Plan, tuple
     if best.has_split:
         note = "Splitting a cluster at a window would compile more, so each stays whole."
         best = _better(best, _bounded(program, _with_tensorflows_rewrites(best.plan)), note)
-    best = _no_worse_than_tensorflow(program, best)
+    if best.has_inner_clusters or best.result.compilations > len(best.result.signatures):
+        best = _no_worse_than_tensorflow(program, best)
     return best.plan, best.notes
 
 
@@ -81,24 +85,22 @@ def _has_calls(graph: Graph) -> bool:
 
 
 def _bounded(program: Program, plan: Plan) -> _Candidate:
-    graph, has_split = _before_bounds(program, plan)
+    stages = list(run_graph_passes(program.graph, plan.first(plan.names.index(_BOUND))))
+    graph = final_graph(program, stages)
     found = _with_bounds(program, plan, graph)
     signatures = found.result.signatures
     holders = (node.cluster for node in graph.nodes_with_op(*FUNCTIONAL_OPS) if node.cluster)
     return dataclasses.replace(
         found,
-        has_split=has_split,
+        plan=dataclasses.replace(found.plan, ready=(*stages, *found.plan.ready)),
+        has_split=any(map(_splits_a_cluster, stages)),
+        has_inner_clusters=bool(signatures.keys() - graph.clusters.keys()),
         recompiles_control_flow=any(len(signatures.get(name, ())) > 1 for name in holders),
     )
 
 
-def _before_bounds(program: Program, plan: Plan) -> tuple[Graph, bool]:
-    """The graph that `bound-shapes` gets, and whether a cluster was split on the way."""
-    graph, has_split = program.graph, False
-    for stage in run_graph_passes(graph, plan.first(plan.names.index(_BOUND))):
-        graph = stage.after
-        has_split |= any(d.applied and d.subject in stage.before.clusters for d in stage.decisions)
-    return graph, has_split
+def _splits_a_cluster(stage: Stage) -> bool:
+    return any(d.applied and d.subject in stage.before.clusters for d in stage.decisions)
 
 
 def _with_tensorflows_rewrites(plan: Plan) -> Plan:
@@ -107,6 +109,7 @@ def _with_tensorflows_rewrites(plan: Plan) -> Plan:
     at = names.index("dynamic-windows")
     names[at : at + 1] = "increase-dynamism", "decluster"
     plan = dataclasses.replace(plan, graph_passes=tuple(map(find_pass, names)))
+    plan = plan.with_options(_BOUND, BoundShapesOptions())
     return plan.with_options("hoist-shape-math", HoistOptions(split_clusters=False))
 
 
@@ -143,8 +146,10 @@ def _with_bounds(program: Program, plan: Plan, graph: Graph) -> _Candidate:
         for reason in dict.fromkeys(declined.values()):
             subjects = _subjects([bound for bound, why in declined.items() if why == reason])
             notes.append(f"{name}: left as it is: {subjects}. {reason.rstrip('.')}.")
-    options = dataclasses.replace(options, bounds=tuple(b for b in bounds if b.cluster in gains))
-    return _Candidate(plan.with_options(_BOUND, options), bounded, tuple(notes))
+    kept = tuple(bound for bound in bounds if bound.cluster in gains)
+    plan = plan.with_options(_BOUND, dataclasses.replace(options, bounds=kept))
+    plan = dataclasses.replace(plan, ready=[stage] if kept == bounds else ())
+    return _Candidate(plan, bounded, tuple(notes))
 
 
 def _ranks(result: RunResult) -> dict[TensorRef, int]:

@@ -60,6 +60,8 @@ class Plan:
     compile_time_passes: tuple[Pass, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
     """By pass, where they are not the defaults."""
+    ready: Sequence[Stage] = ()
+    """The first graph passes' stages, if a planner has had to run them already."""
 
     @property
     def names(self) -> list[str]:
@@ -79,7 +81,7 @@ class Plan:
         return self.options.get(step.name) or step.options()
 
     def with_options(self, name: str, options: object) -> Plan:
-        return dataclasses.replace(self, options={**self.options, name: options})
+        return dataclasses.replace(self, options={**self.options, name: options}, ready=())
 
 
 def make_plan(choice: PassChoice) -> Plan:
@@ -115,8 +117,11 @@ def run_pass(step: Pass, graph: Graph, options: object, cluster: str | None = No
 
 def run_graph_passes(graph: Graph, plan: Plan) -> Iterator[Stage]:
     """Yields each stage as it ends, so a caller keeps those before a pass that fails."""
+    ready = iter(plan.ready)
     for step in plan.graph_passes:
-        stage = run_pass(step, graph, plan.options_of(step))
+        stage = next(ready, None)
+        if stage is None or stage.before is not graph or stage.name != step.name:
+            stage = run_pass(step, graph, plan.options_of(step))
         graph = stage.after
         yield stage
 

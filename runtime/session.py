@@ -54,7 +54,9 @@ class Session:
         self._host = DeferringHost(self._variables) if dry else Host(self._variables)
         self._backend = DryBackend(plan) if dry else JaxBackend(plan, options, self._host)
         if isinstance(self._backend, JaxBackend) and (options.device or self._may_compile):
-            self._backend.start()  # So that loading JAX is no part of the first step's time.
+            loading = time.perf_counter()
+            self._backend.start()  # Now, so that loading JAX is no part of any time.
+            self._started += time.perf_counter() - loading
         self._dispatcher = Dispatcher(
             self._graph, stages, plan, options.policy, program.workload, self._host, self._backend
         )
