@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..graph import TensorRef, TensorType
+from ..graph import TensorRef
 from ..graph.tensors import static_shape
 from ..ops import Known
 from ..passes.analysis.shapes import infer_shapes
@@ -103,8 +103,9 @@ def _ladder(sizes: Sizes, ratio: float) -> Buckets:
 
 def _seconds(cluster: Cluster, use: SignatureUse) -> float:
     """About how long one call takes."""
-    pairs = zip(cluster.body.arguments, use.entries, strict=True)
-    known = {arg.name: Known(TensorType(e.dtype, e.shape), e.value) for arg, e in pairs}
+    # A session prunes and reorders the graph, so its signature has an order of its own.
+    arguments = dict(zip(cluster.inputs, cluster.body.arguments, strict=True))
+    known = {arguments[entry.tensor].name: Known(entry.type, entry.value) for entry in use.entries}
     shapes = infer_shapes(cluster.body, known)
 
     def size(ref: TensorRef) -> tuple[int, ...]:
