@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .. import runtime
 from ..graph import Graph, JitscopeError, Program, TensorRef
-from ..graph.wording import counted
+from ..graph.wording import counted, format_seconds
 from ..passes import PassChoice, Plan, Stage, make_plan, run_graph_passes, run_pass
 from ..passes.analysis.calls import FUNCTIONAL_OPS
 from ..passes.bound_shapes import Bound, BoundShapesOptions
@@ -163,9 +163,10 @@ def _subjects(bounds: Sequence[Bound]) -> str:
 
 
 def _chosen(name: str, kept: Sequence[Bound], choice: Choice, before: int, after: int) -> str:
+    cost = f"about {format_seconds(choice.padding_s)}" if choice.padding_s >= 1e-3 else "under 1 ms"
     return (
         f"{name}: {'; '.join(_roundings(kept))}. That takes {counted(before, 'signature')} to "
-        f"{after:,}, for an estimated {1000 * choice.padding_s:.2g} ms of padding."
+        f"{after:,}, for {cost} of padding."
     )
 
 

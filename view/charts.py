@@ -13,6 +13,7 @@ from ..runtime.results import Action, RunResult, StepResult
 Runs = Mapping[str, RunResult]
 """By the name that the legend gives them. The last is the one that matters, and gets the colour."""
 
+_FONT = "Inter, -apple-system, BlinkMacSystemFont, Segoe UI, Roboto, Arial, sans-serif"
 _INK, _GRID = "#868e96", "rgba(134,142,150,0.18)"
 _EARLIER, _LATEST = "#adb5bd", "#228be6"
 
@@ -139,7 +140,7 @@ def blank_figure(height: int) -> go.Figure:
         "margin": {"l": 4, "r": 4, "t": 24, "b": 4},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
-        "font": {"family": "Inter, system-ui, sans-serif", "size": 11, "color": _INK},
+        "font": {"family": _FONT, "size": 11, "color": _INK},
         "hovermode": "closest",
         "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
         "xaxis": axis | {"showgrid": False},
