@@ -33,7 +33,7 @@ def run(page):
 
 def upload(page, *paths):
     page.click("#open")
-    page.locator(".uploads input").first.set_input_files(paths)
+    page.locator(".uploads input:not([webkitdirectory])").set_input_files(paths)
 
 
 def test_from_the_demo_to_a_frozen_graph_of_ones_own(page, site, tmp_path):
@@ -174,14 +174,14 @@ def test_runs_go_to_the_chosen_device(page, site, monkeypatch):
 
 def test_folders_upload_whole_and_a_second_graph_is_compared_by_path(page, site):
     open_page(page, site, gallery="true")
-    page.locator(".uploads input").last.set_input_files(FORMATS / "saved_model")
+    page.locator(".uploads input[webkitdirectory]").set_input_files(FORMATS / "saved_model")
     saved = load(FORMATS / "saved_model")
     expect(page.locator("#graph-title")).to_contain_text(saved.format)
     uploaded = documents.get(view_state(page)["document"]).model
     assert uploaded.variables.keys() == saved.variables.keys() != set()
 
     page.click("#open")
-    page.locator(".uploads input").last.set_input_files(FORMATS / "tf_pass_dump")
+    page.locator(".uploads input[webkitdirectory]").set_input_files(FORMATS / "tf_pass_dump")
     page.locator(".stage-notable", has_text="MarkForCompilation").click()
     expect(page.locator("#decisions")).to_contain_text("_XlaCluster")
 
