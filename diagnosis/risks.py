@@ -6,10 +6,9 @@ from typing import Literal
 from ..graph import DType, Graph
 from ..graph.ports import dtype_of
 from ..graph.tensors import static_shape
-from ..ops import EVALUATIONS
 from ..passes.analysis.shapes import infer_shapes
 from ..passes.clusters import cut_clusters
-from ..runtime.executor import EXECUTOR_OPS
+from ..runtime.admission import has_rule
 from ..runtime.provenance import SIZED_BY_DATA, Aspect, Fact, Scope, ancestry
 
 
@@ -27,9 +26,9 @@ class Risk:
 def _comes_from_outside(fact: Fact) -> bool:
     """From a queue, a dataset, Python or an op of someone's own, which can give anything."""
     node, graph = fact.node, fact.scope.graph
-    if node.function_names or node.op in graph.functions or node.op in EXECUTOR_OPS:
+    if node.function_names or has_rule(graph, node):
         return False
-    is_opaque = node.facts is None or (node.facts.is_stateful and node.op not in EVALUATIONS)
+    is_opaque = node.facts is None or node.facts.is_stateful
     return is_opaque and dtype_of(graph, fact.ref) not in (DType.RESOURCE, DType.VARIANT)
 
 

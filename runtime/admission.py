@@ -36,7 +36,7 @@ _LISTED = 5
 def require_runnable(graph: Graph) -> None:
     """Checks a pruned graph, and the functions that it reaches."""
     bodies = list(_bodies(graph))
-    refused = [(node, name) for name, body in bodies for node in body if not _has_rule(body, node)]
+    refused = [(node, name) for name, body in bodies for node in body if not has_rule(body, node)]
     if refused:
         raise _refusal(refused)
     _require_no_captured_variables(graph)
@@ -70,7 +70,7 @@ def _bodies(graph: Graph) -> Iterator[tuple[str | None, Graph]]:
                     bodies.append((function, running_body(graph, function)))
 
 
-def _has_rule(graph: Graph, node: Node) -> bool:
+def has_rule(graph: Graph, node: Node) -> bool:
     return node.op in EVALUATIONS or node.op in EXECUTOR_OPS or node.op in graph.functions
 
 
