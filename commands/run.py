@@ -1,8 +1,6 @@
 """`jitscope run`."""
 
-import dataclasses
 import sys
-import time
 from pathlib import Path
 
 import click
@@ -46,13 +44,10 @@ def command(
         check_destination(outputs, request.files)
     program = request.program()
     require_workload(program)
-    start = time.perf_counter()
     plan, choices = plan_with_notes(program, request.choice)
-    planning = time.perf_counter() - start
     with progress(len(program.workload)) as advance:
         options = RunOptions(policy, device)
         result = runtime.run(program, plan, options, lambda step, _: advance("running", step + 1))
-    result = dataclasses.replace(result, total_s=result.total_s + planning)
     if outputs:
         write_arrays(result.outputs, outputs)
     notes = [*program.notes, *choices]

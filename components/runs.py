@@ -52,7 +52,7 @@ def before_rewrites(plan: Plan) -> Plan | None:
 
 
 def plans_to_measure(plan: Plan) -> dict[str, Plan]:
-    plan = dataclasses.replace(plan, ready=())  # The passes are part of what is timed.
+    plan = dataclasses.replace(plan, ready=(), planning_s=0)  # Each run times its own passes.
     before = before_rewrites(plan)
     return {BEFORE: before, AFTER: plan} if before else {AFTER: plan}
 

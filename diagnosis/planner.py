@@ -1,5 +1,8 @@
 """From a user's choice of passes to a plan."""
 
+import dataclasses
+import time
+
 from ..graph import Program
 from ..passes import PassChoice, Plan, make_plan
 
@@ -18,4 +21,6 @@ def plan_with_notes(program: Program, choice: PassChoice) -> tuple[Plan, tuple[s
         return plan, ("There is no workload to choose buckets from, so no size is bounded.",)
     from .fix import best_plan  # Other pipelines start sooner without the passes that it imports.
 
-    return best_plan(program, plan, may_swap=choice.passes is None)
+    started = time.perf_counter()
+    plan, notes = best_plan(program, plan, may_swap=choice.passes is None)
+    return dataclasses.replace(plan, planning_s=time.perf_counter() - started), notes

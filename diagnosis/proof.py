@@ -1,9 +1,7 @@
 """Measures what passes do to a run: its compilations, its time and its outputs."""
 
-import dataclasses
 import functools
 import math
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -92,11 +90,8 @@ def prove(
     original = runtime.run(
         program, plan_passes(program, before), options, _named(on_step, "original")
     )
-    started = time.perf_counter()
     plan, choices = plan_with_notes(program, PassChoice("fix", settings=choice.settings))
-    planning = time.perf_counter() - started
     fixed = runtime.run(program, plan, options, _named(on_step, "fixed"))
-    fixed = dataclasses.replace(fixed, total_s=fixed.total_s + planning)
     found = difference(fixed.outputs, original.outputs)
     *_, last = run_graph_passes(program.graph, plan)
     graph = exported(program, last.after) if found.agrees else None

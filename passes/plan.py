@@ -62,6 +62,8 @@ class Plan:
     """By pass, where they are not the defaults."""
     ready: Sequence[Stage] = ()
     """The first graph passes' stages, if a planner has had to run them already."""
+    planning_s: float = 0.0
+    """What that planner took. A run that makes its own graph counts it in its total."""
 
     @property
     def names(self) -> list[str]:

@@ -45,7 +45,7 @@ class Session:
         graph: Graph | None = None,
         dry: bool = False,
     ) -> None:
-        self._started = time.perf_counter()
+        self._started = time.perf_counter() - (plan.planning_s if graph is None else 0)
         options = options or RunOptions()
         self._program, self._dry = program, dry
         self._graph, stages = _prepared(program, plan, graph)

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -174,3 +176,12 @@ def test_a_conditional_is_not_lowered_if_that_would_leave_a_product_uncompiled()
     plan, graph, _ = fixed(program)
     predicted, real = (go(program, plan, graph=graph) for go in (runtime.predict, runtime.run))
     assert (products(predicted), products(real)) == (1, 1)
+
+
+def test_a_runs_total_includes_the_planning_whose_stages_it_reuses():
+    program = Case("slice_window_minus_one").program
+    plan, graph, _ = fixed(program)
+    assert plan.planning_s > 0
+    slow = dataclasses.replace(plan, planning_s=1e6)
+    totals = [runtime.predict(program, slow, graph=given).total_s for given in (None, graph)]
+    assert totals[0] > 1e6 > totals[1]
