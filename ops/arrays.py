@@ -12,6 +12,8 @@ from ..graph.tensors import format_shape
 from .context import Array, NodeContext, OpContext, is_static
 
 Combiner: TypeAlias = Literal["set", "add", "multiply", "min", "max"]
+_FEW = 64
+"""Python finds the extremes of this many numbers sooner than NumPy does."""
 _UFUNCS: dict[str, np.ufunc] = {
     "add": np.add,
     "multiply": np.multiply,
@@ -55,9 +57,11 @@ def require_indices(op: OpContext, indices: Array, limit: int, least: int = 0) -
     """Fails unless `least <= index < limit` for every index. XLA would clamp them instead."""
     if not indices.size:
         return
+    if is_static(indices) and indices.size <= _FEW:
+        listed = indices.ravel().tolist()
+        if least <= min(listed) and max(listed) < limit:
+            return
     xp = np if is_static(indices) else op.xp
-    if xp is np and least <= int(indices.min()) and int(indices.max()) < limit:
-        return
     low, high = indices.min().astype(np.int64), indices.max().astype(np.int64)
     fault = f"index {{}} is out of range for a dimension of size {limit}"
     op.require((low >= least) & (high < limit), fault, xp.where(low < least, low, high))

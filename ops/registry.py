@@ -17,6 +17,8 @@ from .context import Array, Known, NodeContext, OpContext
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 Kernel: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 """From one node's inputs to its outputs."""
+MISFITS = (ValueError, IndexError, TypeError)
+"""What NumPy and JAX raise for operands that do not fit."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +80,11 @@ def kernel(op: OpContext, fetch: Callable[[Any], Array] | None = None) -> Kernel
         if fetch:
             for value in inputs:
                 if type(value) is not np.ndarray:
-                    inputs = list(map(fetch, inputs))
+                    inputs = [x if type(x) is np.ndarray else fetch(x) for x in inputs]
                     break
         try:
             result = rule(op, *(inputs if len(inputs) == plain else group_inputs(node, inputs)))
-        except (ValueError, IndexError, TypeError) as error:
+        except MISFITS as error:
             raise op.error(f"its inputs do not fit: {str(error).splitlines()[0]}") from error
         if type(result) is np.ndarray:
             return [result]

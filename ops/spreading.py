@@ -21,7 +21,13 @@ from .registry import evaluates, infers
 def tile(op: OpContext, x: Array, multiples: NDArray) -> Array:
     counts = vector(op, multiples, "multiples", x.ndim)
     shape = _checked_tiling(op, x.shape, tuple(counts))
-    return zeros(op, shape, x.dtype) if 0 in shape else op.xp.tile(x, counts)
+    if 0 in shape:
+        return zeros(op, shape, x.dtype)
+    if op.compiled or any(min(pair) > 1 for pair in zip(x.shape, counts, strict=True)):
+        return op.xp.tile(x, counts)
+    for axis, count in enumerate(counts):  # Only broadcasting, for which this is far quicker.
+        x = x.repeat(count, axis) if count > 1 else x
+    return x
 
 
 @infers("Tile")

@@ -14,7 +14,7 @@ from .context import Array, NodeContext, OpContext, remembered
 from .registry import evaluates
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class TensorList:
     """The value of a variant tensor that holds a list. An op that changes it makes a new one."""
 
@@ -244,7 +244,7 @@ def _resized(items: Sequence[Any], length: int) -> list[Any]:
 
 
 def _checked(op: OpContext, items: TensorList, item: Any) -> Any:
-    if isinstance(item, np.ndarray):
+    if isinstance(item, np.ndarray) and item.shape != items.element_shape:
         merge_element_shapes(op, items.element_shape, item.shape)
     return item
 

@@ -23,11 +23,11 @@ class Binding(NamedTuple):
     rewritten: Rewritten | None = None
     variables: Mapping[int, Variable] = {}
 
-    def finish(self, results: list[Value]) -> list[Value]:
+    def finish(self, results: Sequence[Value]) -> Sequence[Value]:
         """Stores the variables' new values, and gives the cluster's own outputs."""
         if self.rewritten is None:
             return results
-        count = len(self.cluster.outputs)
+        count, results = len(self.cluster.outputs), list(results)
         for handle, value in zip(self.rewritten.written, results[count:], strict=True):
             self.variables[handle.key].value = value
         for port, handle in self.rewritten.passed_on.items():
@@ -41,6 +41,8 @@ class Binder:
         dtypes = enumerate(node.attr("T") for node in cluster.body.arguments)
         self._opaque = [i for i, dtype in dtypes if dtype in (DType.RESOURCE, DType.VARIANT)]
         self._forms: dict[tuple[Handle, ...], tuple[Cluster, Rewritten]] = {}
+        self.is_needed = bool(self._opaque or cluster.constants)
+        """Otherwise the inputs are the arguments, just as they come."""
 
     def bind(self, inputs: Sequence[Value]) -> Binding:
         """Constant arguments come to the host. The others stay where they are."""

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Set
+from typing import TYPE_CHECKING, Any
 
 from ..graph import Graph
 from ..passes.analysis.calls import reachable_functions
@@ -14,8 +13,9 @@ from ..passes.base import Stage
 from ..passes.compile_time import run_compile_time_passes
 from ..passes.padding.records import Meter, meters
 from ..passes.plan import Plan
+from .activation import Values
 from .causes import Call
-from .dispatch import Cells, Compiled
+from .dispatch import Cells, Compiled, Runner
 from .host import Host, Value
 from .results import Compilation, RunOptions
 from .signatures import as_known
@@ -128,15 +128,23 @@ class JaxBackend(DryBackend):
             memory_bytes=executable.memory_bytes,
             hlo=executable.hlo,
         )
-        return Compiled(measured, functools.partial(self._call, executable, meter))
+        self._host.keep(executable.known)
+        run = _runner(executable, meter, self._host.lasting.keys(), self.start().resident)
+        return Compiled(measured, run)
 
-    def _call(
-        self, executable: Executable, meter: Meter | None, arguments: Sequence[Value]
-    ) -> tuple[list[Value], Cells]:
-        """The tensors that the meter reads come after the cluster's own outputs."""
-        weights, resident = self._host.weights, self.start().resident
-        results = executable([resident(x) if id(x) in weights else x for x in arguments])
+
+def _runner(
+    executable: Executable, meter: Meter | None, lasting: Set[int], resident: Callable[[Any], Value]
+) -> Runner:
+    """The tensors that the meter reads come after the cluster's own outputs."""
+
+    def run(arguments: Values) -> tuple[Values, Cells | None]:
+        if not lasting.isdisjoint(map(id, arguments)):
+            arguments = [resident(x) if id(x) in lasting else x for x in arguments]
+        results = executable(arguments)
         if meter is None:
-            return results, (0, 0)
+            return results, None
         count = len(results) - len(meter.needs)
         return results[:count], meter.measure(results[count:])
+
+    return run

@@ -1,6 +1,6 @@
 """TensorFlow's compile cache: which call compiles, which hits, and which runs without XLA."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
@@ -28,14 +28,22 @@ class CompileCache(Generic[T]):
         self._entries: dict[Hashable, T | JitscopeError] = {}
         self._executions = 0
         self._megamorphic = False
-        self.requests: Counter[Hashable] = Counter()
+        self.requests: dict[Hashable, int] = defaultdict(int)
         self.refusal: UnsupportedError | None = None
         """Under `lazy`, why the cluster has stopped using XLA for good."""
+
+    def hit(self, signature: Hashable) -> T | None:
+        """Counts a call that finds its executable. Any other call goes on to `request`."""
+        entry = self._entries.get(signature)
+        if entry is None or self.refusal or isinstance(entry, JitscopeError):
+            return None
+        self._executions += 1
+        self.requests[signature] += 1
+        return entry
 
     def request(self, signature: Hashable, compile: Callable[[], T]) -> tuple[Action, T | None]:
         """What this call does, and the executable unless it falls back."""
         self._executions += 1
-        self._megamorphic |= is_megamorphic(len(self._entries), self._executions)
         self.requests[signature] += 1
         action = self._choose(signature)
         if action == "compile":
@@ -43,6 +51,8 @@ class CompileCache(Generic[T]):
                 self._entries[signature] = compile()
             except JitscopeError as error:
                 self._entries[signature] = error
+            # TensorFlow judges on every call, but only the next one can turn the verdict.
+            self._megamorphic |= is_megamorphic(len(self._entries), self._executions + 1)
         elif action != "hit":
             return action, None
         entry = self._entries[signature]

@@ -14,7 +14,7 @@ from ..graph import DType, JitscopeError, NDArray, Node, TensorType
 from ..graph.ports import input_ports, output_ports
 from ..graph.tensors import static_shape
 from ..ops import Known, OpContext, evaluate, infer
-from ..ops.registry import Kernel, kernel
+from ..ops.registry import MISFITS, Kernel, kernel
 from ..ops.state import STATE_OPS, StateContext
 from .host import SHAPE_OPS, Host, Value, outline
 
@@ -96,6 +96,8 @@ class _DeferringState(StateContext):
 
 
 class DeferringHost(Host):
+    computes_at_once = False
+
     def kernel(self, node: Node) -> Kernel:
         if node.op in STATE_OPS:
             return kernel(_DeferringState(node, self.variables))
@@ -155,7 +157,7 @@ def _infer(node: Node, operands: Sequence[Known]) -> _Types | None:
     """None if the shape rule cannot tell them."""
     try:
         known = infer(node, operands)
-    except (JitscopeError, ValueError, IndexError, TypeError):
+    except (JitscopeError, *MISFITS):
         return None  # Computing the node gives the error that a run would.
     results = []
     for port, item in zip(output_ports(node), known, strict=True):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -14,13 +15,14 @@ from ..passes.clusters import Cluster
 from ..passes.padding.records import Meter, meters
 from ..passes.plan import Plan, run_graph_passes
 from . import signatures
+from .activation import Activation, Values
 from .arguments import Binder
 from .bodies import plan_for_bodies
 from .cache import CompileCache
 from .causes import Call, Explainer, Step
 from .collapse import Collapsed, collapse
-from .executor import Activation
-from .host import Host, Value
+from .executor import ClusterCall
+from .host import Host
 from .provenance import Scope
 from .results import (
     Action,
@@ -35,7 +37,7 @@ from .results import (
 
 Cells = tuple[int, int]
 """The real cells that a call computed, and all of them, padding included."""
-Runner = Callable[[Sequence[Value]], tuple[list[Value], Cells]]
+Runner = Callable[[Values], tuple[Values, Cells | None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,8 @@ class Site:
     signatures: dict[Hashable, tuple[Entry, ...]] = field(default_factory=dict)
     first: Call | None = None
     previous: Call | None = None
+    key: Hashable = None
+    """That of the previous call."""
     last_miss: Cause | None = None
 
     @property
@@ -78,7 +82,7 @@ class Site:
 class _Tally:
     """One cluster's calls so far in this step."""
 
-    actions: Counter[Action] = field(default_factory=Counter)
+    actions: dict[Action, int] = field(default_factory=lambda: defaultdict(int))
     compile_s: float = 0.0
     run_s: float = 0.0
 
@@ -101,7 +105,8 @@ class Dispatcher:
         self._root = Scope(graph)
         self._collapsed: dict[Graph, Collapsed] = {}
         self._called: dict[str, Graph] = {}
-        self.sites: dict[tuple[Graph, str], Site] = {}
+        self.sites: list[Site] = []
+        """In the order of their first calls."""
         self.warnings = [warning for stage in stages for warning in stage.result.warnings]
         self._meters = {
             cluster: meter
@@ -143,41 +148,58 @@ class Dispatcher:
             self._called[function] = self._collapse(body)
         return self._called[function]
 
-    def call(self, scope: Activation, node: Node, inputs: Sequence[Value]) -> list[Value] | Graph:
-        site = self._site(scope, node)
-        if meter := site.meter:
-            count = len(site.cluster.inputs)
-            self._cells.append(meter.measure(inputs[count:]))
-            inputs = inputs[:count]
-        binding, tally = site.binder.bind(inputs), self._tallies[site.cluster.name]
-        cluster, arguments = binding.cluster, binding.arguments
-        key = signatures.cache_key(cluster, arguments)
-        signature = site.signatures.get(key)
-        if signature is None:
-            signature = site.signatures[key] = signatures.entries(cluster, arguments)
-        call = Call(cluster, signature, self._step)
-        site.first = site.first or call
+    def caller(self, scope: Activation, node: Node) -> ClusterCall:
+        cluster = self._collapsed[scope.graph].clusters[node.name]
+        if scope.function:
+            cluster = cluster.replace(name=f"{scope.function}/{cluster.name}")
+        meter, binder = self._meters.get(cluster.name), Binder(cluster, self._host)
+        self.sites.append(Site(cluster, meter, binder, CompileCache(self._policy)))
+        return functools.partial(self._call, self.sites[-1])
 
-        started = time.perf_counter()
-        action, compiled = site.cache.request(
-            id(signature), lambda: self._compile(site, scope, call)
-        )
-        tally.actions[action] += 1
-        if compiled is None:
-            self._missed.append(self._cause(site, scope, call))
-        elif action == "compile":
-            self._compiled.append(compiled.report)
-            tally.compile_s += time.perf_counter() - started
-        site.previous = call
+    def _call(self, site: Site, scope: Activation, inputs: Values) -> Values | Graph:
+        """A loop comes here in every iteration, so a hit takes the shortest way."""
+        cluster, binding = site.cluster, None
+        if meter := site.meter:
+            self._cells.append(meter.measure(inputs[len(cluster.inputs) :]))
+            inputs = inputs[: len(cluster.inputs)]
+        if site.binder.is_needed:
+            binding = site.binder.bind(inputs)
+            cluster, inputs = binding.cluster, binding.arguments
+        tally, call = self._tallies[cluster.name], site.previous
+        key = signatures.cache_key(cluster, inputs)
+        if call is None or call.step is not self._step or key != site.key:
+            if key not in site.signatures:
+                site.signatures[key] = signatures.entries(cluster, inputs)
+            call = Call(cluster, site.signatures[key], self._step)
+        if compiled := site.cache.hit(id(call.signature)):
+            tally.actions["hit"] += 1
+        else:
+            compiled = self._miss(site, scope, call, tally)
+        site.previous, site.key = call, key
         if compiled is None:
             return site.cluster.body
         if compiled.run is None:
             return site.cluster.body if compiled.padded is None else compiled.padded
         started = time.perf_counter()
-        outputs, cells = compiled.run(arguments)
+        outputs, cells = compiled.run(inputs)
         tally.run_s += time.perf_counter() - started
-        self._cells.append(cells)
-        return binding.finish(outputs)
+        if cells:
+            self._cells.append(cells)
+        return binding.finish(outputs) if binding else outputs
+
+    def _miss(self, site: Site, scope: Activation, call: Call, tally: _Tally) -> Compiled | None:
+        site.first = site.first or call
+        started = time.perf_counter()
+        action, compiled = site.cache.request(
+            id(call.signature), lambda: self._compile(site, scope, call)
+        )
+        tally.actions[action] += 1
+        if compiled is None:
+            self._missed.append(self._cause(site, scope, call))
+        else:
+            self._compiled.append(compiled.report)
+            tally.compile_s += time.perf_counter() - started
+        return compiled
 
     def _compile(self, site: Site, scope: Activation, call: Call) -> Compiled:
         lines = (f"{e.tensor.short}: {signatures.describe_entry(e)}" for e in call.signature)
@@ -204,16 +226,6 @@ class Dispatcher:
             body = collapsed.source if collapsed else inner.graph
             scope = scope.enter(inner.call.name, inner.function, body)
         return scope
-
-    def _site(self, scope: Activation, node: Node) -> Site:
-        key = scope.graph, node.name
-        if key not in self.sites:
-            cluster = self._collapsed[scope.graph].clusters[node.name]
-            if scope.function:
-                cluster = cluster.replace(name=f"{scope.function}/{cluster.name}")
-            meter, binder = self._meters.get(cluster.name), Binder(cluster, self._host)
-            self.sites[key] = Site(cluster, meter, binder, CompileCache(self._policy))
-        return self.sites[key]
 
     def _collapse(self, graph: Graph, watched: Mapping[str, Sequence[TensorRef]] = {}) -> Graph:
         collapsed = collapse(graph, watched)

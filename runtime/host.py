@@ -1,5 +1,6 @@
 """Computes single nodes on the host, with NumPy."""
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,10 +21,16 @@ SHAPE_OPS = frozenset({"Shape", "ShapeN", "Size", "Rank"})
 class Host:
     """Gives the executor its values. A prediction swaps in one that puts the arithmetic off."""
 
+    computes_at_once = True
+
     def __init__(self, variables: Variables) -> None:
         self.variables = variables
-        self.weights = set(map(id, variables.saved.values()))
-        """The ids of the arrays that last the whole run, and so are worth keeping on a device."""
+        self.lasting = {id(value): value for value in variables.saved.values()}
+        """By `id`, the arrays that last the whole run, and so are worth keeping on a device."""
+
+    def keep(self, values: Iterable[Value]) -> None:
+        """Notes that these will come again, unchanged."""
+        self.lasting.update((id(value), value) for value in values if type(value) is np.ndarray)
 
     def kernel(self, node: Node) -> Kernel:
         """What computes a node, as often as it fires."""

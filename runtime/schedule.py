@@ -22,10 +22,11 @@ from ..passes.analysis.frames import infer_frames
 
 Stack: TypeAlias = tuple[str, ...]
 """Frame names, outermost first."""
+Gatherer: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 
 _RUN_WHEN_DEAD = MERGE_OPS | {"ControlTrigger"}
-_MAY_GIVE_DEAD = SWITCH_OPS | ENTER_OPS | NEXT_ITERATION_OPS
-_COPYING_OPS = frozenset({"Identity", "StopGradient", "Snapshot"})
+MAY_GIVE_DEAD = SWITCH_OPS | ENTER_OPS | NEXT_ITERATION_OPS
+COPYING_OPS = frozenset({"Identity", "StopGradient", "Snapshot"})
 
 
 @dataclass(eq=False, slots=True)
@@ -33,8 +34,6 @@ class Task:
     node: Node
     reads: tuple[int, ...]
     """The slots of the data inputs."""
-    gather: Callable[[list[Any]], Sequence[Any]]
-    """Picks those out of all the slots."""
     guards: tuple[int, ...]
     """The slots of the data and control inputs that may be dead, and then make the node dead."""
     writes: tuple[tuple[int, int], ...]
@@ -46,6 +45,11 @@ class Task:
     frees: list[int] = field(default_factory=list)
     fire: Callable[..., Any] | None = None
     """The executor's rule for it, chosen when it first fires."""
+    gather: Gatherer = field(init=False)
+    """Picks the data inputs out of all the slots."""
+
+    def __post_init__(self) -> None:
+        self.gather = gatherer(self.reads)
 
 
 @dataclass(eq=False, slots=True)
@@ -56,6 +60,8 @@ class Frame:
     items: list[Task | Frame] = field(default_factory=list)
     carries: list[tuple[int, int]] = field(default_factory=list)
     """(from, to): where a `NextIteration` leaves a tensor, and where the next round reads it."""
+    entries: list[int] = field(default_factory=list)
+    """The slots that an `Enter` fills for the first round alone."""
     invariants: list[int] = field(default_factory=list)
     """The slots that stay filled until the loop ends."""
 
@@ -96,8 +102,10 @@ def schedule(graph: Graph, watched: bool) -> Schedule:
             invariants = [slot for _, slot in slots.by_node[node.name]]
             frame.invariants += invariants
             kept.update(invariants)
+        elif node.op in ENTER_OPS:
+            frame.entries += (slot for _, slot in slots.by_node[node.name])
     for frame in frames.values():
-        _free_after_last_use(frame, kept)
+        free_after_last_use(frame.items, kept)
     return Schedule(frames[()], slots.count, outputs, given)
 
 
@@ -119,7 +127,7 @@ class _Slots:
         self.nodes: list[Node] = []
         """Those that need a task."""
         for node in graph.order:
-            if node.op in _MAY_GIVE_DEAD or any(map(self._may_be_dead, node.sources)):
+            if node.op in MAY_GIVE_DEAD or any(map(self._may_be_dead, node.sources)):
                 self.mortal.add(node.name)
             if watched or not self._bypass(node):
                 self.nodes.append(node)
@@ -143,7 +151,7 @@ class _Slots:
         """Does without a node whose only effect is on the order, which is fixed by now."""
         if any(map(self._may_be_dead, node.controls)):
             return False
-        if node.op in _COPYING_OPS and node.inputs[0] not in self._references:
+        if node.op in COPYING_OPS and node.inputs[0] not in self._references:
             origin = self.origin(node.inputs[0])
             self._aliases[node.output()] = self._aliases[node.output(CONTROL)] = origin
             return True
@@ -163,11 +171,9 @@ class _Slots:
                 writes[port] = self.count
                 self.count += 1
         signals = writes.pop(CONTROL, None)
-        reads = tuple(self.of[self.origin(ref)] for ref in node.inputs)
         return Task(
             node,
-            reads=reads,
-            gather=_gatherer(reads),
+            reads=tuple(self.of[self.origin(ref)] for ref in node.inputs),
             guards=tuple({self.of[self.origin(ref)] for ref in self._guards(node)}),
             writes=tuple(writes.items()),
             signals=signals,
@@ -180,7 +186,7 @@ class _Slots:
         )
 
 
-def _gatherer(slots: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+def gatherer(slots: Sequence[int]) -> Gatherer:
     """Given one index, `itemgetter` would return the bare item."""
     if len(slots) > 1:
         return operator.itemgetter(*slots)
@@ -239,10 +245,10 @@ def _sorted(needs: Mapping[Unit, set[Unit]]) -> list[Unit]:
     return ordered
 
 
-def _free_after_last_use(frame: Frame, kept: set[int]) -> None:
+def free_after_last_use(items: Sequence[Task | Frame], kept: set[int]) -> None:
     """A tensor is read in one frame only, so that frame's last reader empties its slot."""
     seen: set[int] = set()
-    for item in reversed(frame.items):
+    for item in reversed(items):
         if isinstance(item, Task):
             last = {*item.reads, *item.guards} - seen - kept
             item.frees = sorted(last)

@@ -97,7 +97,7 @@ class Session:
     @property
     def sites(self) -> Sequence[Site]:
         """The clusters that have been called, in the order of their first calls."""
-        return list(self._dispatcher.sites.values())
+        return self._dispatcher.sites
 
     @property
     def _may_compile(self) -> bool:

@@ -1,5 +1,6 @@
 """A cluster call's signature: as a cache key, as entries, and as text."""
 
+import operator
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -11,12 +12,16 @@ from .host import Value
 from .results import Entry
 
 _SHOWN_ELEMENTS = 16
+_SHAPE = operator.attrgetter("shape")
 
 
 def cache_key(cluster: Cluster, arguments: Sequence[Value]) -> Hashable:
-    """Constants count by their bytes, so 0.0 and -0.0 differ while identical NaNs match."""
-    types = [(value.dtype, value.shape) for value in arguments]
-    return (*types, *[_bytes(arguments[index]) for index in cluster.constants])
+    """The cluster fixes the types. Constants count by their bytes, so 0.0 and -0.0 differ while
+    identical NaNs match."""
+    shapes = (cluster.body, *map(_SHAPE, arguments))
+    if not cluster.constants:
+        return shapes
+    return (*shapes, *[_bytes(arguments[index]) for index in cluster.constants])
 
 
 def entries(cluster: Cluster, arguments: Sequence[Value]) -> tuple[Entry, ...]:

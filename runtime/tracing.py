@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from ..graph import DType, Node, Program, TensorType
 from ..ops.state import Variables
 from ..passes.prune import prune
+from .activation import Activation
 from .admission import require_runnable
-from .executor import Activation, Executor
+from .executor import Executor
 from .host import Host, Value
 from .session import feeds_of
 from .signatures import describe

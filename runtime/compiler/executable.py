@@ -18,6 +18,7 @@ from ...ops import Array, OpContext, evaluate
 from ...ops.context import is_static
 from ...passes.padding import ON_HOST
 from ..host import read_only
+from ..schedule import gatherer
 from . import control_flow, lists
 from .devices import Resident, choose_device, describe_device
 from .events import watch_compilations
@@ -40,40 +41,55 @@ class Function:
         self.graph = graph
         self.weights = _large_constants(graph)
         self.indices = [node.attr("index") for node in graph.arguments]
+        self.gather = gatherer(self.indices)
+        """Picks its arguments out of all of the cluster's."""
         self.on_host = [
             node for node in (graph[ref.node] for ref in graph.outputs) if node.get(ON_HOST)
         ]
         self.tracing = Trace(_LOWERINGS)
-        self._known: list[NDArray] = []
+        self.computes = False
+        """Whether anything is left for the device to do."""
+        self._has_checks = False
+        self.known: list[NDArray] = []
+        """The tensors that tracing has made known."""
         self._places: dict[TensorRef, int] = {}
-        """Among the computed tensors, then the known ones, then those made on the host."""
-        self._results: list[int] = []
+        """Among the computed tensors, then the arguments, the known ones and the host's."""
+        self._results = gatherer(())
 
-    def __call__(self, weights: list[Array], *arguments: Array) -> tuple[list[Array], Array | None]:
-        """The tensors that tracing did not make known, and the record of a failed check."""
+    def __call__(self, *parameters: Array) -> tuple[Array, ...]:
+        """Takes the arguments, then the weights. Gives the tensors that are neither known from
+        tracing nor just an argument, and last the record of a failed check, if it has checks."""
+        arguments, weights = parameters[: len(self.indices)], parameters[len(self.indices) :]
         refs = [ref for ref in self.graph.outputs if not self.graph[ref.node].get(ON_HOST)]
         refs += (ref for node in self.on_host for ref in node.inputs)
         self.tracing.weights = dict(zip(map(id, self.weights), weights, strict=True))
         scope = Scope(self.tracing, self.graph)
         scope.run(dict(zip(self.indices, arguments, strict=True)), refs)
         self.tracing.weights = {}
-        known = {ref: read_only(scope[ref]) for ref in refs if is_static(scope[ref])}
-        computed = [ref for ref in dict.fromkeys(refs) if ref not in known]
-        order = (*computed, *known, *(node.output() for node in self.on_host))
-        self._known = list(known.values())
-        self._places = {ref: place for place, ref in enumerate(order)}
-        self._results = [self._places[ref] for ref in self.graph.outputs]
-        return [scope[ref] for ref in computed], scope.failure() if scope.has_checks else None
+        values = {id(scope[ref]): scope[ref] for ref in refs}
+        for argument in arguments:
+            values.pop(id(argument), None)
+        known = [value for value in values.values() if is_static(value)]
+        computed = [value for value in values.values() if not is_static(value)]
+        computed += [scope.failure()] if scope.has_checks else []
+        order = (*computed, *arguments, *known)
+        places = {id(value): place for place, value in enumerate(order)}
+        self._places = {ref: places[id(scope[ref])] for ref in refs}
+        self._places |= {node.output(): i for i, node in enumerate(self.on_host, len(order))}
+        self._results = gatherer([self._places[ref] for ref in self.graph.outputs])
+        self.known = list(map(read_only, known))
+        self.computes, self._has_checks = bool(computed), scope.has_checks
+        return tuple(computed)
 
-    def outputs(self, computed: Sequence[Array], failure: Array | None) -> list[Array]:
-        """The cluster's outputs, from what one call of the compiled function returned."""
-        if failure is not None and (error := self.tracing.checks.error(np.asarray(failure))):
+    def outputs(self, computed: Sequence[Array], arguments: Sequence[Array]) -> Sequence[Array]:
+        """The cluster's outputs, from what one call of the compiled function took and gave."""
+        if self._has_checks and (error := self.tracing.checks.error(np.asarray(computed[-1]))):
             raise error
-        values = [*computed, *self._known]
+        values = [*computed, *arguments, *self.known]
         for node in self.on_host:
             inputs = [np.asarray(values[self._places[ref]]) for ref in node.inputs]
             values.append(evaluate(OpContext(node), inputs)[0])
-        return [values[place] for place in self._results]
+        return self._results(values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,13 +112,19 @@ class Executable:
         """The op and name of each node that went into it."""
         return frozenset(self._function.tracing.ops)
 
-    def __call__(self, values: Sequence[Array]) -> list[Array]:
+    @property
+    def known(self) -> Sequence[NDArray]:
+        """The results that are the same in every call."""
+        return self._function.known
+
+    def __call__(self, values: Sequence[Array]) -> Sequence[Array]:
         """Takes all of the cluster's arguments. The results are ready, but stay on the device."""
-        arguments = [values[index] for index in self._function.indices]
-        computed, failure = self._call(self._weights, *arguments)
-        if computed:
+        function, computed = self._function, ()
+        arguments = function.gather(values)
+        if function.computes:
+            computed = self._call(*arguments, *self._weights)
             computed[0].block_until_ready()  # One execution makes all its results ready at once.
-        return self._function.outputs(computed, failure)
+        return function.outputs(computed, arguments)
 
 
 class Compiler:
@@ -132,7 +154,7 @@ class Compiler:
             jax.default_device(self._device),
             watch_compilations() as events,
         ):
-            lowered = jax.jit(function).lower(weights, *map(self._parameter, graph.arguments))
+            lowered = jax.jit(function).lower(*map(self._parameter, graph.arguments), *weights)
             compiled = self._compile(lowered, function)
         seconds = time.perf_counter() - start
         own = min(len(events), 1)
