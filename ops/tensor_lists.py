@@ -186,16 +186,20 @@ def concat_lists(op: OpContext, first: TensorList, second: TensorList) -> Tensor
 def stack(op: OpContext, items: TensorList, element_shape: NDArray) -> NDArray:
     count = op.attr("num_elements")
     op.require(count in (-1, len(items)), f"it expects {count} elements, not {len(items)}")
-    return gather(op, items, np.arange(len(items)), element_shape)
+    return _stacked(op, items, range(len(items)), element_shape)
 
 
 @evaluates("TensorListGather")
 def gather(op: OpContext, items: TensorList, indices: NDArray, element_shape: NDArray) -> NDArray:
     require_index(op, indices, len(items))
-    hint = read_shape(element_shape)
-    if not indices.size:
-        return np.zeros((0, *_full_shape(op, items, hint)), items.element_dtype.numpy)
-    return np.stack(_read(op, items, indices.tolist(), hint))
+    return _stacked(op, items, indices.tolist(), element_shape)
+
+
+def _stacked(op: OpContext, items: TensorList, indices: Sequence[int], hint: NDArray) -> NDArray:
+    if not indices:
+        shape = _full_shape(op, items, read_shape(hint))
+        return np.zeros((0, *shape), items.element_dtype.numpy)
+    return np.stack(_read(op, items, indices, read_shape(hint)))
 
 
 @evaluates("TensorListConcat", host_only=True)

@@ -21,7 +21,6 @@ class Activation:
     """One run of one graph or function."""
 
     graph: Graph
-    arguments: Sequence[Value] = ()
     feeds: Mapping[str, Value] = field(default_factory=dict)
     caller: Activation | None = None
     call: Node | None = None
@@ -30,6 +29,9 @@ class Activation:
     depth: int = 0
     in_cluster: bool = False
     """It is part of a cluster that runs uncompiled."""
+    is_call: bool = False
+    """It is a function's, and not the top level's or a cluster's."""
+    arguments: Values = ()
     slots: list[Value] = field(default_factory=list)
     loops: list[tuple[str, int]] = field(default_factory=list)
     """The name and iteration of each loop that it is in now, outermost first."""

@@ -138,10 +138,12 @@ def _runner(
 ) -> Runner:
     """The tensors that the meter reads come after the cluster's own outputs."""
 
+    call = executable.__call__  # Python enters a bound method sooner than a callable object.
+
     def run(arguments: Values) -> tuple[Values, Cells | None]:
         if not lasting.isdisjoint(map(id, arguments)):
             arguments = [resident(x) if id(x) in lasting else x for x in arguments]
-        results = executable(arguments)
+        results = call(arguments)
         if meter is None:
             return results, None
         count = len(results) - len(meter.needs)

@@ -15,13 +15,13 @@ from ..passes.clusters import Cluster
 from ..passes.padding.records import Meter, meters
 from ..passes.plan import Plan, run_graph_passes
 from . import signatures
-from .activation import Activation, Values
+from .activation import Activation, Firing, Routine, Values
 from .arguments import Binder
 from .bodies import plan_for_bodies
 from .cache import CompileCache
 from .causes import Call, Explainer, Step
 from .collapse import Collapsed, collapse
-from .executor import ClusterCall
+from .executor import Fallback
 from .host import Host
 from .provenance import Scope
 from .results import (
@@ -148,40 +148,41 @@ class Dispatcher:
             self._called[function] = self._collapse(body)
         return self._called[function]
 
-    def caller(self, scope: Activation, node: Node) -> ClusterCall:
+    def firing(self, scope: Activation, node: Node, fallback: Fallback) -> Firing:
         cluster = self._collapsed[scope.graph].clusters[node.name]
         if scope.function:
             cluster = cluster.replace(name=f"{scope.function}/{cluster.name}")
         meter, binder = self._meters.get(cluster.name), Binder(cluster, self._host)
         self.sites.append(Site(cluster, meter, binder, CompileCache(self._policy)))
-        return functools.partial(self._call, self.sites[-1])
+        return functools.partial(self._call, self.sites[-1], fallback)
 
-    def _call(self, site: Site, scope: Activation, inputs: Values) -> Values | Graph:
+    def _call(
+        self, site: Site, fallback: Fallback, scope: Activation, node: Node, inputs: Values
+    ) -> Values | Routine:
         """A loop comes here in every iteration, so a hit takes the shortest way."""
-        cluster, binding = site.cluster, None
+        cluster, arguments, binding = site.cluster, inputs, None
         if meter := site.meter:
             self._cells.append(meter.measure(inputs[len(cluster.inputs) :]))
-            inputs = inputs[: len(cluster.inputs)]
+            arguments = inputs[: len(cluster.inputs)]
         if site.binder.is_needed:
-            binding = site.binder.bind(inputs)
-            cluster, inputs = binding.cluster, binding.arguments
+            binding = site.binder.bind(arguments)
+            cluster, arguments = binding.cluster, binding.arguments
         tally, call = self._tallies[cluster.name], site.previous
-        key = signatures.cache_key(cluster, inputs)
+        key = signatures.cache_key(cluster, arguments)
         if call is None or call.step is not self._step or key != site.key:
             if key not in site.signatures:
-                site.signatures[key] = signatures.entries(cluster, inputs)
+                site.signatures[key] = signatures.entries(cluster, arguments)
             call = Call(cluster, site.signatures[key], self._step)
         if compiled := site.cache.hit(id(call.signature)):
             tally.actions["hit"] += 1
         else:
             compiled = self._miss(site, scope, call, tally)
         site.previous, site.key = call, key
-        if compiled is None:
-            return site.cluster.body
-        if compiled.run is None:
-            return site.cluster.body if compiled.padded is None else compiled.padded
+        if compiled is None or compiled.run is None:
+            padded = compiled.padded if compiled else None
+            return fallback(scope, node, site.cluster.body if padded is None else padded, inputs)
         started = time.perf_counter()
-        outputs, cells = compiled.run(inputs)
+        outputs, cells = compiled.run(arguments)
         tally.run_s += time.perf_counter() - started
         if cells:
             self._cells.append(cells)

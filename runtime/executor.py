@@ -18,9 +18,9 @@ from .activation import Activation, Firing, Routine, Values
 from .bodies import running_body
 from .host import Host, Value
 from .iterations import Iterations, iterations
-from .replay import Item, with_stretches
+from .replay import Item, Stretch, with_stretches
 from .results import MAX_ITERATIONS
-from .routing import ROUTING_OPS, branch, is_true, router, scalar
+from .routing import ROUTING_OPS, branch, is_true, router
 from .schedule import Frame, Gatherer, Task, gatherer, schedule
 
 MAX_CALL_DEPTH = 2_000
@@ -35,8 +35,8 @@ _ALL_EMPTY = frozenset({_EMPTY})
 
 Observer: TypeAlias = Callable[[Activation, Node, Sequence[Value] | None], None]
 """Told of each node's outputs, or None if the node is dead."""
-ClusterCall: TypeAlias = Callable[[Activation, Values], Values | Graph]
-"""Gives a cluster's outputs, or else its body, to run uncompiled."""
+Fallback: TypeAlias = Callable[[Activation, Node, Graph, Values], Routine]
+"""Runs a cluster's body uncompiled."""
 
 
 class Clusters(Protocol):
@@ -45,8 +45,8 @@ class Clusters(Protocol):
     def clustered(self, function: str, body: Graph) -> Graph:
         """A called function's body after the graph passes, its clusters collapsed into nodes."""
 
-    def caller(self, scope: Activation, node: Node) -> ClusterCall:
-        """Asked once for each cluster, just before its first call."""
+    def firing(self, scope: Activation, node: Node, fallback: Fallback) -> Firing:
+        """What calls a cluster. It is asked for once, just before the first call."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,8 @@ class _Start:
     arguments: list[tuple[int, int]]
     """(index, slot) for each argument that something reads."""
     outputs: Gatherer
+    whole: Stretch | None
+    """If one stretch is all there is. Its tasks are then the `items`."""
 
 
 class Executor:
@@ -81,7 +83,7 @@ class Executor:
 
     def run(self, graph: Graph, feeds: Mapping[str, Value]) -> list[Value]:
         """The graph's outputs. A dead one is None."""
-        routines = [self._activate(Activation(graph, feeds=feeds))]
+        routines = [self._activate(Activation(graph, feeds), ())]
         result: Any = None
         with np.errstate(all="ignore"):
             while routines:
@@ -94,13 +96,23 @@ class Executor:
                     result = stop.value
         return list(result)
 
-    def _activate(self, scope: Activation) -> Routine:
+    def _activate(self, scope: Activation, arguments: Values) -> Routine:
         start = self._starts.get(scope.graph) or self._prepare(scope)
         slots = scope.slots = start.slots.copy()
+        scope.arguments = arguments
+        if scope.is_call and len(arguments) != (count := len(scope.graph.arguments)):
+            raise _call_error(scope, f"takes {count} arguments, but gets {len(arguments)}")
         for index, slot in start.arguments:
-            slots[slot] = scope.arguments[index]
-        yield from self._round(scope, start.items)
-        return start.outputs(slots)
+            slots[slot] = arguments[index]
+        if start.whole is None or not start.whole.replay(slots):
+            yield from self._round(scope, start.items)
+        results = start.outputs(slots)
+        if scope.is_call and _EMPTY in map(id, results):
+            raise _call_error(
+                scope,
+                "returns a tensor from a branch that was not taken. Join the branches with a Merge",
+            )
+        return results
 
     def _prepare(self, scope: Activation) -> _Start:
         plan = schedule(scope.graph, watched=self._observer is not None)
@@ -116,7 +128,11 @@ class Executor:
             else:
                 plan.root.items.insert(0, task)  # At the top level it is fed like a placeholder.
         items = self._arranged(slots, plan.root.items)
-        start = self._starts[scope.graph] = _Start(items, slots, arguments, gatherer(plan.outputs))
+        whole = items[0] if len(items) == 1 and isinstance(items[0], Stretch) else None
+        start = _Start(
+            whole.tasks if whole else items, slots, arguments, gatherer(plan.outputs), whole
+        )
+        self._starts[scope.graph] = start
         return start
 
     def _arranged(self, constants: Values, items: Sequence[Task | Frame]) -> Sequence[Item]:
@@ -168,7 +184,7 @@ class Executor:
         if node.op in ROUTING_OPS:
             return router(self._host, node.op)
         if node.op == CLUSTER_OP and self._clusters:
-            return functools.partial(self._cluster, self._clusters.caller(scope, node))
+            return self._clusters.firing(scope, node, self._uncompiled)
         if node.op in _CALLS or node.op in scope.graph.functions:
             return MethodType(_CALLS.get(node.op, Executor._call), self)
         return _computing(self._host.kernel(node))
@@ -194,10 +210,7 @@ class Executor:
                 plan = general
             scope.loops.append((frame.name, iteration))
             yield from self._round(scope, plan.head)
-            goes_on = plan.condition and scalar(
-                self._host, plan.condition[0], slots[plan.condition[1]]
-            )
-            rest = plan.rests[bool(goes_on)]
+            rest = plan.rests[plan.goes_on(self._host, slots)]
             yield from self._round(scope, rest.items)
             scope.loops.pop()
             carried = rest.carried(slots)
@@ -227,38 +240,33 @@ class Executor:
 
     def _call(self, scope: Activation, node: Node, inputs: Values) -> Routine:
         function = node.attr("f").name if node.op in facts.CALL_OPS else node.op
-        return self._invoke(self._callee(scope, node, function), inputs)
+        return self._activate(self._callee(scope, node, function), inputs)
 
     def _if(self, scope: Activation, node: Node, inputs: Values) -> Routine:
         chosen = node.attr("then_branch" if is_true(self._host, inputs[0]) else "else_branch")
-        return self._invoke(self._callee(scope, node, chosen.name), inputs[1:])
+        return self._activate(self._callee(scope, node, chosen.name), inputs[1:])
 
     def _case(self, scope: Activation, node: Node, inputs: Values) -> Routine:
         branches = node.attr("branches")
         chosen = branches[branch(self._host, node, inputs[0], len(branches))]
-        return self._invoke(self._callee(scope, node, chosen.name), inputs[1:])
+        return self._activate(self._callee(scope, node, chosen.name), inputs[1:])
 
     def _while(self, scope: Activation, node: Node, state: Values) -> Routine:
         condition, body = (self._callee(scope, node, node.attr(x).name) for x in ("cond", "body"))
         for iteration in range(self._max_iterations + 1):
             stop_if_cancelled()
             scope.loops.append((node.name, iteration))
-            verdict = yield from self._invoke(condition, state)
+            verdict = yield from self._activate(condition, state)
             if goes_on := is_true(self._host, verdict[0]):
-                state = yield from self._invoke(body, state)
+                state = yield from self._activate(body, state)
             scope.loops.pop()
             if not goes_on:
                 return state
         raise self._endless(node.name, [node.name])
 
-    def _cluster(
-        self, call: ClusterCall, scope: Activation, node: Node, inputs: Values
-    ) -> Values | Routine:
-        outcome = call(scope, inputs)
-        if isinstance(outcome, Graph):
-            inner = Activation(outcome, inputs, {}, scope, node, scope.function, scope.depth, True)
-            return self._activate(inner)
-        return outcome
+    def _uncompiled(self, scope: Activation, node: Node, body: Graph, inputs: Values) -> Routine:
+        inner = Activation(body, {}, scope, node, scope.function, scope.depth, in_cluster=True)
+        return self._activate(inner, inputs)
 
     def _callee(self, scope: Activation, node: Node, function: str) -> Activation:
         if scope.depth >= MAX_CALL_DEPTH:
@@ -267,19 +275,7 @@ class Executor:
                 "the limit. Check that its recursion ends"
             )
         body, depth = self._body(scope, node, function), scope.depth + 1
-        return Activation(body, (), {}, scope, node, function, depth, scope.in_cluster)
-
-    def _invoke(self, callee: Activation, arguments: Values) -> Routine:
-        if len(arguments) != (count := len(callee.graph.arguments)):
-            raise _call_error(callee, f"takes {count} arguments, but gets {len(arguments)}")
-        callee.arguments = arguments
-        results = yield from self._activate(callee)
-        if _EMPTY in map(id, results):
-            raise _call_error(
-                callee,
-                "returns a tensor from a branch that was not taken. Join the branches with a Merge",
-            )
-        return results
+        return Activation(body, {}, scope, node, function, depth, scope.in_cluster, is_call=True)
 
     def _body(self, scope: Activation, node: Node, name: str) -> Graph:
         """TensorFlow runs its graph passes again on the body of a `PartitionedCall`.

@@ -27,6 +27,8 @@ class Host:
         self.variables = variables
         self.lasting = {id(value): value for value in variables.saved.values()}
         """By `id`, the arrays that last the whole run, and so are worth keeping on a device."""
+        self._fetched: tuple[Value, Value] = None, None
+        """The last tensor that came to the host, and its copy. Its readers often come in a row."""
 
     def keep(self, values: Iterable[Value]) -> None:
         """Notes that these will come again, unchanged."""
@@ -40,8 +42,11 @@ class Host:
 
     def fetch(self, value: Value) -> Value:
         """Brings a tensor to the host. Resources and lists are there already."""
-        is_elsewhere = type(value) is not np.ndarray and hasattr(value, "__array__")
-        return np.asarray(value) if is_elsewhere else value
+        if type(value) is np.ndarray or not hasattr(value, "__array__"):
+            return value
+        if value is not self._fetched[0]:
+            self._fetched = value, np.asarray(value)
+        return self._fetched[1]
 
     def read(self, reader: Node, variable: Variable) -> Value:
         return self.variables.read(OpContext(reader), variable)

@@ -13,7 +13,10 @@ from typing import NamedTuple, TypeAlias
 
 from ..graph import Node
 from ..graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS
+from .activation import Values
+from .host import Host
 from .replay import Item
+from .routing import scalar
 from .schedule import (
     COPYING_OPS,
     MAY_GIVE_DEAD,
@@ -49,6 +52,12 @@ class Iteration:
     """The `LoopCond`, and the slot that the head leaves its value in."""
     rests: tuple[Rest, Rest]
     """For a false condition and for a true one."""
+
+    def goes_on(self, host: Host, slots: Values) -> bool:
+        if self.condition is None:
+            return True
+        node, slot = self.condition
+        return bool(scalar(host, node, slots[slot]))
 
 
 class Iterations(NamedTuple):

@@ -11,7 +11,7 @@ from .host import Host, Value, read_only
 
 
 def scalar(host: Host, node: Node, selector: Value) -> int:
-    value = selector if type(selector) is np.ndarray else host.fetch(selector)
+    value = host.fetch(selector)
     if value.size != 1:
         raise NodeContext(node).error(f"it needs one value to choose by, but got {value.size}")
     return int(value.item())
