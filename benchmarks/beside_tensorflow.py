@@ -6,6 +6,7 @@
 Each run is a fresh process. TensorFlow auto-clusters the original graph, and compiles every
 signature. `cold` is the whole process up to the end of one round of the workload; `steps` is that
 round alone, passes included; `warm` is the median of later rounds; `memory` is the peak.
+The two sides take turns, and each workload's figures are the medians of its runs.
 """
 
 import argparse
@@ -119,6 +120,10 @@ def print_pair(name: str, ours: Costs, theirs: Costs) -> None:
     print_row(name, [f"{a:.4g} / {b:.4g}" for a, b in zip(ours, theirs, strict=True)])
 
 
+def medians(runs: tuple[Costs, ...]) -> Costs:
+    return Costs(*map(statistics.median, zip(*runs, strict=True)))
+
+
 def total(runs: list[Costs]) -> Costs:
     """Times and counts add up; the peak is that of the hungriest run."""
     summed = Costs(*map(sum, zip(*runs, strict=True)))
@@ -131,6 +136,7 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", default=["*"], help="globs of case names")
     parser.add_argument("--pipeline", default="tensorflow")
     parser.add_argument("--rounds", type=int, default=15, help="warm rounds of each workload")
+    parser.add_argument("--repeats", type=int, default=5, help="runs of each workload")
     parser.add_argument("--clock", choices=CLOCKS, default="wall", help="cpu suits a busy machine")
     parser.add_argument("--child", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -147,8 +153,9 @@ def main() -> None:
     print_row("jitscope / TensorFlow", list(Costs._fields))
     ours, theirs = [], []
     for case in cases:
-        ours.append(in_jitscope(case, args))
-        theirs.append(in_tensorflow(case, args))
+        turns = [(in_jitscope(case, args), in_tensorflow(case, args)) for _ in range(args.repeats)]
+        for side, runs in zip((ours, theirs), zip(*turns, strict=True), strict=True):
+            side.append(medians(runs))
         print_pair(case.name, ours[-1], theirs[-1])
     print_pair("total", total(ours), total(theirs))
     print_row("ratio", [f"{a / b:.2f}" for a, b in zip(total(ours), total(theirs), strict=True)])
