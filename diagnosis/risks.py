@@ -7,7 +7,7 @@ from ..graph import DType, Graph
 from ..graph.ports import dtype_of
 from ..graph.tensors import static_shape
 from ..passes.analysis.shapes import infer_shapes
-from ..passes.clusters import cut_clusters
+from ..passes.clusters import each_cluster
 from ..runtime.admission import has_rule
 from ..runtime.provenance import SIZED_BY_DATA, Aspect, Fact, Scope, ancestry
 
@@ -42,7 +42,7 @@ def find_risks(graph: Graph) -> list[Risk]:
         return fact.scope is not top or fixed is None
 
     uses: dict[Fact, tuple[str, str, tuple[str, ...]]] = {}
-    for cluster in cut_clusters(graph).values():
+    for cluster in each_cluster(graph):
         for index, (ref, argument) in enumerate(
             zip(cluster.inputs, cluster.body.arguments, strict=True)
         ):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from .. import runtime
 from ..formats import Model, Selection, make_program
-from ..graph import Graph, JitscopeError, Node, Program, UnsupportedError
+from ..graph import DType, Graph, JitscopeError, Node, Program, UnsupportedError
 from ..graph.errors import BranchRankError
 from ..graph.facts import PLACEHOLDER_OPS
 from ..graph.paths import ancestors, shortest_path
@@ -14,6 +14,8 @@ from ..graph.wording import counted, listed
 from ..passes import Plan, run_graph_passes
 from ..passes.analysis.frames import infer_frames
 from ..passes.analysis.origins import ValueOriginError
+from ..passes.clusters import Cluster, each_cluster
+from ..passes.pad_dynamic import may_be_dynamic
 from ..passes.prune import prune
 from ..runtime.results import Cause, Change, Policy, RunResult
 from . import advice
@@ -63,12 +65,20 @@ def _risks(graph: Graph, remedies: Remedies) -> Verdict:
 def _try_one_step(program: Program, plan: Plan, graph: Graph) -> None:
     """Raises the refusals that hold for any workload. Other errors may be the made-up feeds'."""
     try:
+        if not graph.functions and not any(map(_may_be_refused, each_cluster(graph))):
+            return
         trial = make_program(Model("", "", program.graph), Selection(steps=1))
         runtime.predict(trial, plan, graph=graph)
     except (ValueOriginError, BranchRankError):
         raise
     except JitscopeError:
         return
+
+
+def _may_be_refused(cluster: Cluster) -> bool:
+    """Only padding refuses a cluster. Its variables are rewritten first, so they leave it open."""
+    has_variables = any(node.attr("T") is DType.RESOURCE for node in cluster.body.arguments)
+    return has_variables or may_be_dynamic(cluster.body, cluster.constants)
 
 
 def _crossings(program: Program) -> tuple[Finding, ...]:

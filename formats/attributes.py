@@ -1,5 +1,6 @@
 """Attribute values to and from their protobuf messages."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from ..graph import AttrValue, Constant, DType, FunctionRef, JitscopeError, Shape, ShapeAttr
 from ..graph.attributes import AttrVariable, Scalar
 from ..graph.tensors import static_shape
-from .messages import AttrEntry, PackedNode
+from .messages import AttrEntry
 
 _VALUE_FIELDS = {
     DType.FLOAT: "float_val",
@@ -23,7 +24,7 @@ _VALUE_FIELDS = {
     DType.BFLOAT16: "half_val",
 }
 _SHARED_BYTES = 1024
-"""A larger node holds weights, which seldom repeat."""
+"""Anything larger holds weights, which seldom repeat."""
 
 
 class AttrReader:
@@ -36,23 +37,24 @@ class AttrReader:
         self._entries: dict[bytes, tuple[str, AttrValue | None]] = {}
         self._maps: dict[tuple[bytes, ...], dict[str, AttrValue]] = {}
 
-    def read(self, node: Any) -> Mapping[str, AttrValue]:
-        """From a `NodeDef`."""
-        packed = node.SerializeToString()
-        if len(packed) > _SHARED_BYTES:
-            return read_attrs(node.attr)
-        entries = tuple(PackedNode.FromString(packed).attr[:])  # A slice is faster than iteration.
+    def read(self, entries: tuple[bytes, ...]) -> Mapping[str, AttrValue]:
+        """From a `PackedNode`'s `attr`."""
         attrs = self._maps.get(entries)
         if attrs is None:
-            pairs = sorted(map(self._entry, entries))
-            attrs = self._maps[entries] = {name: v for name, v in pairs if v is not None}
+            values = dict(map(self._entry, entries))
+            attrs = {name: v for name in sorted(values) if (v := values[name]) is not None}
+            if sum(map(len, entries)) <= _SHARED_BYTES:
+                self._maps[entries] = attrs
         return attrs
 
     def _entry(self, packed: bytes) -> tuple[str, AttrValue | None]:
-        if packed not in self._entries:
-            entry = AttrEntry.FromString(packed)
-            self._entries[packed] = entry.key, _read_value(entry.value)
-        return self._entries[packed]
+        entry = self._entries.get(packed)
+        if entry is None:
+            message = AttrEntry.FromString(packed)
+            entry = sys.intern(message.key.decode()), _read_value(message.value)
+            if len(packed) <= _SHARED_BYTES:
+                self._entries[packed] = entry
+        return entry
 
 
 def read_attrs(messages: Any) -> dict[str, AttrValue]:

@@ -1,6 +1,6 @@
 """A `Graph` to and from TensorFlow's `GraphDef` message."""
 
-import sys
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +10,7 @@ from ..graph import DType, Function, Graph, JitscopeError, Node, ShapeAttr, Tens
 from ..graph.attributes import AttrValue
 from ..graph.ports import Port, output_ports
 from .attributes import AttrReader, read_attrs, write_attrs
+from .messages import PackedNode
 
 _SCALAR_PLACEHOLDERS_SINCE = 22
 """Before this producer, a Placeholder's empty shape meant any shape."""
@@ -20,14 +21,15 @@ def count_nodes(message: Any) -> int:
 
 
 def from_graphdef(message: Any) -> Graph:
+    """From a `GraphDef` or a `PackedGraph`."""
     limits.require_nodes(count_nodes(message))
-    producer, attrs = message.versions.producer, AttrReader()
-    nodes = [_read_node(node, attrs, TensorRef.parse) for node in message.node]
+    producer, reader = message.versions.producer, _NodeReader()
+    nodes = [reader.read(node, reader.tensor) for node in message.node]
     if producer < _SCALAR_PLACEHOLDERS_SINCE:
         nodes = [_with_legacy_shape(node) for node in nodes]
     signatures = {f.signature.name: _read_signature(f) for f in message.library.function}
     functions = {
-        f.signature.name: _read_function(f, attrs, signatures) for f in message.library.function
+        f.signature.name: _read_function(f, reader, signatures) for f in message.library.function
     }
     return Graph.of(nodes, functions=functions, producer=producer)
 
@@ -38,19 +40,42 @@ def _with_legacy_shape(node: Node) -> Node:
     return node
 
 
-def _read_node(message: Any, reader: AttrReader, resolve: Callable[[str], TensorRef]) -> Node:
-    inputs, controls = [], []
-    for text in message.input[:]:
-        if text.startswith("^"):
-            controls.append(text[1:])
-        else:
-            inputs.append(resolve(text))
-    try:
-        attrs = reader.read(message)
-    except JitscopeError as error:
-        raise JitscopeError(f"Node '{message.name}': {error}") from None
-    op, device = sys.intern(message.op), sys.intern(message.device)
-    return Node(message.name, op, tuple(inputs), tuple(controls), attrs, device)
+class _NodeReader:
+    """Keeps one copy of each name and reference, however many nodes use it."""
+
+    def __init__(self) -> None:
+        self._attrs = AttrReader()
+        self._label = functools.cache(bytes.decode)
+        self._names: dict[str, str] = {}
+        self._tensors: dict[str, TensorRef] = {}
+
+    def read(self, node: Any, resolve: Callable[[str], TensorRef]) -> Node:
+        """From a `NodeDef` or its bytes."""
+        message = PackedNode.FromString(node if type(node) is bytes else node.SerializeToString())
+        name = self._shared(message.name.decode())
+        inputs, controls = [], []
+        for text in map(bytes.decode, message.input[:]):  # A slice is faster than iteration.
+            if text.startswith("^"):
+                controls.append(self._shared(text[1:]))
+            else:
+                inputs.append(resolve(text))
+        try:
+            attrs = self._attrs.read(tuple(message.attr[:]))
+        except JitscopeError as error:
+            raise JitscopeError(f"Node '{name}': {error}") from None
+        op, device = self._label(message.op), self._label(message.device)
+        return Node(name, op, tuple(inputs), tuple(controls), attrs, device)
+
+    def tensor(self, text: str) -> TensorRef:
+        ref = self._tensors.get(text)
+        if ref is None:
+            text = self._shared(text)
+            name, port = TensorRef.parse(text) if ":" in text else (text, 0)
+            ref = self._tensors[text] = TensorRef(self._shared(name), port)
+        return ref
+
+    def _shared(self, name: str) -> str:
+        return self._names.setdefault(name, name)
 
 
 def _arg_dtype(arg: Any) -> DType | None:
@@ -78,11 +103,11 @@ def _read_signature(message: Any) -> Function:
 
 
 def _read_function(
-    message: Any, reader: AttrReader, signatures: Mapping[str, Function]
+    message: Any, reader: _NodeReader, signatures: Mapping[str, Function]
 ) -> Function:
     """A body names a tensor `node:output_arg:position`, which becomes a numbered port."""
     function = signatures[message.signature.name]
-    bare = Graph.of(_read_node(node, reader, TensorRef) for node in message.node_def)
+    bare = Graph.of(reader.read(node, TensorRef) for node in message.node_def)
 
     def resolve(text: str) -> TensorRef:
         name, arg, position = [*text.split(":"), "", ""][:3]

@@ -3,11 +3,17 @@
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from tensorboard.compat.proto import attr_value_pb2, meta_graph_pb2, tensor_shape_pb2
+from tensorboard.compat.proto import attr_value_pb2, graph_pb2, meta_graph_pb2, tensor_shape_pb2
 
 _Field = descriptor_pb2.FieldDescriptorProto
 _PACKAGE = "jitscope"
-_IMPORTS = [file.DESCRIPTOR.name for file in (attr_value_pb2, meta_graph_pb2, tensor_shape_pb2)]
+_IMPORTS = [
+    file.name
+    for file in (
+        *(module.DESCRIPTOR for module in (attr_value_pb2, meta_graph_pb2, tensor_shape_pb2)),
+        *graph_pb2.DESCRIPTOR.dependencies,
+    )
+]
 
 
 def _declare(name: str, /, **fields: tuple[int, str]) -> Any:
@@ -35,9 +41,23 @@ SavedModel = _declare(
     meta_graphs=(2, "repeated tensorboard.MetaGraphDef"),
 )
 
-PackedNode = _declare("PackedNode", attr=(5, "repeated bytes"))
+PackedGraph = _declare(
+    "PackedGraph",
+    node=(1, "repeated bytes"),
+    library=(2, "tensorboard.FunctionDefLibrary"),
+    versions=(4, "tensorboard.VersionDef"),
+)
+"""A `GraphDef` whose nodes are left serialised. Parsed all at once, they take six times the room."""
+PackedNode = _declare(
+    "PackedNode",
+    name=(1, "bytes"),
+    op=(2, "bytes"),
+    input=(3, "repeated bytes"),
+    device=(4, "bytes"),
+    attr=(5, "repeated bytes"),
+)
 """A `NodeDef` whose attributes are left serialised, each an `AttrEntry`."""
-AttrEntry = _declare("AttrEntry", key=(1, "string"), value=(2, "tensorboard.AttrValue"))
+AttrEntry = _declare("AttrEntry", key=(1, "bytes"), value=(2, "tensorboard.AttrValue"))
 
 CheckpointState = _declare("CheckpointState", model_checkpoint_path=(1, "string"))
 BundleHeader = _declare("BundleHeader", num_shards=(1, "int32"), is_big_endian=(2, "bool"))

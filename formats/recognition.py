@@ -9,10 +9,11 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
+from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from ..graph import limits
 from .files import COPY_AGAIN, FileError
-from .messages import OnnxModel, SavedModel
+from .messages import OnnxModel, PackedGraph, SavedModel
 
 WHAT_OPENS = "Open a GraphDef, a SavedModel, a .meta file, a TensorBoard log or a .graph file."
 
@@ -80,7 +81,7 @@ def is_text(head: bytes) -> bool:
 
 def parse_binary(path: Path, content: bytes) -> Parsed:
     """One message often parses as another, so what comes out must also look like a graph."""
-    for kind, message_type in _MESSAGES.items():
+    for kind, message_type in (_MESSAGES | {"GraphDef": PackedGraph}).items():
         message = _parsed(message_type, content)
         if message is not None and any(map(_is_plausible, _graphs(kind, message))):
             return Parsed(kind, message)
@@ -134,8 +135,11 @@ def _graphs(kind: str, message: Any) -> list[Any]:
 
 
 def _is_plausible(graph: Any) -> bool:
+    names: tuple[str, ...]
     if graph.node:
-        names = graph.node[0].name, graph.node[0].op
+        first = graph.node[0]
+        node = _parsed(NodeDef, first) if isinstance(first, bytes) else first
+        names = () if node is None else (node.name, node.op)
     else:
         names = tuple(function.signature.name for function in graph.library.function)[:2]
     return bool(names) and all(name and name.isprintable() for name in names)

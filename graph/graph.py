@@ -14,7 +14,8 @@ from .attributes import AttrValue
 from .dtypes import DType
 from .errors import JitscopeError
 from .facts import MERGE_OPS, NEXT_ITERATION_OPS
-from .node import CONTROL, Edge, Node, TensorRef
+from .node import Edge, Node, TensorRef
+from .readers import Readers
 from .tensors import Constant
 
 PRODUCER = 2474
@@ -76,7 +77,7 @@ class Graph:
 
     def consumers(self, name: str) -> Sequence[Edge]:
         """The data and control edges that leave a node, in the file order of their targets."""
-        return self._out_edges.get(name, ())
+        return self._readers.of(name)
 
     def constant(self, ref: TensorRef) -> Constant | None:
         """The tensor's value, if it comes straight from a `Const`."""
@@ -191,14 +192,8 @@ class Graph:
         return {}
 
     @functools.cached_property
-    def _out_edges(self) -> Mapping[str, list[Edge]]:
-        edges: dict[str, list[Edge]] = defaultdict(list)
-        for node in self:
-            for slot, (source, port) in enumerate(node.inputs):
-                edges[source].append(Edge(source, port, node.name, slot))
-            for source in node.controls:
-                edges[source].append(Edge(source, CONTROL, node.name, CONTROL))
-        return dict(edges)
+    def _readers(self) -> Readers:
+        return Readers(self)
 
 
 @dataclass(frozen=True, eq=False)

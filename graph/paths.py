@@ -1,38 +1,16 @@
-"""Cycles, paths and ancestors."""
+"""Cycles, paths and ancestors.
 
-from __future__ import annotations
+The searches walk the graph itself, since a copy in networkx takes more memory than it does.
+"""
 
-import weakref
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections import deque
+from collections.abc import Iterable, Iterator
 
 from .graph import Graph
 
-if TYPE_CHECKING:
-    import networkx as nx
-
-_digraphs: weakref.WeakKeyDictionary[Graph, nx.DiGraph[str]] = weakref.WeakKeyDictionary()
-
-
-def digraph(graph: Graph) -> nx.DiGraph[str]:
-    """Data, control and back edges between node names. Built once a graph; do not change it."""
-    import networkx as nx  # A tenth of a second that the first picture need not wait for.
-
-    if graph not in _digraphs:
-        built: nx.DiGraph[str] = nx.DiGraph()
-        built.add_nodes_from(graph.nodes)
-        built.add_edges_from(
-            (source, node.name) for node in graph for source in node.sources if source in graph
-        )
-        _digraphs[graph] = built
-    return _digraphs[graph]
-
 
 def ancestors(graph: Graph, names: Iterable[str]) -> set[str]:
-    """The nodes themselves and all that they depend on, less any that the graph lacks.
-
-    Loading a file needs this, so it does without networkx and the time that its import takes.
-    """
+    """The nodes themselves and all that they depend on, less any that the graph lacks."""
     seen = {name for name in names if name in graph}
     pending = list(seen)
     while pending:
@@ -45,31 +23,45 @@ def ancestors(graph: Graph, names: Iterable[str]) -> set[str]:
 
 def descendants(graph: Graph, names: Iterable[str]) -> set[str]:
     """The nodes themselves and all that depends on them."""
-    import networkx as nx
-
-    return {name for layer in nx.bfs_layers(digraph(graph), list(names)) for name in layer}
+    return {name for name, _ in _spreading(graph, names)}
 
 
 def shortest_path(graph: Graph, source: str, target: str) -> list[str]:
     """Both ends included; empty if there is no path."""
-    import networkx as nx
+    earlier = dict(_spreading(graph, [source]))
+    path = [target] if target in earlier else []
+    while path and (before := earlier[path[-1]]) is not None:
+        path.append(before)
+    return path[::-1]
 
-    try:
-        return list(nx.shortest_path(digraph(graph), source, target))
-    except nx.NetworkXNoPath:
-        return []
+
+def _spreading(graph: Graph, starts: Iterable[str]) -> Iterator[tuple[str, str | None]]:
+    """Each node that the starts lead to, nearest first, with the one before it."""
+    seen = set(starts)
+    queue = deque(seen)
+    yield from ((name, None) for name in queue)
+    while queue:
+        for source, _, target, _ in graph.consumers(queue.popleft()):
+            if target not in seen:
+                seen.add(target)
+                queue.append(target)
+                yield target, source
 
 
 def illegal_cycle(graph: Graph) -> list[str]:
     """The nodes of one cycle that has no `NextIteration` back edge; empty if there is none."""
     if len(graph.order) == len(graph):
         return []
-    import networkx as nx
+    import networkx as nx  # A tenth of a second that the first picture need not wait for.
 
-    stuck = graph.nodes.keys() - {node.name for node in graph.order}
-    view = nx.subgraph_view(
-        digraph(graph),
-        filter_node=stuck.__contains__,
-        filter_edge=lambda source, target: not graph.is_back_edge(source, target),
+    ordered = {node.name for node in graph.order}
+    stuck = {node.name: node for node in graph if node.name not in ordered}
+    edges: nx.DiGraph[str] = nx.DiGraph()
+    edges.add_nodes_from(stuck)
+    edges.add_edges_from(
+        (source, name)
+        for name, node in stuck.items()
+        for source in node.sources
+        if source in stuck and not graph.is_back_edge(source, name)
     )
-    return [edge[0] for edge in nx.find_cycle(view)]
+    return [edge[0] for edge in nx.find_cycle(edges)]

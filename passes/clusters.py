@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,7 +63,12 @@ class Cluster:
 
 @per_graph
 def cut_clusters(graph: Graph) -> Mapping[str, Cluster]:
-    return {name: _cut_cluster(graph, name) for name in graph.clusters}
+    return {cluster.name: cluster for cluster in each_cluster(graph)}
+
+
+def each_cluster(graph: Graph) -> Iterator[Cluster]:
+    """Keeps none of them, for a caller that needs only one at a time."""
+    return (_cut_cluster(graph, name) for name in graph.clusters)
 
 
 def _cut_cluster(graph: Graph, name: str) -> Cluster:

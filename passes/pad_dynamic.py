@@ -1,5 +1,7 @@
 """Leaves a cluster with static shapes only: each bounded tensor becomes a buffer and its sizes."""
 
+from collections.abc import Container
+
 from ..graph import Graph, Node, TensorRef
 from ..graph.facts import CONDITIONAL_OPS
 from ..graph.ports import input_ports
@@ -13,7 +15,7 @@ from .padding.scope import Scope
 
 
 def pad_dynamic(graph: Graph, options: NoOptions | None = None) -> PassResult:
-    if not any(map(_may_be_dynamic, graph.all_bodies())):
+    if not any(map(may_be_dynamic, graph.all_bodies())):
         return PassResult(graph)
     scope = pad_cluster(graph)
     if scope.failures:
@@ -42,8 +44,11 @@ def _trimmed(scope: Scope, ref: TensorRef) -> TensorRef:
     return op.emit.op("Slice", x, [0] * x.rank, sizes, name="trim", **{ON_HOST: True})
 
 
-def _may_be_dynamic(graph: Graph) -> bool:
-    """A quick look, since most clusters have nothing bounded."""
+def may_be_dynamic(graph: Graph, constants: Container[int] = ()) -> bool:
+    """A quick look, since most clusters have nothing bounded.
+
+    `constants` are the arguments whose values a signature will give.
+    """
     run_time: set[str] = set()
     for node in graph.order:
         facts, entry = node.facts, PADDING_RULES.get(node.op)
@@ -51,7 +56,10 @@ def _may_be_dynamic(graph: Graph) -> bool:
             return True
         if entry and entry.run_time and _reads(node, entry.run_time, run_time):
             return True
-        is_source = facts is None or facts.is_stateful or node.function_names or node.op == "_Arg"
+        if node.op == "_Arg":
+            is_source = node.get("index") not in constants
+        else:
+            is_source = facts is None or facts.is_stateful or bool(node.function_names)
         is_reached = not run_time.isdisjoint(ref.node for ref in node.inputs)
         if is_source or (is_reached and not (facts and facts.is_metadata)):
             run_time.add(node.name)

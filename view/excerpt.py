@@ -12,7 +12,7 @@ from ..graph.node import CONTROL
 from ..graph.paths import ancestors, descendants
 from .kinds import kind_of
 from .state import Focus
-from .union import Union, Wire
+from .union import Union, Wire, Wires
 
 _BUSY = 12
 """A neighbourhood does not grow through a node with more edges than this."""
@@ -23,18 +23,15 @@ class Excerpt:
     union: Union
     cards: Sequence[str]
     """The nodes that have a card of their own."""
-    wires: Sequence[Wire]
+    wires: Wires
     """Those between cards."""
     inlined: Mapping[str, str]
     """For each constant that is written on its only consumer's card, that consumer."""
 
     @functools.cached_property
-    def constants_on(self) -> Mapping[str, Sequence[str]]:
-        """By card, the nodes that are inlined in it."""
-        constants = defaultdict(list)
-        for name in self.inlined:
-            constants[self.card_of(name)].append(name)
-        return dict(constants)
+    def constants_on(self) -> Counter[str]:
+        """By card, how many nodes are inlined in it."""
+        return Counter(map(self.card_of, self.inlined))
 
     def card_of(self, name: str) -> str:
         while name in self.inlined:
@@ -48,8 +45,8 @@ def excerpt(
 ) -> Excerpt:
     graph = union.graph
     names: Collection[str] = graph.nodes
-    wires = union.wires
-    inlined = _inlined_constants(union)
+    wires = list(union.wires())
+    inlined = _inlined_constants(union, wires)
     if centres := [name for name in focus_on if focus and name in graph]:
         kept = _in_focus(graph, focus, centres)
         kept.update(name for name, reader in inlined.items() if inlined.get(reader, reader) in kept)
@@ -63,7 +60,7 @@ def excerpt(
     return Excerpt(
         union,
         [name for name in names if name not in inlined],
-        [wire for wire in wires if wire.source not in inlined and wire.target not in inlined],
+        Wires(wire for wire in wires if wire.source not in inlined and wire.target not in inlined),
         inlined,
     )
 
@@ -72,11 +69,10 @@ def is_hidden(op: str, hidden: Collection[str]) -> bool:
     return op in hidden or kind_of(op).name in hidden
 
 
-def _inlined_constants(union: Union) -> dict[str, str]:
+def _inlined_constants(union: Union, wires: Sequence[Wire]) -> dict[str, str]:
     """Constants with one reader, and the `read` that a frozen variable keeps in between."""
     nodes, status = union.graph.nodes, union.statuses.get
-    candidates = {name for name, node in nodes.items() if node.op in ("Const", "Identity")}
-    reads = [wire for wire in union.wires if wire.source in candidates]
+    reads = [wire for wire in wires if nodes[wire.source].op in ("Const", "Identity")]
     uses = Counter([wire.source for wire in reads] + [ref.node for ref in union.graph.outputs])
     only_use = {
         wire.source: wire

@@ -80,7 +80,7 @@ class Hierarchy:
     def _size(self, group: Group) -> int:
         """How many nodes it holds, inlined constants included."""
         constants = self.excerpt.constants_on
-        return len(group.members) + sum(len(constants.get(name, ())) for name in group.members)
+        return len(group.members) + sum(constants.get(name, 0) for name in group.members)
 
     def _holders_in(self, group: Group) -> Mapping[str, Group]:
         inner = (child for child in self.children(group) if isinstance(child, Group))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..graph import Graph, Node
 from ..graph.attributes import ALREADY_CLUSTERED, CLUSTER
@@ -26,6 +27,16 @@ class Wire(NamedTuple):
     status: Status = ""
 
 
+class Wires:
+    """Kept as one flat list, which takes a third of the room that the tuples would."""
+
+    def __init__(self, wires: Iterable[Wire]) -> None:
+        self._fields: list[Any] = list(itertools.chain.from_iterable(wires))
+
+    def __iter__(self) -> Iterator[Wire]:
+        return map(Wire, *[iter(self._fields)] * len(Wire._fields))
+
+
 @dataclass(frozen=True, eq=False)
 class Union:
     before: Graph
@@ -36,7 +47,10 @@ class Union:
         """Every node of either, as it is afterwards if it survives."""
         if self.before is self.after or self.before.nodes.keys() <= self.after.nodes.keys():
             return self.after
-        return self.after.replace(nodes={**self.before.nodes, **self.after.nodes})
+        old = self.before.nodes
+        if all(old.get(node.name) is node for node in self.after):
+            return self.after.replace(nodes=old)
+        return self.after.replace(nodes={**old, **self.after.nodes})
 
     @functools.cached_property
     def statuses(self) -> Mapping[str, Status]:
@@ -47,20 +61,17 @@ class Union:
         statuses = ((name, _status(old(name), new(name))) for name in self.graph.nodes)
         return {name: status for name, status in statuses if status}
 
-    @functools.cached_property
-    def wires(self) -> list[Wire]:
+    def wires(self) -> Iterator[Wire]:
         """Those from a node that does not exist are left out."""
         nodes, statuses = self.graph.nodes, self.statuses
-        kept = (node for name, node in nodes.items() if statuses.get(name) != "changed")
-        wires = [
-            Wire(source, node.name, port, statuses.get(node.name, ""))
-            for node in kept
-            for source, port in (_operands(node) if node.controls else node.inputs)
-            if source in nodes
-        ]
+        for name, node in nodes.items():
+            status = statuses.get(name, "")
+            if status != "changed":
+                for source, port in _operands(node) if node.controls else node.inputs:
+                    if source in nodes:
+                        yield Wire(source, name, port, status)
         for name in (name for name, status in statuses.items() if status == "changed"):
-            wires += (w for w in _rewired(self.before[name], nodes[name]) if w.source in nodes)
-        return wires
+            yield from (w for w in _rewired(self.before[name], nodes[name]) if w.source in nodes)
 
     def side_of(self, name: str) -> Graph:
         """The later of the graphs that hold the node."""

@@ -1,10 +1,10 @@
 """Auto-clustering: TensorFlow's `MarkForCompilationPass`, for one CPU device."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ...graph import Graph, Node
+from ...graph import AttrValue, Graph, Node
 from ...graph.attributes import ALREADY_CLUSTERED, CLUSTER
 from ...graph.facts import IF_OPS, WHILE_OPS
 from ...graph.wording import counted
@@ -45,6 +45,7 @@ def cluster(graph: Graph, options: ClusterOptions = _DEFAULTS) -> PassResult:
 
     refusals = {node.name: why for node in graph.order if (why := why_not_candidate(graph, node))}
     groups = contract_edges(graph, [n for n in graph.order if n.name not in refusals], *layout)
+    del layout  # It is as large as the graph, and the labelled nodes can have its room.
     return _label(graph, groups, refusals, options)
 
 
@@ -75,17 +76,22 @@ def _label(
             why = f"it has {MUST_COMPILE}, though it may join no other node: {refusals.pop(name)}"
             clusters.append(reasons.describe_cluster(next(free_names), [graph[name]], why))
 
-    labelled = [
-        graph[name].with_attrs({CLUSTER: decision.subject, ALREADY_CLUSTERED: True})
-        for decision in clusters
-        for name in decision.read
-    ]
+    labelled = (node for decision in clusters for node in _labelled(graph, decision))
     declined = (
         *reasons.describe_small_groups(small, options.min_cluster_size),
         *reasons.describe_refusals(graph, refusals),
         *reasons.describe_boundaries(graph, groups, names),
     )
-    return PassResult(graph.edited(labelled) if labelled else graph, (*clusters, *declined))
+    return PassResult(graph.edited(labelled) if clusters else graph, (*clusters, *declined))
+
+
+def _labelled(graph: Graph, cluster: Decision) -> Iterator[Node]:
+    """Nodes that shared their attributes still do."""
+    label: dict[str, AttrValue] = {CLUSTER: cluster.subject, ALREADY_CLUSTERED: True}
+    shared: dict[int, Mapping[str, AttrValue]] = {}
+    for node in map(graph.__getitem__, cluster.read):
+        attrs = shared.setdefault(id(node.attrs), {**node.attrs, **label})
+        yield Node(node.name, node.op, node.inputs, node.controls, attrs, node.device)
 
 
 def _is_unused_fill(graph: Graph, node: Node, groups: Mapping[str, Group]) -> bool:

@@ -57,16 +57,11 @@ def contract_edges(
 ) -> dict[str, Group]:
     """Each candidate's group, once no two neighbouring groups can be joined."""
     alive, accesses = liveness(graph), _variable_accesses(graph)
-    groups = {
-        vertices[node.name]: Group(
-            [node],
-            vertices[node.name],
-            alive.of(node.name),
-            node.attrs.get(_SCOPE),
-            *accesses.get(node.name, (0, 0)),
-        )
-        for node in candidates
-    }
+    groups: list[Group | None] = [None] * len(cycles)
+    for node in candidates:
+        vertex, scope = vertices[node.name], node.attrs.get(_SCOPE)
+        access = accesses.get(node.name, (0, 0))
+        groups[vertex] = Group([node], vertex, alive.of(node.name), scope, *access)
 
     def into_shape_op(source: Group, target: Group) -> bool:
         """Joined to its producer, a shape op lets a few numbers leave in place of a tensor."""
@@ -79,24 +74,29 @@ def contract_edges(
     contraction = _Contraction(cycles, groups, vertices)
     for wanted in (into_shape_op, is_not_incidental, lambda source, target: True):
         contraction.run_phase(wanted)
-    return {node.name: groups[vertices[node.name]] for node in candidates}
+    return {node.name: group for node in candidates if (group := groups[vertices[node.name]])}
 
 
 @dataclass(frozen=True)
 class _Contraction:
     cycles: CycleGraph
-    groups: dict[int, Group]
+    groups: list[Group | None]
     """By the first vertex of every candidate."""
     vertices: Mapping[str, int]
 
     def run_phase(self, wanted: Callable[[Group, Group], bool]) -> None:
         groups = self.groups
-        standing = [vertex for vertex, group in groups.items() if group.vertex == vertex]
+        standing = [group.vertex for at, group in enumerate(groups) if group and group.vertex == at]
         for vertex in self.cycles.by_descending_rank(standing):
-            for successor in self.cycles.successors(groups[vertex].vertex):
-                source, target = groups[vertex], groups.get(successor)
+            for successor in self.cycles.successors(self._group(vertex).vertex):
+                source, target = self._group(vertex), groups[successor]
                 if target and wanted(source, target) and not source.obstacle_to(target):
                     self._try_joining(source, target)
+
+    def _group(self, vertex: int) -> Group:
+        group = self.groups[vertex]
+        assert group
+        return group
 
     def _try_joining(self, source: Group, target: Group) -> None:
         survivor = self.cycles.contract(source.vertex, target.vertex)

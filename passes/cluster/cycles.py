@@ -6,25 +6,33 @@ which one TensorFlow finds. Both are therefore kept exactly as it keeps them.
 
 from collections.abc import Sequence
 
+_LONG = 32
 
-class _EdgeList:
-    """A list without repeats. Removing an item moves the last one into its place."""
 
-    __slots__ = ("items", "places")
+class _EdgeList(list[int]):
+    """A list without repeats. Removing an item moves the last one into its place.
+
+    Nearly all are short, and only the long ones are worth the room for an index.
+    """
+
+    __slots__ = ("places",)
 
     def __init__(self) -> None:
-        self.items: list[int] = []
-        self.places: dict[int, int] = {}
+        self.places: dict[int, int] | None = None
 
-    def append(self, item: int) -> None:
-        self.places[item] = len(self.items)
-        self.items.append(item)
+    def add(self, item: int) -> None:
+        if self.places is not None:
+            self.places[item] = len(self)
+        self.append(item)
+        if self.places is None and len(self) > _LONG:
+            self.places = {item: place for place, item in enumerate(self)}
 
-    def remove(self, item: int) -> None:
-        place, last = self.places.pop(item), self.items.pop()
-        if last != item:
-            self.items[place] = last
-            self.places[last] = place
+    def drop(self, item: int) -> None:
+        place = self.index(item) if self.places is None else self.places.pop(item)
+        if (last := self.pop()) != item:
+            self[place] = last
+            if self.places is not None:
+                self.places[last] = place
 
 
 class CycleGraph:
@@ -35,37 +43,41 @@ class CycleGraph:
         self._successors = [_EdgeList() for _ in range(size)]
         self._predecessors = [_EdgeList() for _ in range(size)]
 
+    def __len__(self) -> int:
+        return len(self._ranks)
+
     def successors(self, vertex: int) -> list[int]:
-        return self._successors[vertex].items.copy()
+        return self._successors[vertex].copy()
 
     def by_descending_rank(self, vertices: Sequence[int]) -> list[int]:
         return sorted(vertices, key=self._ranks.__getitem__, reverse=True)
 
     def insert(self, source: int, target: int) -> bool:
         """Adds an edge, unless that would close a cycle."""
-        if target in self._successors[source].places:
+        successors = self._successors[source]
+        if target in (successors.places or successors):
             return True
         if self._ranks[source] >= self._ranks[target] and not self._reorder(source, target):
             return False
-        self._successors[source].append(target)
-        self._predecessors[target].append(source)
+        successors.add(target)
+        self._predecessors[target].add(source)
         return True
 
     def contract(self, source: int, target: int) -> int | None:
         """Joins an edge's ends and gives the survivor, or None if another path links them."""
-        self._successors[source].remove(target)
-        self._predecessors[target].remove(source)
+        self._successors[source].drop(target)
+        self._predecessors[target].drop(source)
         if self._reaches(source, target):
             self.insert(source, target)
             return None
         kept, gone = source, target
         if self._degree(target) > self._degree(source):
             kept, gone = target, source
-        successors, predecessors = self._successors[gone].items, self._predecessors[gone].items
+        successors, predecessors = self._successors[gone], self._predecessors[gone]
         for vertex in successors:
-            self._predecessors[vertex].remove(gone)
+            self._predecessors[vertex].drop(gone)
         for vertex in predecessors:
-            self._successors[vertex].remove(gone)
+            self._successors[vertex].drop(gone)
         for vertex in successors:
             self.insert(kept, vertex)
         for vertex in predecessors:
@@ -73,7 +85,7 @@ class CycleGraph:
         return kept
 
     def _degree(self, vertex: int) -> int:
-        return len(self._successors[vertex].items) + len(self._predecessors[vertex].items)
+        return len(self._successors[vertex]) + len(self._predecessors[vertex])
 
     def _reaches(self, source: int, target: int) -> bool:
         """Searches from both ends, always from the side that has done less work."""
@@ -83,7 +95,7 @@ class CycleGraph:
         forward, backward = [source], [target]
         lead = 0
         while forward and backward:
-            ahead, behind = successors[forward[-1]].items, predecessors[backward[-1]].items
+            ahead, behind = successors[forward[-1]], predecessors[backward[-1]]
             if lead + len(ahead) <= len(behind):
                 lead += len(ahead)
                 neighbours, pending, seen, goal = ahead, forward, after, before
@@ -117,7 +129,7 @@ class CycleGraph:
         ranks = self._ranks
         found, pending = {start}, [start]
         for current in pending:
-            for vertex in edges[current].items:
+            for vertex in edges[current]:
                 if low <= ranks[vertex] <= high and vertex not in found:
                     found.add(vertex)
                     pending.append(vertex)

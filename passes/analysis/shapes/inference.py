@@ -14,7 +14,7 @@ from ....ops import Known
 from ..calls import Callee, callees, runs_functions
 from ..invariance import is_loop_invariant
 from .containers import STACK_PUSH_OPS
-from .knowledge import UNKNOWN, Container, either, fingerprint
+from .knowledge import UNKNOWN, Container, either, fingerprint, is_plain
 from .nodes import (
     FAULTS,
     chosen_branch,
@@ -44,7 +44,7 @@ class Shapes:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._outputs: dict[str, list[Known]] = {}
+        self._outputs: dict[str, Sequence[Known]] = {}
         self._assumed: dict[str, dict[int, Known]] = {}
         self._dead: set[str | TensorRef] = set()
         """The nodes, and the outputs of a Switch, that a known predicate keeps from running."""
@@ -54,6 +54,8 @@ class Shapes:
         """Shared with all callees: a body is worked out once for each set of arguments."""
         self._built: dict[str, Node] = {}
         self._followed = 0
+        self._alike: dict[Hashable, Sequence[Known]] = {}
+        """Most nodes of a large graph give what another does, and they share one copy."""
 
     def __getitem__(self, ref: TensorRef) -> Known:
         outputs = self.outputs(ref.node)
@@ -96,7 +98,11 @@ class Shapes:
         for port, known in self._assumed.get(name, {}).items():
             outputs += [UNKNOWN] * (port + 1 - len(outputs))
             outputs[port] = known
-        self._outputs[name] = outputs
+        if all(map(is_plain, outputs)):
+            key = tuple(map(fingerprint, outputs))
+            self._outputs[name] = self._alike.setdefault(key, tuple(outputs))
+        else:
+            self._outputs[name] = tuple(outputs)
 
     def _solve(self) -> Shapes:
         """Visits nodes in order, and goes back only to those whose inputs changed."""
@@ -113,8 +119,10 @@ class Shapes:
                     if place <= newest and place not in waiting:
                         waiting.add(place)
                         heapq.heappush(again, place)
-        for name in self.graph.nodes.keys() - position.keys():
-            self._store(name, declared_outputs(self.graph, self.graph[name]))
+        for node in self.graph:
+            if node.name not in position:
+                self._store(node.name, declared_outputs(self.graph, node))
+        self._alike.clear()
         return self
 
     def _visit(self, node: Node) -> Iterable[str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ....graph import Dim, Shape, TensorType
 from ....ops import Known, dims
+from ....ops.constants import SMALL
 
 UNKNOWN = Known(TensorType(None))
 
@@ -75,6 +76,13 @@ def refine(shape: Shape, declared: Shape) -> Shape:
     if declared is None or not dims.compatible(shape, declared):
         return shape
     return tuple(b if a is None else a for a, b in zip(shape, declared, strict=True))
+
+
+def is_plain(known: Known) -> bool:
+    """Whether it is of a kind that recurs: a type, perhaps with a few integers."""
+    if known.value is not None:
+        return known.value.size <= SMALL and known.value.dtype.kind != "f"
+    return known.entries is None or type(known.entries) is tuple
 
 
 def fingerprint(known: Known) -> Hashable:
