@@ -29,6 +29,7 @@ from ..passes import PassChoice
 from ..view.kinds import KINDS
 from ..view.layout import engine
 from . import ASSETS
+from .allocator import return_freed_memory
 from .background import Task
 from .canvas_routes import Home, canvas_routes
 from .documents import Document, documents
@@ -54,6 +55,7 @@ def serve(
     """Serves until interrupted. With no source it opens the gallery, over the first demo."""
     # A request gives up the GIL at every read and write, and a pass would keep it 5 ms each time.
     sys.setswitchinterval(0.0005)
+    return_freed_memory()
     with contextlib.closing(Server(host, port, gallery=source is None)) as server:
         source = source or f"demo:{list_demos()[0].name}"
         server.show(documents.open(load(source), selection, choice, policy, source, pinned=True))

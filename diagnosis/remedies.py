@@ -3,9 +3,10 @@
 import functools
 from dataclasses import dataclass
 
-from ..graph import Graph, Node, Program
+from ..graph import Graph, Node, Program, Shape, TensorRef
 from ..ops import Known
 from ..passes.analysis.shapes import Shapes, infer_shapes
+from ..passes.prune import without_unneeded
 from . import advice
 from .findings import Advice, FindingKind
 
@@ -39,7 +40,7 @@ class Remedies:
         shapes = [step[source].shape for step in self.program.workload.steps if source in step]
         spreads = [len(set(sizes)) for sizes in zip(*shapes, strict=False)]
         if not shapes and source in self.program.graph:
-            declared = self._shapes[0][self.program.graph[source].output()].shape
+            declared = self._shapes(source)[0]
             spreads = [axis + 1 if size is None else 0 for axis, size in enumerate(declared or ())]
         if max(spreads, default=0) <= bool(shapes):  # Its own shape is fixed, so its value acts.
             return advice.mask_extent(source)
@@ -48,8 +49,8 @@ class Remedies:
 
     def _keeps_size(self, node: Node) -> bool:
         """Measured over the workload where that is possible, and else read from the operands."""
-        seen = {shapes[node.output()].shape for shapes in self._shapes}
-        if len(self._shapes) > 1 and all(s is not None and None not in s for s in seen):
+        seen = set(self._shapes(node.name)) if len(self.program.workload) > 1 else {None}
+        if all(shape is not None and None not in shape for shape in seen):
             return len(seen) == 1
         graph = self._home(node)
         moving = [graph.constant(ref) is None for ref in node.inputs[1:3]] if graph else [True] * 2
@@ -61,8 +62,16 @@ class Remedies:
         bodies = self.program.graph.all_bodies()
         return next((body for body in bodies if body.nodes.get(node.name) is node), None)
 
+    def _shapes(self, name: str) -> list[Shape]:
+        """Of a node's first output, in each sampled step."""
+        graph = self.program.graph
+        if not self.program.workload.steps:  # Only what lies before it matters: often, nothing.
+            before = without_unneeded(graph.replace(outputs=(), targets=(name,)))
+            return [infer_shapes(before)[TensorRef(name)].shape]
+        return [shapes[TensorRef(name)].shape for shapes in self._inferred]
+
     @functools.cached_property
-    def _shapes(self) -> list[Shapes]:
+    def _inferred(self) -> list[Shapes]:
         steps = self.program.workload.steps[:_SAMPLED_STEPS] or ({},)
         feeds = ({name: Known.of(value) for name, value in step.items()} for step in steps)
         return [infer_shapes(self.program.graph, known) for known in feeds]

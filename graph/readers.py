@@ -1,5 +1,6 @@
 """Finds the edges that leave a node."""
 
+import array
 import bisect
 from collections.abc import Iterable
 
@@ -9,7 +10,7 @@ from .node import CONTROL, Edge, Node
 class Readers:
     """A graph's edges in three columns, sorted by source.
 
-    Every stage of a large graph has its own, and an object for each edge takes eight times the room.
+    Each stage of a large graph has its own, so an object for each edge would take too much room.
     """
 
     def __init__(self, nodes: Iterable[Node]) -> None:
@@ -26,9 +27,9 @@ class Readers:
                 targets.append(node)
                 slots.append(CONTROL)
         rows = sorted(range(len(sources)), key=sources.__getitem__)
-        self._sources = [sources[row] for row in rows]
-        self._targets = [targets[row] for row in rows]
-        self._slots = [slots[row] for row in rows]
+        self._sources = tuple(map(sources.__getitem__, rows))
+        self._targets = tuple(map(targets.__getitem__, rows))
+        self._slots = array.array("i", map(slots.__getitem__, rows))
 
     def of(self, name: str) -> list[Edge]:
         edges = []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import array
+import bisect
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -32,6 +34,14 @@ class Excerpt:
     def constants_on(self) -> Counter[str]:
         """By card, how many nodes are inlined in it."""
         return Counter(map(self.card_of, self.inlined))
+
+    def place(self, card: str) -> int:
+        """Its index among the cards."""
+        return self._by_name[bisect.bisect_left(self._by_name, card, key=self.cards.__getitem__)]
+
+    @functools.cached_property
+    def _by_name(self) -> Sequence[int]:
+        return array.array("i", sorted(range(len(self.cards)), key=self.cards.__getitem__))
 
     def card_of(self, name: str) -> str:
         while name in self.inlined:

@@ -103,11 +103,7 @@ class Hierarchy:
 
     def place(self, child: Child) -> int:
         """Where it starts in the file."""
-        return self._positions[child if isinstance(child, str) else child.members[0]]
-
-    @functools.cached_property
-    def _positions(self) -> Mapping[str, int]:
-        return {name: index for index, name in enumerate(self.excerpt.cards)}
+        return self.excerpt.place(child if isinstance(child, str) else child.members[0])
 
     def _split(self, group: Group) -> Iterator[Child]:
         scoped: dict[str, list[str]] = defaultdict(list)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from ...graph import Graph, Node, TensorRef
 from ...graph.facts import MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
-from .caching import per_graph
 from .formulas import Algebra, Connective, Formula
 from .frames import infer_frames
 
@@ -26,7 +25,6 @@ class Liveness:
         return self.formulas.get(node, self.always)
 
 
-@per_graph
 def liveness(graph: Graph) -> Liveness:
     solver = _Solver(graph)
     if graph.nodes_with_op(*SWITCH_OPS, *MERGE_OPS, *_RECEIVE_OPS):

@@ -14,7 +14,7 @@ from ....ops import Known
 from ..calls import Callee, callees, runs_functions
 from ..invariance import is_loop_invariant
 from .containers import STACK_PUSH_OPS
-from .knowledge import UNKNOWN, Container, either, fingerprint, is_plain
+from .knowledge import UNKNOWN, Container, either, fingerprint, likeness
 from .nodes import (
     FAULTS,
     chosen_branch,
@@ -98,11 +98,7 @@ class Shapes:
         for port, known in self._assumed.get(name, {}).items():
             outputs += [UNKNOWN] * (port + 1 - len(outputs))
             outputs[port] = known
-        if all(map(is_plain, outputs)):
-            key = tuple(map(fingerprint, outputs))
-            self._outputs[name] = self._alike.setdefault(key, tuple(outputs))
-        else:
-            self._outputs[name] = tuple(outputs)
+        self._outputs[name] = self._alike.setdefault(tuple(map(likeness, outputs)), tuple(outputs))
 
     def _solve(self) -> Shapes:
         """Visits nodes in order, and goes back only to those whose inputs changed."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from types import NoneType
 
 import numpy as np
 
@@ -78,11 +79,11 @@ def refine(shape: Shape, declared: Shape) -> Shape:
     return tuple(b if a is None else a for a, b in zip(shape, declared, strict=True))
 
 
-def is_plain(known: Known) -> bool:
-    """Whether it is of a kind that recurs: a type, perhaps with a few integers."""
-    if known.value is not None:
-        return known.value.size <= SMALL and known.value.dtype.kind != "f"
-    return known.entries is None or type(known.entries) is tuple
+def likeness(known: Known) -> Hashable:
+    """Equal for two `Known`s of which either may stand for the other. It copies no weights."""
+    if known.value is not None and (known.value.size > SMALL or known.value.dtype.kind == "f"):
+        return known.type, id(known.value)
+    return fingerprint(known) if type(known.entries) in (tuple, NoneType) else known
 
 
 def fingerprint(known: Known) -> Hashable:
