@@ -11,19 +11,14 @@ import statistics
 import sys
 from pathlib import Path
 
-from viewers import measure
+from viewers import showing
 
 GOALS = {"1k": ("netron", 1.0), "10k": ("model-explorer", 0.5), "100k": ("tensorboard", 1 / 3)}
 
 
-def medians(results):
-    failed = next((result.status for result in results if result.status != "drawn"), None)
-    if failed:
-        sys.exit(f"A viewer did not draw: {failed}")
-    return (
-        statistics.median(result.seconds for result in results),
-        statistics.median(result.megabytes for result in results),
-    )
+def seconds_to_picture(viewer, graph, args):
+    with showing(viewer, graph, args.peers_python, args.timeout) as shown:
+        return shown.seconds
 
 
 def main():
@@ -35,22 +30,18 @@ def main():
     parser.add_argument("--timeout", type=float, default=180, help="seconds for one start")
     args = parser.parse_args()
 
-    print("| nodes | jitscope | peer | time ratio | goal | memory ratio |")
-    print("|---|---|---|---|---|---|")
+    print("| nodes | jitscope | peer | ratio | goal |")
+    print("|---|---|---|---|---|")
     for size in args.sizes:
         peer, goal = GOALS[size]
         graph = args.graphs / f"{size}.pb"
         turns = [
-            [measure(name, graph, args.peers_python, args.timeout) for name in ("jitscope", peer)]
+            [seconds_to_picture(viewer, graph, args) for viewer in ("jitscope", peer)]
             for _ in range(args.repeats)
         ]
-        (our_s, our_mb), (their_s, their_mb) = map(medians, zip(*turns, strict=True))
-        print(
-            f"| {size} | {our_s:.2f} s, {our_mb:.0f} MB",
-            f"| {peer}: {their_s:.2f} s, {their_mb:.0f} MB",
-            f"| {our_s / their_s:.2f} | {goal:.2f} | {our_mb / their_mb:.2f} |",
-            flush=True,
-        )
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        row = f"| {size} | {ours:.2f} s | {peer}, {theirs:.2f} s | {ours / theirs:.2f} |"
+        print(f"{row} {goal:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,11 +11,9 @@ import argparse
 import itertools
 import statistics
 import sys
-import time
 from pathlib import Path
 
-import psutil
-from viewers import HOST, blank_page, free_port, prepare, resident_megabytes, running, wait_for_port
+from viewers import showing, wait_until_idle
 
 PATIENCE_S = 300
 REPEATS = 7
@@ -39,12 +37,6 @@ CARDS_IN_VIEW = """() => [...document.querySelectorAll("#canvas .card[data-node]
   .filter(([x, y]) => document.elementFromPoint(x, y)?.closest(".card"))"""
 
 
-def wait_until_idle(server):
-    process = psutil.Process(server.pid)
-    while process.cpu_percent(0.7) > 8:
-        pass
-
-
 def interactions(page):
     """By name: the event that starts the clock, and the input that sends it."""
     cards = itertools.cycle(page.evaluate(CARDS_IN_VIEW))
@@ -64,16 +56,10 @@ def interactions(page):
 
 
 def measure(graph):
-    port = free_port()
-    with blank_page() as page, running(prepare("jitscope", graph, "", port, "").command) as server:
-        started = time.perf_counter()
-        wait_for_port(server, port, started + PATIENCE_S)
-        page.set_default_timeout(PATIENCE_S * 1000)
-        page.goto(f"http://{HOST}:{port}/")
+    with showing("jitscope", graph, "", PATIENCE_S) as shown:
+        page, server = shown.page, shown.server
         page.wait_for_selector("#canvas-slot > #canvas[data-status=complete]")
         wait_until_idle(server)
-        seconds, megabytes = time.perf_counter() - started, resident_megabytes(server)
-        print(f"{graph.name}: passes and verdict done after {seconds:.0f} s, {megabytes:.0f} MB")
         medians = {}
         for name, (event, act) in interactions(page).items():
             laps = []
