@@ -107,7 +107,7 @@ class Document:
 
     def shapes(self, graph: Graph, step: int) -> Shapes:
         """The types that a step's feeds give a stage's graph. Callers share one inference."""
-        return self._shapes(graph, step).wait()
+        return self._shapes(graph.original, step).wait()
 
     def feeds(self, step: int) -> Mapping[str, NDArray]:
         """Empty if there is no workload, or if it does not fit the graph."""

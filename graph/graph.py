@@ -72,12 +72,21 @@ class Graph:
         """The nodes that a run is for: those of the outputs, then the targets."""
         return (*(ref.node for ref in self.outputs), *self.targets)
 
+    @property
+    def original(self) -> Graph:
+        """The earliest graph from which this one differs only in its clusters and its ends.
+
+        An analysis that looks at neither has one answer for both, and need not run again.
+        """
+        original: Graph = self.__dict__.get("_original", self)
+        return original
+
     def nodes_with_op(self, *ops: str) -> list[Node]:
         return [node for node in self if node.op in ops]
 
     def consumers(self, name: str) -> Sequence[Edge]:
         """The data and control edges that leave a node, in the file order of their targets."""
-        return self._readers.of(name)
+        return self.original._readers.of(name)
 
     def constant(self, ref: TensorRef) -> Constant | None:
         """The tensor's value, if it comes straight from a `Const`."""
@@ -128,6 +137,8 @@ class Graph:
 
         Nodes on or after an illegal cycle are left out.
         """
+        if self.original is not self:
+            return tuple(self.nodes[node.name] for node in self.original.order)
         nodes = list(self)
         position = {node.name: index for index, node in enumerate(nodes)}
         followers: list[list[int]] = [[] for _ in nodes]
@@ -150,7 +161,16 @@ class Graph:
         return tuple(ordered)
 
     def replace(self, **fields: Any) -> Graph:
-        return dataclasses.replace(self, **fields)
+        graph = dataclasses.replace(self, **fields)
+        if fields.keys() <= {"outputs", "targets"}:
+            graph.__dict__["_original"] = self.original
+        return graph
+
+    def reclustered(self, nodes: Iterable[Node]) -> Graph:
+        """Like `edited`, for nodes that differ from their namesakes only in their cluster."""
+        graph = self.edited(nodes)
+        graph.__dict__["_original"] = self.original
+        return graph
 
     def edited(
         self,

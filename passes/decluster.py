@@ -23,7 +23,7 @@ def decluster(graph: Graph) -> PassResult:
     decisions += _release_constant_inputs(graph, released)
     decisions += _release_root_shape_ops(graph, released)
     if released:
-        graph = graph.edited(graph[name].with_cluster(None) for name in released)
+        graph = graph.reclustered(graph[name].with_cluster(None) for name in released)
     decisions = decisions or [Decision("the graph", "has no node that is better off on the host")]
     return PassResult(graph, tuple(decisions))
 

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 from ..graph import Graph
 from ..graph.facts import ENTER_OPS, EXIT_OPS
 from ..passes.analysis.must_be_const import must_be_const
+from .caching import recent
 from .faces import Face, faces_of
 from .groups import Group, Hierarchy
 from .hubs import turn_hubs_into_chips
@@ -85,7 +86,7 @@ class Drawing:
         return {}
 
 
-@functools.lru_cache(12)
+@recent(lambda drawing: drawing.union.graph)
 def lay_out(hierarchy: Hierarchy, opened: frozenset[Group], sideways: bool) -> Drawing:
     shown = outline(hierarchy, opened)
     turn_hubs_into_chips(shown)

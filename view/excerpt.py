@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from ..graph import Graph
 from ..graph.node import CONTROL
 from ..graph.paths import ancestors, descendants
+from .caching import recent
 from .kinds import kind_of
 from .state import Focus
 from .union import Union, Wire, Wires
@@ -49,7 +50,7 @@ class Excerpt:
         return name
 
 
-@functools.lru_cache(8)
+@recent(lambda part: part.union.graph)
 def excerpt(
     union: Union, focus: Focus = "", focus_on: tuple[str, ...] = (), hidden: tuple[str, ...] = ()
 ) -> Excerpt:

@@ -6,15 +6,18 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from ..graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
 from ..passes import Fold
 from ..passes.analysis.frames import infer_frames
+from .caching import recent
 from .excerpt import Excerpt
 from .state import Grouping
+
+T = TypeVar("T")
 
 GroupKind: TypeAlias = Literal["scope", "frame", "cluster", "fold", "run"]
 
@@ -57,6 +60,19 @@ class Group:
 Child: TypeAlias = Group | str
 
 
+def _once(method: Callable[[Hierarchy, Group], T]) -> Callable[[Hierarchy, Group], T]:
+    """Caching a bound method would make a cycle, and keep a forgotten hierarchy in memory."""
+
+    @functools.wraps(method)
+    def remembered(self: Hierarchy, group: Group, /) -> T:
+        key = method.__name__, group
+        if key not in self.answers:
+            self.answers.setdefault(key, method(self, group))
+        return cast("T", self.answers[key])
+
+    return remembered
+
+
 class Hierarchy:
     def __init__(self, excerpt: Excerpt, grouping: Grouping, folds: tuple[Fold, ...]) -> None:
         self.excerpt = excerpt
@@ -64,10 +80,7 @@ class Hierarchy:
         self._by_scope = grouping in ("auto", "scope")
         self._containers = _containers(excerpt, grouping, folds)
         self.root = Group("scope", "", "", excerpt.cards, _common_scope(excerpt.cards))
-        self.children = functools.cache(self._children)
-        self.ops = functools.cache(self._ops)
-        self.size = functools.cache(self._size)
-        self._holders = functools.cache(self._holders_in)
+        self.answers: dict[tuple[str, Group], Any] = {}
 
     def groups_around(self, name: str) -> list[Group]:
         """Outermost first, without the root."""
@@ -77,20 +90,24 @@ class Hierarchy:
             around.append(group)
         return around[1:]
 
-    def _size(self, group: Group) -> int:
+    @_once
+    def size(self, group: Group) -> int:
         """How many nodes it holds, inlined constants included."""
         constants = self.excerpt.constants_on
         return len(group.members) + sum(constants.get(name, 0) for name in group.members)
 
-    def _holders_in(self, group: Group) -> Mapping[str, Group]:
+    @_once
+    def _holders(self, group: Group) -> Mapping[str, Group]:
         inner = (child for child in self.children(group) if isinstance(child, Group))
         return {name: child for child in inner for name in child.members}
 
-    def _ops(self, group: Group) -> Counter[str]:
+    @_once
+    def ops(self, group: Group) -> Counter[str]:
         nodes = self._graph.nodes
         return Counter([nodes[name].op for name in group.members])
 
-    def _children(self, group: Group) -> Sequence[Child]:
+    @_once
+    def children(self, group: Group) -> Sequence[Child]:
         children = group.parts or sorted(self._split(group), key=self.place)
         if len(children) <= MOST_CHILDREN:
             return children
@@ -170,7 +187,9 @@ class Hierarchy:
         return [children[i] for i in nx.dfs_postorder_nodes(reads, -1) if i >= 0]
 
 
-hierarchy = functools.lru_cache(8)(Hierarchy)
+@recent(lambda groups: groups.excerpt.union.graph)
+def hierarchy(excerpt: Excerpt, grouping: Grouping, folds: tuple[Fold, ...]) -> Hierarchy:
+    return Hierarchy(excerpt, grouping, folds)
 
 
 def members_of(child: Child) -> Sequence[str]:

@@ -12,6 +12,7 @@ from ..graph import Graph, Node
 from ..graph.attributes import ALREADY_CLUSTERED, CLUSTER
 from ..graph.facts import MERGE_OPS, NEXT_ITERATION_OPS
 from ..graph.node import CONTROL
+from .caching import recent
 from .diff import compare_nodes, rename_nodes
 from .matching import match_renamed
 
@@ -82,7 +83,7 @@ class Union:
         return nodes[wire.source].op in NEXT_ITERATION_OPS and nodes[wire.target].op in MERGE_OPS
 
 
-@functools.lru_cache(8)
+@recent(lambda union: union.after)
 def unite(before: Graph, after: Graph, by_structure: bool = False) -> Union:
     """With `by_structure`, a node that was only renamed goes by its new name on both sides."""
     if by_structure:

@@ -92,7 +92,7 @@ class FrameView:
 @per_graph
 def infer_frames(graph: Graph) -> FrameView:
     """Never fails: a node with inputs from different frames goes where it most likely belongs."""
-    return _Inference(graph).run()
+    return _Inference(graph).run() if graph.original is graph else infer_frames(graph.original)
 
 
 def stranded_fetches(graph: Graph) -> list[Problem]:

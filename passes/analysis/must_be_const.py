@@ -112,8 +112,10 @@ _answers: weakref.WeakKeyDictionary[Graph, MustBeConst] = weakref.WeakKeyDiction
 
 def must_be_const(graph: Graph, edge_filter: EdgeFilter | None = None) -> MustBeConst:
     """For a function, pass `graph.body(name)`. No filter applies inside called functions."""
-    if edge_filter is None and graph in _answers:
-        return _answers[graph]
+    if edge_filter is None:
+        graph = graph.original
+        if graph in _answers:
+            return _answers[graph]
     _analyse_functions(graph, graph.nodes_with_op(*FUNCTIONAL_OPS))
     if edge_filter:
         return _sweep(graph, edge_filter)

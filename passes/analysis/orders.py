@@ -13,6 +13,8 @@ def post_order(graph: Graph) -> tuple[Node, ...]:
     leads to, which only a broken graph has, come last.
     """
     nodes = graph.nodes
+    if graph.original is not graph:
+        return tuple(nodes[node.name] for node in post_order(graph.original))
     consumers: dict[str, list[str]] = {name: [] for name in sorted(nodes)}
     roots: list[str] = []
     for name in consumers:

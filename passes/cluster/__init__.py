@@ -82,7 +82,7 @@ def _label(
         *reasons.describe_refusals(graph, refusals),
         *reasons.describe_boundaries(graph, groups, names),
     )
-    return PassResult(graph.edited(labelled) if clusters else graph, (*clusters, *declined))
+    return PassResult(graph.reclustered(labelled) if clusters else graph, (*clusters, *declined))
 
 
 def _labelled(graph: Graph, cluster: Decision) -> Iterator[Node]:
