@@ -181,10 +181,10 @@ class Document:
         )
 
     def _find_problems(self) -> Sequence[Problem]:
-        from ..passes.analysis.report import analyze
+        from ..passes.analysis.report import all_problems
 
         self.passes.settle()
-        return analyze(self.model.graph).problems
+        return all_problems(self.model.graph)
 
     def _infer_shapes(self, graph: Graph, step: int) -> Task[Shapes]:
         from ..ops import Known

@@ -82,7 +82,9 @@ def _may_be_refused(cluster: Cluster) -> bool:
 
 
 def _crossings(program: Program) -> tuple[Finding, ...]:
-    graph = prune(program.graph).graph
+    if not any(infer_frames(body).crossings for body in program.graph.all_bodies()):
+        return ()
+    graph = prune(program.graph).graph  # A crossing that no fetch needs does no harm.
     return tuple(
         Finding(
             "frame",

@@ -56,16 +56,16 @@ def excerpt(
 ) -> Excerpt:
     graph = union.graph
     names: Collection[str] = graph.nodes
-    wires = list(union.wires())
+    wires = Wires(union.wires())
     inlined = _inlined_constants(union, wires)
     if centres := [name for name in focus_on if focus and name in graph]:
         kept = _in_focus(graph, focus, centres)
         kept.update(name for name, reader in inlined.items() if inlined.get(reader, reader) in kept)
         names = dict.fromkeys(name for name in names if name in kept)
-        wires = [wire for wire in wires if wire.source in kept and wire.target in kept]
+        wires = Wires(wire for wire in wires if wire.source in kept and wire.target in kept)
     if hidden:
         names = dict.fromkeys(name for name in names if not is_hidden(graph[name].op, hidden))
-        wires = list(_bridged(wires, names))
+        wires = Wires(_bridged(wires, names))
     if names is not graph.nodes:
         inlined = {name: card for name, card in inlined.items() if name in names and card in names}
     return Excerpt(
@@ -80,7 +80,7 @@ def is_hidden(op: str, hidden: Collection[str]) -> bool:
     return op in hidden or kind_of(op).name in hidden
 
 
-def _inlined_constants(union: Union, wires: Sequence[Wire]) -> dict[str, str]:
+def _inlined_constants(union: Union, wires: Wires) -> dict[str, str]:
     """Constants with one reader, and the `read` that a frozen variable keeps in between."""
     nodes, status = union.graph.nodes, union.statuses.get
     reads = [wire for wire in wires if nodes[wire.source].op in ("Const", "Identity")]
@@ -122,7 +122,7 @@ def _neighbours(graph: Graph, name: str) -> list[str]:
     return sources + [edge.target for edge in graph.consumers(name)]
 
 
-def _bridged(wires: Sequence[Wire], shown: Collection[str]) -> Iterator[Wire]:
+def _bridged(wires: Wires, shown: Collection[str]) -> Iterator[Wire]:
     """Joins what a hidden node reads to what reads it. Its control edges go with it."""
     into_hidden = defaultdict(list)
     for wire in wires:

@@ -4,80 +4,97 @@ Where a graph has several maximal partitions, the ranks and the order of the edg
 which one TensorFlow finds. Both are therefore kept exactly as it keeps them.
 """
 
+import array
 from collections.abc import Sequence
 
 _LONG = 32
 
 
-class _EdgeList(list[int]):
-    """A list without repeats. Removing an item moves the last one into its place.
+class _Neighbours:
+    """Each vertex's neighbours on one side. Removing one moves the last into its place.
 
-    Nearly all are short, and only the long ones are worth the room for an index.
+    Nearly all vertices have few, which a tuple holds in the least room. Many get a list and an index.
     """
 
-    __slots__ = ("places",)
+    def __init__(self, size: int) -> None:
+        self.of: list[Sequence[int]] = [()] * size
+        self._indexed: dict[int, tuple[list[int], dict[int, int]]] = {}
 
-    def __init__(self) -> None:
-        self.places: dict[int, int] | None = None
+    def has(self, vertex: int, other: int) -> bool:
+        return other in (self._indexed[vertex][1] if vertex in self._indexed else self.of[vertex])
 
-    def add(self, item: int) -> None:
-        if self.places is not None:
-            self.places[item] = len(self)
-        self.append(item)
-        if self.places is None and len(self) > _LONG:
-            self.places = {item: place for place, item in enumerate(self)}
+    def add(self, vertex: int, other: int) -> None:
+        if vertex in self._indexed:
+            items, places = self._indexed[vertex]
+            places[other] = len(items)
+            items.append(other)
+        elif len(self.of[vertex]) < _LONG:
+            self.of[vertex] = (*self.of[vertex], other)
+        else:
+            self.of[vertex] = items = [*self.of[vertex], other]
+            self._indexed[vertex] = items, {item: place for place, item in enumerate(items)}
 
-    def drop(self, item: int) -> None:
-        place = self.index(item) if self.places is None else self.places.pop(item)
-        if (last := self.pop()) != item:
-            self[place] = last
-            if self.places is not None:
-                self.places[last] = place
+    def drop(self, vertex: int, other: int) -> None:
+        if vertex in self._indexed:
+            items, places = self._indexed[vertex]
+            places[items[-1]] = place = places[other]
+            del places[other]
+            items[place] = items[-1]
+            items.pop()
+        else:
+            items = list(self.of[vertex])
+            items[items.index(other)] = items[-1]
+            self.of[vertex] = tuple(items[:-1])
+
+    def take(self, vertex: int) -> Sequence[int]:
+        """Leaves the vertex with none."""
+        taken, self.of[vertex] = self.of[vertex], ()
+        self._indexed.pop(vertex, None)
+        return taken
 
 
 class CycleGraph:
     """Vertices are numbers from 0. Every edge goes from a lower rank to a higher one."""
 
     def __init__(self, size: int) -> None:
-        self._ranks = list(range(size))
-        self._successors = [_EdgeList() for _ in range(size)]
-        self._predecessors = [_EdgeList() for _ in range(size)]
+        self._ranks = array.array("i", range(size))
+        self._successors = _Neighbours(size)
+        self._predecessors = _Neighbours(size)
 
     def __len__(self) -> int:
         return len(self._ranks)
 
     def successors(self, vertex: int) -> list[int]:
-        return self._successors[vertex].copy()
+        return list(self._successors.of[vertex])
 
     def by_descending_rank(self, vertices: Sequence[int]) -> list[int]:
         return sorted(vertices, key=self._ranks.__getitem__, reverse=True)
 
     def insert(self, source: int, target: int) -> bool:
         """Adds an edge, unless that would close a cycle."""
-        successors = self._successors[source]
-        if target in (successors.places or successors):
+        if self._successors.has(source, target):
             return True
         if self._ranks[source] >= self._ranks[target] and not self._reorder(source, target):
             return False
-        successors.add(target)
-        self._predecessors[target].add(source)
+        self._successors.add(source, target)
+        self._predecessors.add(target, source)
         return True
 
     def contract(self, source: int, target: int) -> int | None:
         """Joins an edge's ends and gives the survivor, or None if another path links them."""
-        self._successors[source].drop(target)
-        self._predecessors[target].drop(source)
+        self._successors.drop(source, target)
+        self._predecessors.drop(target, source)
         if self._reaches(source, target):
             self.insert(source, target)
             return None
         kept, gone = source, target
         if self._degree(target) > self._degree(source):
             kept, gone = target, source
-        successors, predecessors = self._successors[gone], self._predecessors[gone]
+        successors, predecessors = self._successors.take(gone), self._predecessors.take(gone)
         for vertex in successors:
-            self._predecessors[vertex].drop(gone)
+            self._predecessors.drop(vertex, gone)
         for vertex in predecessors:
-            self._successors[vertex].drop(gone)
+            self._successors.drop(vertex, gone)
         for vertex in successors:
             self.insert(kept, vertex)
         for vertex in predecessors:
@@ -85,11 +102,11 @@ class CycleGraph:
         return kept
 
     def _degree(self, vertex: int) -> int:
-        return len(self._successors[vertex]) + len(self._predecessors[vertex])
+        return len(self._successors.of[vertex]) + len(self._predecessors.of[vertex])
 
     def _reaches(self, source: int, target: int) -> bool:
         """Searches from both ends, always from the side that has done less work."""
-        ranks, successors, predecessors = self._ranks, self._successors, self._predecessors
+        ranks, successors, predecessors = self._ranks, self._successors.of, self._predecessors.of
         low, high = ranks[source], ranks[target]
         after, before = {source}, {target}
         forward, backward = [source], [target]
@@ -124,12 +141,12 @@ class CycleGraph:
             ranks[vertex] = rank
         return True
 
-    def _within(self, start: int, edges: Sequence[_EdgeList], low: int, high: int) -> set[int]:
+    def _within(self, start: int, edges: _Neighbours, low: int, high: int) -> set[int]:
         """What `start` leads to without leaving a range of ranks."""
         ranks = self._ranks
         found, pending = {start}, [start]
         for current in pending:
-            for vertex in edges[current]:
+            for vertex in edges.of[current]:
                 if low <= ranks[vertex] <= high and vertex not in found:
                     found.add(vertex)
                     pending.append(vertex)
