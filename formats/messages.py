@@ -47,7 +47,7 @@ PackedGraph = _declare(
     library=(2, "tensorboard.FunctionDefLibrary"),
     versions=(4, "tensorboard.VersionDef"),
 )
-"""A `GraphDef` whose nodes are left serialised. Parsed all at once, they take six times the room."""
+"""A `GraphDef` whose nodes stay serialised. Parsed all at once, they take six times the room."""
 PackedNode = _declare(
     "PackedNode",
     name=(1, "bytes"),

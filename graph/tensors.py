@@ -56,6 +56,9 @@ class TensorType:
         return TensorType(DType.of(array.dtype), array.shape)
 
 
+_shared_type = functools.lru_cache(1024)(TensorType)
+
+
 @dataclass(frozen=True, eq=False)
 class Constant:
     """A tensor stored in a graph. It is expanded only when `array` is first read."""
@@ -83,7 +86,7 @@ class Constant:
 
     @property
     def type(self) -> TensorType:
-        return TensorType(self.dtype, self.shape)
+        return _shared_type(self.dtype, self.shape)
 
     @functools.cached_property
     def array(self) -> NDArray:

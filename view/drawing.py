@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 from ..graph import Graph
 from ..graph.facts import ENTER_OPS, EXIT_OPS
 from ..passes.analysis.must_be_const import must_be_const
-from .caching import recent
+from .caching import per_union
 from .faces import Face, faces_of
 from .groups import Group, Hierarchy
 from .hubs import turn_hubs_into_chips
@@ -86,7 +86,7 @@ class Drawing:
         return {}
 
 
-@recent(lambda drawing: drawing.union.graph)
+@per_union(lambda hierarchy: hierarchy.excerpt.union)
 def lay_out(hierarchy: Hierarchy, opened: frozenset[Group], sideways: bool) -> Drawing:
     shown = outline(hierarchy, opened)
     turn_hubs_into_chips(shown)

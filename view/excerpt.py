@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from ..graph import Graph
 from ..graph.node import CONTROL
 from ..graph.paths import ancestors, descendants
-from .caching import recent
+from .caching import per_union
 from .kinds import kind_of
 from .state import Focus
 from .union import Union, Wire, Wires
@@ -50,7 +50,7 @@ class Excerpt:
         return name
 
 
-@recent(lambda part: part.union.graph)
+@per_union(lambda union: union)
 def excerpt(
     union: Union, focus: Focus = "", focus_on: tuple[str, ...] = (), hidden: tuple[str, ...] = ()
 ) -> Excerpt:

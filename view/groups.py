@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 from ..graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
 from ..passes import Fold
 from ..passes.analysis.frames import infer_frames
-from .caching import recent
+from .caching import per_union
 from .excerpt import Excerpt
 from .state import Grouping
 
@@ -187,7 +187,7 @@ class Hierarchy:
         return [children[i] for i in nx.dfs_postorder_nodes(reads, -1) if i >= 0]
 
 
-@recent(lambda groups: groups.excerpt.union.graph)
+@per_union(lambda excerpt: excerpt.union)
 def hierarchy(excerpt: Excerpt, grouping: Grouping, folds: tuple[Fold, ...]) -> Hierarchy:
     return Hierarchy(excerpt, grouping, folds)
 

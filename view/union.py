@@ -12,7 +12,6 @@ from ..graph import Graph, Node
 from ..graph.attributes import ALREADY_CLUSTERED, CLUSTER
 from ..graph.facts import MERGE_OPS, NEXT_ITERATION_OPS
 from ..graph.node import CONTROL
-from .caching import recent
 from .diff import compare_nodes, rename_nodes
 from .matching import match_renamed
 
@@ -29,10 +28,10 @@ class Wire(NamedTuple):
 
 
 class Wires:
-    """Kept as one flat list, which takes a third of the room that the tuples would."""
+    """Kept as one flat tuple, which takes a third of the room that a tuple for each would."""
 
     def __init__(self, wires: Iterable[Wire]) -> None:
-        self._fields: list[Any] = list(itertools.chain.from_iterable(wires))
+        self._fields: tuple[Any, ...] = tuple(itertools.chain.from_iterable(wires))
 
     def __iter__(self) -> Iterator[Wire]:
         return map(Wire, *[iter(self._fields)] * len(Wire._fields))
@@ -83,7 +82,7 @@ class Union:
         return nodes[wire.source].op in NEXT_ITERATION_OPS and nodes[wire.target].op in MERGE_OPS
 
 
-@recent(lambda union: union.after)
+@functools.lru_cache(8)
 def unite(before: Graph, after: Graph, by_structure: bool = False) -> Union:
     """With `by_structure`, a node that was only renamed goes by its new name on both sides."""
     if by_structure:

@@ -13,7 +13,7 @@ _LONG = 32
 class _Neighbours:
     """Each vertex's neighbours on one side. Removing one moves the last into its place.
 
-    Nearly all vertices have few, which a tuple holds in the least room. Many get a list and an index.
+    Most vertices have few, and a tuple takes the least room. The others get a list and an index.
     """
 
     def __init__(self, size: int) -> None:
