@@ -17,6 +17,7 @@ from ..passes.analysis.origins import ValueOriginError
 from ..passes.clusters import Cluster, each_cluster
 from ..passes.pad_dynamic import may_be_dynamic
 from ..passes.prune import prune
+from ..runtime.constant_operands import random_operand
 from ..runtime.results import Cause, Change, Policy, RunResult
 from . import advice
 from .findings import Finding, FindingKind, Verdict
@@ -76,9 +77,11 @@ def _try_one_step(program: Program, plan: Plan, graph: Graph) -> None:
 
 
 def _may_be_refused(cluster: Cluster) -> bool:
-    """Only padding refuses a cluster. Its variables are rewritten first, so they leave it open."""
-    has_variables = any(node.attr("T") is DType.RESOURCE for node in cluster.body.arguments)
-    return has_variables or may_be_dynamic(cluster.body, cluster.constants)
+    """A quick look, to spare most large graphs a trial step."""
+    body = cluster.body
+    if any(node.attr("T") is DType.RESOURCE for node in body.arguments):
+        return True  # Variables are rewritten before the checks, so there is no telling yet.
+    return may_be_dynamic(body, cluster.constants) or random_operand(body) is not None
 
 
 def _crossings(program: Program) -> tuple[Finding, ...]:

@@ -15,6 +15,7 @@ from ..passes.padding.records import Meter, meters
 from ..passes.plan import Plan
 from .activation import Values
 from .causes import Call
+from .constant_operands import random_operand
 from .dispatch import Cells, Compiled, Runner
 from .host import Host, Value
 from .results import Compilation, RunOptions
@@ -77,6 +78,8 @@ class DryBackend:
             return Compiled(report, None)
         self._checked.add(name)
         graph = self._run_passes(call)[-1].after
+        if error := random_operand(graph):
+            raise error
         self._ops.update((name, op, node) for op, node in _ops_in(graph))
         return Compiled(report, None, graph if reads_padding else None)
 

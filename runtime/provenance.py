@@ -26,7 +26,7 @@ SIZED_BY_DATA = frozenset(
 
 _SIZE_OPERANDS = frozenset({"size", "num_elements", "element_shape", "lengths", "shape"})
 """Operands that set a size whether or not XLA lists them as constant."""
-_SHAPE_ONLY_OPS = frozenset({"ZerosLike", "OnesLike"})
+SHAPE_ONLY_OPS = frozenset({"ZerosLike", "OnesLike"})
 _FORWARDING_OPS = (
     facts.ENTER_OPS | facts.EXIT_OPS | facts.NEXT_ITERATION_OPS | {"Identity", "RefIdentity"}
 )
@@ -200,7 +200,7 @@ def _operand_sources(fact: Fact) -> Iterator[Fact]:
     if node.op in _DECLARING_OPS:
         for stored in _stored_tensors(scope.graph, node):
             yield Fact(scope, stored, fact.aspect)
-    reads_shapes = node.op in _SHAPE_ONLY_OPS or (node.facts and node.facts.is_metadata)
+    reads_shapes = node.op in SHAPE_ONLY_OPS or (node.facts and node.facts.is_metadata)
     sizing = _SIZE_OPERANDS | (node.facts.const_inputs if node.facts else frozenset())
     for ref, port in zip(node.inputs, input_ports(node), strict=True):
         by_value = fact.aspect is Aspect.VALUE or port.arg in sizing or node.op in SIZED_BY_DATA

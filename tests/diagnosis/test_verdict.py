@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from jitscope import runtime
 from jitscope.diagnosis import explain, plan_passes
 from jitscope.diagnosis.advice import identifier
+from jitscope.graph import NotConstantError
 from jitscope.passes import PassChoice
 from support.corpus import Case
 from support.programs import program_of
@@ -238,3 +240,46 @@ def test_a_graph_that_reads_a_queue_gets_its_risks_and_says_why_it_cannot_run():
     assert verdict.compilations is None
     assert [(finding.kind, finding.path[0]) for finding in verdict.findings] == [("shape", "h")]
     assert "FIFOQueueV2" in verdict.warnings[0]
+
+
+DRAWN = """
+    x = Placeholder(dtype=f32, shape=[2,3])
+    two = Const([2])
+    low = Const(0)
+    high = Const(2)
+    drawn = RandomUniformInt(two, low, high)
+"""
+
+
+@pytest.mark.parametrize("steps", [None, [{"x": X[:2, :3]}]], ids=["no workload", "workload"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "y = Transpose(x, drawn)",
+        "axis = Min(drawn, low)\ny = Cumsum(x, axis)",
+        "limit = Max(drawn, low)\ny = Range(low, limit, high)",
+    ],
+)
+def test_a_random_constant_operand_is_refused_as_a_run_refuses_it(rest, steps):
+    text = f"{DRAWN}{rest}\nreturn y"
+    (finding,) = verdict_of(program_of(text, steps), "jit-compile").findings
+    assert (finding.kind, finding.path[0], finding.consumer) == ("not-constant", "drawn", "y")
+    program = program_of(text, [{"x": X[:2, :3]}])
+    with pytest.raises(NotConstantError) as refusal:
+        runtime.run(program, plan_passes(program, PassChoice("jit-compile")))
+    assert str(refusal.value) == finding.message
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["size = Const([1,1])\ny = Slice(x, drawn, size)", "size = Shape(drawn)\ny = Fill(size, low)"],
+)
+def test_a_random_value_that_need_not_be_constant_is_no_finding(rest):
+    program = program_of(f"{DRAWN}{rest}\nreturn y", [{"x": X[:2, :3]}])
+    assert verdict_of(program, "jit-compile").findings == ()
+
+
+def test_a_crossing_that_no_fetch_needs_is_no_finding():
+    stray = "y = AddV2(first/exit, first/body)\nreturn first/exit"
+    text = "x = Placeholder(dtype=f32, shape=[])" + loop("first", "first/switch:1") + stray
+    assert verdict_of(program_of(text)).findings == ()
