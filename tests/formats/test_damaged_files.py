@@ -87,3 +87,12 @@ def test_a_damaged_zip_or_workload_is_read_or_refused(tmp_path):
     feeds = shutil.copy(FORMATS / "frozen" / "feeds.npz", tmp_path / "feeds.npz")
     assert refusals(tmp_path / "model.zip", lambda: load(tmp_path / "model.zip")) > 10
     assert refusals(feeds, lambda: read_feeds(feeds)) > 10
+
+
+@pytest.mark.parametrize("node", [b"\x0a\x02\xff\xfe", b"\x0a\x09cut"], ids=["name", "length"])
+def test_damage_in_a_node_after_the_first_is_refused_as_damage(node, tmp_path):
+    path = tmp_path / "model.pb"
+    content = (FORMATS / "frozen" / "model.pb").read_bytes()
+    path.write_bytes(content + b"\x0a" + bytes([len(node)]) + node)
+    with pytest.raises(JitscopeError, match=r"model\.pb.*damaged"):
+        load(path)

@@ -82,3 +82,26 @@ def test_problems(line, kind, words):
     (problem,) = find_problems(parse(f"x = Placeholder(dtype=f32)\n{line}"))
     assert (problem.kind, problem.nodes) == (kind, ("y",))
     assert words in problem.message
+
+
+def test_consumers_come_in_file_order_with_their_ports_and_slots():
+    graph = parse("""
+        z = AddV2(s:1, s, ^x)
+        x = Placeholder(dtype=f32)
+        s = Unpack(x, num=2)
+        a = Neg(s:1)
+    """)
+    assert graph.consumers("s") == [("s", 1, "z", 0), ("s", 0, "z", 1), ("s", 1, "a", 0)]
+    assert graph.consumers("x") == [("x", -1, "z", -1), ("x", 0, "s", 0)]
+    assert graph.consumers("a") == graph.consumers("absent") == []
+
+
+def test_only_other_clusters_or_ends_leave_a_graph_with_its_original():
+    graph = parse(CHAIN)
+    clustered = graph.reclustered([graph["b"].with_cluster("c")]).replace(outputs=())
+    assert clustered.original is graph.original
+    assert [node.cluster for node in clustered.order] == [None, "c", None, None]
+    for other in (clustered.edited(remove=["other"]), clustered.replace(producer=1)):
+        assert other.original is other
+    copy = pickle.loads(pickle.dumps(clustered))
+    assert copy.original is copy and copy["b"].cluster == "c"
