@@ -8,6 +8,7 @@ is only the call that imports the graph and runs its passes.
 """
 
 import argparse
+import dataclasses
 import gc
 import json
 import os
@@ -83,7 +84,7 @@ def in_tensorflow(path: Path, clock: str, python: str) -> tuple[float, Clusters]
 
 def timed(work: Callable[[Graph], object], graph: Graph, clock: str) -> float:
     """On a new `Graph` object, so nothing is cached."""
-    fresh = graph.replace()
+    fresh = dataclasses.replace(graph)
     gc.collect()
     start = CLOCKS[clock]()
     work(fresh)
