@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Iterator, Set
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ..graph import Graph
 from ..passes.analysis.calls import reachable_functions
@@ -17,7 +17,7 @@ from .activation import Values
 from .causes import Call
 from .constant_operands import random_operand
 from .dispatch import Cells, Compiled, Runner
-from .host import Host, Value
+from .host import Host
 from .results import Compilation, RunOptions
 from .signatures import as_known
 
@@ -109,9 +109,8 @@ class JaxBackend(DryBackend):
         if self._compiler is None:
             from .compiler import Compiler
 
-            self._compiler = Compiler(
-                self._options.device, self._options.inspect, self._options.optimize
-            )
+            options, lasting = self._options, self._host.lasting.keys()
+            self._compiler = Compiler(options.device, options.inspect, options.optimize, lasting)
         return self._compiler
 
     def compile(self, call: Call, report: Compilation) -> Compiled:
@@ -132,20 +131,15 @@ class JaxBackend(DryBackend):
             hlo=executable.hlo,
         )
         self._host.keep(executable.known)
-        run = _runner(executable, meter, self._host.lasting.keys(), self.start().resident)
-        return Compiled(measured, run)
+        return Compiled(measured, _runner(executable, meter))
 
 
-def _runner(
-    executable: Executable, meter: Meter | None, lasting: Set[int], resident: Callable[[Any], Value]
-) -> Runner:
+def _runner(executable: Executable, meter: Meter | None) -> Runner:
     """The tensors that the meter reads come after the cluster's own outputs."""
 
     call = executable.__call__  # Python enters a bound method sooner than a callable object.
 
     def run(arguments: Values) -> tuple[Values, Cells | None]:
-        if not lasting.isdisjoint(map(id, arguments)):
-            arguments = [resident(x) if id(x) in lasting else x for x in arguments]
         results = call(arguments)
         if meter is None:
             return results, None

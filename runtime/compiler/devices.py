@@ -1,5 +1,6 @@
 """Which device runs the clusters, and the weights that stay on it."""
 
+from collections.abc import Sequence, Set
 from typing import Any, TypeAlias
 
 import jax
@@ -40,16 +41,29 @@ def describe_device(device: Device) -> str:
 class Resident:
     """Host arrays that never change, each copied to the device once."""
 
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        self._copies: dict[int, tuple[NDArray, jax.Array]] = {}
-        """By `id`. The host array is held too, so that its `id` is not given to another."""
+    def __init__(self, device: Device, lasting: Set[int]) -> None:
+        self._device, self._lasting = device, lasting
+        self._copies: dict[int, jax.Array] = {}
+        """By `id`."""
+        self._originals: list[NDArray] = []
+        """They are held so that their `id` is not given to another array."""
 
     def __call__(self, array: NDArray) -> jax.Array:
         if id(array) not in self._copies:
             with jax.enable_x64(True):
-                self._copies[id(array)] = array, jax.device_put(array, self._device)
-        return self._copies[id(array)][1]
+                self.pair(array, jax.device_put(array, self._device))
+        return self._copies[id(array)]
+
+    def pair(self, array: NDArray, copy: jax.Array) -> None:
+        self._originals.append(array)
+        self._copies[id(array)] = copy
+
+    def among(self, values: Sequence[Any]) -> Sequence[Any]:
+        """The values, with the device's copy in the place of each that lasts."""
+        values = tuple(map(self._copies.get, map(id, values), values))
+        if self._lasting.isdisjoint(map(id, values)):
+            return values
+        return [self(x) if id(x) in self._lasting else x for x in values]
 
 
 def _devices(platform: str) -> list[Device]:

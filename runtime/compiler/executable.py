@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,7 @@ from ...passes.padding import ON_HOST
 from ..host import read_only
 from ..schedule import gatherer
 from . import control_flow, lists
+from .counters import Compute, counter_operands, remembering
 from .devices import Resident, choose_device, describe_device
 from .events import watch_compilations
 from .options import TINY, compile_lowered
@@ -47,8 +48,10 @@ class Function:
             node for node in (graph[ref.node] for ref in graph.outputs) if node.get(ON_HOST)
         ]
         self.tracing = Trace(_LOWERINGS)
-        self.computes = False
-        """Whether anything is left for the device to do."""
+        self.computes = 0
+        """How many tensors are left for the device to compute."""
+        self.counters: dict[int, set[int]] = {}
+        """The place of each counter among those, and the places of its arguments."""
         self._has_checks = False
         self.known: list[NDArray] = []
         """The tensors that tracing has made known."""
@@ -78,7 +81,11 @@ class Function:
         self._places |= {node.output(): i for i, node in enumerate(self.on_host, len(order))}
         self._results = gatherer([self._places[ref] for ref in self.graph.outputs])
         self.known = list(map(read_only, known))
-        self.computes, self._has_checks = bool(computed), scope.has_checks
+        self.computes, self._has_checks = len(computed), scope.has_checks
+        positions = {node.name: i for i, node in enumerate(self.graph.arguments)}
+        for ref in refs:
+            if self._places[ref] < len(computed) and (operands := counter_operands(scope, ref)):
+                self.counters[self._places[ref]] = {positions[name] for name in operands}
         return tuple(computed)
 
     def outputs(self, computed: Sequence[Array], arguments: Sequence[Array]) -> Sequence[Array]:
@@ -101,8 +108,7 @@ class Executable:
     seconds: float
     """Tracing, lowering and compiling."""
     _function: Function = field(repr=False)
-    _call: Callable[..., Any] = field(repr=False)
-    _weights: list[jax.Array] = field(repr=False)
+    _compute: Compute = field(repr=False)
     flops: float | None = None
     memory_bytes: int | None = None
     hlo: str | None = None
@@ -118,26 +124,29 @@ class Executable:
         return self._function.known
 
     def __call__(self, values: Sequence[Array]) -> Sequence[Array]:
-        """Takes all of the cluster's arguments. The results are ready, but stay on the device."""
-        function, computed = self._function, ()
+        """Takes all of the cluster's arguments. The results are ready, and all but counters stay
+        on the device."""
+        function = self._function
         arguments = function.gather(values)
-        if function.computes:
-            computed = self._call(*arguments, *self._weights)
-            computed[0].block_until_ready()  # One execution makes all its results ready at once.
-        return function.outputs(computed, arguments)
+        return function.outputs(self._compute(arguments) if function.computes else (), arguments)
 
 
 class Compiler:
     """Compiles for one device. Its executables share their weights."""
 
     def __init__(
-        self, device: str | None = None, inspect: bool = False, optimize: bool = False
+        self,
+        device: str | None = None,
+        inspect: bool = False,
+        optimize: bool = False,
+        lasting: Set[int] = frozenset(),
     ) -> None:
+        """`lasting` has the `id` of each host array that will come again, unchanged."""
         self._device = choose_device(device)
         self._inspect = inspect
         self._optimize = optimize
         self.device_name = describe_device(self._device)
-        self.resident = Resident(self._device)
+        self.resident = Resident(self._device, lasting)
         """Gives the device's copy of a host array that never changes, such as a weight."""
         self.other_compilations = 0
         """Those that JAX made on the way, beside the clusters' own."""
@@ -160,7 +169,10 @@ class Compiler:
         own = min(len(events), 1)
         self.other_compilations += len(events) - own
         details = _inspect(compiled) if self._inspect else {}
-        return Executable(own, seconds, function, _callable(compiled), weights, **details)
+        compute = _computing(_callable(compiled), weights, self.resident)
+        if function.counters:
+            compute = remembering(compute, function.counters, function.computes, self.resident)
+        return Executable(own, seconds, function, compute, **details)
 
     def _parameter(self, argument: Node) -> jax.ShapeDtypeStruct:
         shape = static_shape(argument.attr("_output_shapes")[0].shape)
@@ -176,6 +188,15 @@ class Compiler:
                 f"XLA cannot compile '{function.__name__}' for {self.device_name}: "
                 f"{str(error).splitlines()[0]}. Try another device."
             ) from error
+
+
+def _computing(call: Callable[..., Any], weights: list[jax.Array], resident: Resident) -> Compute:
+    def compute(arguments: Sequence[Array]) -> Sequence[Array]:
+        computed: Sequence[Array] = call(*resident.among(arguments), *weights)
+        computed[0].block_until_ready()  # One execution makes all its results ready at once.
+        return computed
+
+    return compute
 
 
 def _callable(compiled: jax.stages.Compiled) -> Callable[..., Any]:
