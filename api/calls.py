@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import html
 import os
 import sys
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Unpack
 from .. import diagnosis, runtime
 from ..diagnosis import Proof, Verdict
 from ..formats import Model, require_workload
-from ..formats.saving import write_graph
+from ..formats.saved_models import servable
 from ..graph import Graph, JitscopeError
 from ..passes import Stage
 from ..passes.analysis import report
@@ -76,14 +77,19 @@ def fix(
     subject = read_subject(source, workload, options)
     program = subject.program()
     require_workload(program)
-    return diagnosis.prove(program, subject.choice, RunOptions(device=device))
+    proof = diagnosis.prove(program, subject.choice, RunOptions(device=device))
+    graph = proof.graph and servable(proof.graph, subject.model, subject.selection)
+    return dataclasses.replace(proof, graph=graph)
 
 
 def save(graph: Graph | None, path: str | os.PathLike[str]) -> None:
-    """Writes a `.pb`, a `.pbtxt` or a `.graph`, whole or not at all."""
+    """Writes a `.pb`, a `.pbtxt` or a `.graph`, whole or not at all.
+
+    The fix of a SavedModel can also be written as a SavedModel: name a folder or a `.zip`.
+    """
     if graph is None:
         raise JitscopeError("There is no graph to save: the fix changed the outputs.")
-    write_graph(graph, Path(path))
+    diagnosis.save(graph, Path(path))
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from .. import formats
 from ..formats import Model, Selection, live
 from ..graph import Graph, JitscopeError, NDArray, Program
 from ..passes import PassChoice
+from ..passes.registry import FIXES
 
 Source: TypeAlias = Any
 """A path, `demo:NAME`, a `Model`, a `Graph`, a GraphDef, a `tf.function` or a concrete function."""
@@ -103,7 +104,10 @@ def _choice(source: Source, options: Options) -> PassChoice:
     base = PassChoice("jit-compile") if is_jit_compiled else PassChoice.for_source(source)
     passes = _several(options["passes"]) if "passes" in options else None
     also = _several(options.get("also", ()))
-    return base.overridden(options.get("pipeline"), passes, also, options.get("settings", {}))
+    pipeline = options.get("pipeline")
+    if is_jit_compiled and pipeline == "fix":
+        pipeline = FIXES[base.pipeline]
+    return base.overridden(pipeline, passes, also, options.get("settings", {}))
 
 
 def _several(names: Sequence[str]) -> Sequence[str]:

@@ -77,7 +77,8 @@ def in_tensorflow(case: Path, args: argparse.Namespace) -> Costs:
     bridge = runpy.run_path(str(BRIDGE))
     command = [args.tf_python, BRIDGE, graph_file(case), case / "feeds.npz", "--child"]
     command += [f"--fetch={fetch}" for fetch in info(case)["fetches"]]
-    done = launch([*command, "--warm-rounds", args.rounds], bridge["environment"](lazy=False))
+    command += ["--settings", "grappler-off", "--warm-rounds", args.rounds]
+    done = launch(command, bridge["environment"]("grappler-off"))
     return done.costs(len(bridge["COMPILED"].findall(done.log)), args.clock)
 
 

@@ -1,19 +1,25 @@
 """`jitscope passes`."""
 
 import dataclasses
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..diagnosis import all_stages, exported, final_graph, plan_with_notes, split_for_step
+from ..diagnosis import all_stages, final_graph, plan_with_notes
+from ..diagnosis.export import check_target
 from ..formats import load, make_program
-from ..formats.saving import check_destination, write_graph
+from ..formats.saving import write_graph
+from ..graph import JitscopeError, Program
 from ..graph.wording import counted
-from ..passes import Kind, PassChoice, Stage, recorded_stages
-from ..passes.space_to_batch import PASS as SPACE_TO_BATCH
+from ..passes import Kind, PassChoice, Plan, Stage, recorded_stages, run_graph_passes
+from ..passes.plan import Forecast
 from . import flags
+from .exporting import Export, make_export, write_export
 from .terminal import print_json, say, say_remarks, say_some
+
+_OUTPUTS_DIFFER = 1
 
 
 @click.command()
@@ -26,14 +32,19 @@ from .terminal import print_json, say, say_remarks, say_some
     "--output",
     type=flags.FILE,
     help="Write the graph after the last graph pass, and after space-to-batch if that is named: "
-    ".pb, .pbtxt or .graph.",
+    ".pb, .pbtxt or .graph; or, from a SavedModel, a folder or a .zip.",
+)
+@click.option(
+    "--no-proof", is_flag=True, help="Write a fix without running it beside the original."
 )
 @flags.as_json
-def command(request: flags.Request, step: int, output: Path | None, as_json: bool) -> None:
+def command(
+    request: flags.Request, step: int, output: Path | None, no_proof: bool, as_json: bool
+) -> None:
     """Run the passes, and show what each decided."""
+    model, forecast, export = load(request.source), None, None
     if output:
-        check_destination(output, request.files)
-    model = load(request.source)
+        check_target(output, model, request.selection, request.files)
     if model.recorded and request.choice == PassChoice():
         stages = list(recorded_stages(model.graph, model.recorded))
         notes = [*model.notes, "These are TensorFlow's own passes. --passes runs jitscope's."]
@@ -42,21 +53,75 @@ def command(request: flags.Request, step: int, output: Path | None, as_json: boo
     else:
         program = make_program(model, request.selection)
         plan, choices = plan_with_notes(program, request.choice)
-        stages, notes = all_stages(program, plan, step), [*program.notes, *choices]
+        forecast, notes = plan.forecast, [*choices, *program.notes]
+        stages = _stages(program, plan, step, notes if output else None)
         if output:
             graph = final_graph(program, stages)
-            if SPACE_TO_BATCH in plan.compile_time_passes:
-                graph = split_for_step(program, plan, graph, step)
-            write_graph(exported(program, graph), output)
+            export = make_export(program, plan, graph, step, output, prove=not no_proof)
+            write_export(export, model, request.selection, output)
+            notes += export.notes
         if not program.workload.steps and not as_json:
             notes.append("Compile-time passes need a workload: give --feeds or --input.")
     warnings = list(dict.fromkeys(text for stage in stages for text in stage.result.warnings))
     if as_json:
-        print_json({"stages": list(map(_as_json, stages)), "notes": notes, "warnings": warnings})
-        return
+        print_json(_answer(stages, notes, warnings, forecast, export))
+    else:
+        _tell(stages, notes, warnings, forecast)
+        _tell_of_export(export, output)
+    if export and export.is_wrong:
+        sys.exit(_OUTPUTS_DIFFER)
+
+
+def _stages(program: Program, plan: Plan, step: int, notes: list[str] | None) -> list[Stage]:
+    """Given `notes`, a step that cannot be run is noted there, since an export needs no run."""
+    try:
+        return all_stages(program, plan, step)
+    except JitscopeError as error:
+        if notes is None or not 0 <= step < len(program.workload):
+            raise
+        stages = list(run_graph_passes(program.graph, plan))
+        if not any(str(error) in note for note in notes):
+            notes.append(f"The compile-time passes are not shown. {error}")
+        return stages
+
+
+def _answer(
+    stages: list[Stage],
+    notes: list[str],
+    warnings: list[str],
+    forecast: Forecast | None,
+    export: Export | None,
+) -> dict[str, Any]:
+    proof = [export.proof] if export and export.proof else []
+    return {
+        "stages": list(map(_as_json, stages)),
+        "notes": notes + proof,
+        "warnings": warnings,
+        "fix": forecast and dataclasses.asdict(forecast) | {"gains": forecast.gains},
+        "export": export and export.as_json(),
+    }
+
+
+def _tell(
+    stages: list[Stage], notes: list[str], warnings: list[str], forecast: Forecast | None
+) -> None:
+    if forecast and not forecast.gains:
+        headline, *notes = notes
+        say(headline, bold=True, fg="yellow")
     for stage in stages:
         _show(stage)
     say_remarks(notes, warnings)
+    if forecast and forecast.gains:
+        before = counted(forecast.before, "compilation")
+        say(f"The fix takes {before} to {forecast.after:,}.", bold=True)
+
+
+def _tell_of_export(export: Export | None, output: Path | None) -> None:
+    if export and export.is_wrong:
+        say(f"{export.proof} Nothing was written.", fg="red", err=True)
+        return
+    if export and export.proof:
+        say(export.proof, fg=None if export.verification else "yellow")
     if output:
         say(f"Wrote {output}.", bold=True)
 

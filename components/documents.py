@@ -123,7 +123,8 @@ class Document:
         values = [node.attrs.get("value") for body in bodies for node in body]
         arrays = [value.stored for value in values if isinstance(value, Constant)]
         arrays += [*model.variables.values(), *(self.selection.feeds or {}).values()]
-        return _BYTES_A_DOCUMENT + _BYTES_A_NODE * len(values) + sum(a.nbytes for a in arrays)
+        held = sum(a.nbytes for a in arrays) + (model.package.size_in_bytes if model.package else 0)
+        return _BYTES_A_DOCUMENT + _BYTES_A_NODE * len(values) + held
 
     def _make_plan(self) -> Plan:
         from ..diagnosis import plan_passes

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..graph import JitscopeError, Program, Workload
 from ..passes import PassChoice, Plan, make_plan
+from ..passes.registry import CLUSTERING
 from .store import Store, new_key
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ BEFORE, AFTER = "before", "after"
 """The labels of the run without the rewrites, and of the run with them."""
 
 _KEPT = 32
-_CLUSTERING_PASSES = ("cluster", "cluster-all")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ Report: TypeAlias = Callable[[StepDone], None]
 
 def before_rewrites(plan: Plan) -> Plan | None:
     """The plan cut off once the clusters are formed; None if nothing follows that."""
-    ends = [count for count, name in enumerate(plan.names, start=1) if name in _CLUSTERING_PASSES]
+    ends = [count for count, name in enumerate(plan.names, start=1) if name in CLUSTERING]
     if not ends:
         return None
     cut = plan.first(ends[0]).without_extras()

@@ -51,7 +51,7 @@ def read_model(uploads: Sequence[Upload]) -> Model | None:
             _save(upload, folder)
         first, *others = folder.iterdir()
         try:
-            return load(folder if others else first)
+            return load(folder if others else first).in_memory()
         except JitscopeError as error:
             # The user knows the files by their own names.
             message = str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), "The upload")

@@ -1,6 +1,6 @@
 """What recompiles and why, with advice, and the plan that fixes it."""
 
-from .export import exported, split_for_step
+from .export import exported, save, split_for_step
 from .findings import Advice, Finding, Verdict
 from .planner import plan_passes, plan_with_notes
 from .proof import Difference, Measurement, Proof, compare, prove
@@ -22,5 +22,6 @@ __all__ = [
     "plan_passes",
     "plan_with_notes",
     "prove",
+    "save",
     "split_for_step",
 ]

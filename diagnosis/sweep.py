@@ -12,7 +12,7 @@ from ..passes import Plan, run_graph_passes
 from ..passes.space_to_batch import PASS
 from ..passes.space_to_batch.records import split_convolutions
 from ..runtime import RunOptions, Session, compile_time_stages
-from .proof import Difference, OnStep, difference
+from .proof import Difference, OnStep, Reference
 
 PLAIN = 1
 """The number of splits that stands for the graph without the pass."""
@@ -83,7 +83,7 @@ def sweep(
             break
         for count, session in sessions.items():
             times[count].append(_time_round(program, session, clock))
-    points = []
+    points, reference = [], Reference(program)
     for count, result in cold.items():
         sizes = (c.memory_bytes for step in result.steps for c in step.compiled if c.memory_bytes)
         low, median, high = statistics.quantiles(times[count])
@@ -93,7 +93,7 @@ def sweep(
                 median,
                 (low, high),
                 *_split_work(program, plans[count], graph),
-                difference(result.outputs, cold[PLAIN].outputs),
+                reference.judge(result.outputs, cold[PLAIN].outputs),
                 max(sizes, default=None),
             )
         )

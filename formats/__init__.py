@@ -1,10 +1,11 @@
 """Readers and writers."""
 
 from .feeds import read_feeds
-from .graphdef import from_graphdef, to_graphdef
+from .graphdef import from_graphdef
 from .loading import load
 from .model import Model, Signature
 from .programs import Selection, make_program, needed_inputs, opening_graph, require_workload
+from .serializing import to_graphdef
 
 __all__ = [
     "Model",

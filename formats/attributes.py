@@ -103,7 +103,7 @@ def read_tensor(message: Any) -> Constant:
     if shape is None:
         raise JitscopeError("A constant has a dimension of unknown size.")
     if dtype in (DType.RESOURCE, DType.VARIANT, DType.INVALID):
-        return Constant(dtype, shape, np.empty(0, object))
+        return Constant(dtype, shape, np.empty(0, object), message.SerializeToString())
     target = dtype.numpy
     field = _VALUE_FIELDS.get(dtype, "int_val")
     is_packed = bool(content := message.tensor_content)
@@ -170,7 +170,7 @@ def _field(value: Scalar) -> tuple[str, object]:
 def _fill(message: Any, value: Scalar) -> None:
     match value:
         case ShapeAttr():
-            _write_shape(value.shape, message)
+            write_shape(value.shape, message)
         case Constant():
             _write_tensor(value, message)
         case FunctionRef():
@@ -178,7 +178,7 @@ def _fill(message: Any, value: Scalar) -> None:
             write_attrs(value.attrs, message.attr)
 
 
-def _write_shape(shape: Shape, message: Any) -> None:
+def write_shape(shape: Shape, message: Any) -> None:
     message.SetInParent()
     message.unknown_rank = shape is None
     for size in shape or ():
@@ -186,8 +186,11 @@ def _write_shape(shape: Shape, message: Any) -> None:
 
 
 def _write_tensor(constant: Constant, message: Any) -> None:
+    if constant.unread:
+        message.MergeFromString(constant.unread)
+        return
     message.dtype = constant.dtype.value
-    _write_shape(constant.shape, message.tensor_shape)
+    write_shape(constant.shape, message.tensor_shape)
     stored = np.ascontiguousarray(constant.stored)
     field = _VALUE_FIELDS.get(constant.dtype, "int_val")
     if not len(stored):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from ..graph import DType, FunctionRef, Graph, Node, ShapeAttr, TensorRef, limits
 from ..graph.facts import CALL_OPS, ENTER_OPS, SWITCH_OPS
 from ..graph.paths import ancestors
+from .input_names import with_input_names
 from .model import Signature
 
 _KEEPS_A_CALL = ("_XlaMustCompile", "_noinline", "api_implements")
@@ -21,6 +22,7 @@ def of_signature(graph: Graph, signature: Signature) -> Graph:
         nodes={name: node for name, node in graph.nodes.items() if name in needed},
         outputs=tuple(signature.outputs.values()),
     )
+    graph = with_input_names(graph, signature.inputs)
     # Beside v1 control flow, an inlined body would need guards against dead tensors.
     return graph if graph.nodes_with_op(*SWITCH_OPS) else _inlined(graph)
 
@@ -70,13 +72,18 @@ def _inlined(graph: Graph) -> Graph:
         if function is None or function in inside or len(inside) > limits.MAX_NESTING:
             continue
         body = graph.body(function)
+        has_frames = bool(body.nodes_with_op(*SWITCH_OPS, *ENTER_OPS))
+        # Only the one call of a signature has nothing around it that could be dead or in a frame.
+        if has_frames and (inside or call.controls or len(graph.nodes_with_op(*CALL_OPS)) > 1):
+            continue
         if len(nodes) + len(body) > _MAX_INLINED_NODES:
             break
         scope = "".join(call.name.rpartition("/")[:2])
         names = {n.name: reserve(scope + n.name, n) for n in body if n.op != "_Arg"}
         copies = _copy_body(call, body, names)
         nodes.update((node.name, node) for node in copies)
-        todo += [(node, (*inside, function)) for node in copies if node.op in CALL_OPS]
+        calls = () if has_frames else (node for node in copies if node.op in CALL_OPS)
+        todo += [(node, (*inside, function)) for node in calls]
     return graph.replace(nodes=nodes)
 
 
@@ -90,7 +97,7 @@ def _callee(graph: Graph, node: Node) -> str | None:
         return None
     declared = node.get("Tin"), node.get("Tout"), len(node.inputs)
     fits = declared == (function.input_dtypes, function.output_dtypes, len(function.input_dtypes))
-    return ref.name if fits and not function.body.nodes_with_op(*SWITCH_OPS, *ENTER_OPS) else None
+    return ref.name if fits and function.may_be_inlined else None
 
 
 def _copy_body(call: Node, body: Graph, names: Mapping[str, str]) -> list[Node]:

@@ -1,4 +1,7 @@
-"""The framing that checkpoints and event files share: varints and masked checksums."""
+"""The framing that TensorFlow's binary files share: varints, fields and masked checksums."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import google_crc32c
 
@@ -6,6 +9,20 @@ from .files import DamagedError
 
 _MASK_DELTA = 0xA282EAD8
 _MAX_VARINT_BYTES = 10
+_LENGTH_DELIMITED = 2
+
+Chunks: TypeAlias = Sequence[bytes | memoryview]
+"""A serialised message in pieces, so that a large array is written from where it lies."""
+
+
+def field(number: int, content: Chunks) -> Chunks:
+    """A protobuf field that holds bytes or a message."""
+    return [_varint(number << 3 | _LENGTH_DELIMITED) + _varint(sum(map(len, content))), *content]
+
+
+def _varint(value: int) -> bytes:
+    *groups, last = (value >> shift & 0x7F for shift in range(0, value.bit_length() or 1, 7))
+    return bytes([*(group | 0x80 for group in groups), last])
 
 
 def checksum(content: bytes) -> int:

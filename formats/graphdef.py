@@ -1,15 +1,18 @@
-"""A `Graph` to and from TensorFlow's `GraphDef` message."""
+"""Reads a `Graph` from TensorFlow's `GraphDef` message."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from tensorboard.compat.proto.function_pb2 import FunctionDef
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from ..graph import DType, Function, Graph, JitscopeError, Node, ShapeAttr, TensorRef, limits
-from ..graph.attributes import AttrValue
-from ..graph.ports import Port, output_ports
-from .attributes import AttrReader, read_attrs, write_attrs
+from ..graph.attributes import ORDER_UNKNOWN, OUTPUT_NAMES
+from ..graph.facts import ArgFacts
+from ..graph.ports import arg_length, output_ports
+from .attributes import AttrReader, read_attrs
 from .messages import PackedNode
 
 _SCALAR_PLACEHOLDERS_SINCE = 22
@@ -20,18 +23,35 @@ def count_nodes(message: Any) -> int:
     return len(message.node) + sum(len(f.node_def) for f in message.library.function)
 
 
-def from_graphdef(message: Any) -> Graph:
-    """From a `GraphDef` or a `PackedGraph`."""
+def from_graphdef(message: Any, op_defs: Iterable[Any] = ()) -> Graph:
+    """From a `GraphDef` or a `PackedGraph`. A MetaGraph's `op_defs` describe its custom ops."""
     limits.require_nodes(count_nodes(message))
     producer, reader = message.versions.producer, _NodeReader()
     nodes = [reader.read(node, reader.tensor) for node in message.node]
     if producer < _SCALAR_PLACEHOLDERS_SINCE:
         nodes = [_with_legacy_shape(node) for node in nodes]
     signatures = {f.signature.name: _read_signature(f) for f in message.library.function}
+    definitions = {op.name: op for op in op_defs}
     functions = {
-        f.signature.name: _read_function(f, reader, signatures) for f in message.library.function
+        f.signature.name: _read_function(f, reader, signatures, definitions)
+        for f in message.library.function
     }
-    return Graph.of(nodes, functions=functions, producer=producer)
+    return Graph.of(nodes, functions=functions, producer=producer, unread=_unread(message))
+
+
+def gradient_functions(graph: Graph) -> dict[str, str]:
+    """By function: the one that the file's library names as its gradient."""
+    entries = GraphDef.FromString(graph.unread).library.gradient
+    return {entry.function_name: entry.gradient_func for entry in entries}
+
+
+def _unread(message: Any) -> bytes:
+    rest = GraphDef(versions=message.versions)
+    rest.library.gradient.extend(message.library.gradient)
+    rest.library.registered_gradients.extend(message.library.registered_gradients)
+    if message.HasField("debug_info"):
+        rest.debug_info.CopyFrom(message.debug_info)
+    return bytes(rest.SerializeToString())
 
 
 def _with_legacy_shape(node: Node) -> Node:
@@ -64,7 +84,12 @@ class _NodeReader:
         except JitscopeError as error:
             raise JitscopeError(f"Node '{name}': {error}") from None
         op, device = self._label(message.op), self._label(message.device)
-        return Node(name, op, tuple(inputs), tuple(controls), attrs, device)
+        unread = b""
+        if message.experimental_debug_info or message.experimental_type:
+            for known in ("name", "op", "input", "device", "attr"):
+                message.ClearField(known)
+            unread = message.SerializeToString()
+        return Node(name, op, tuple(inputs), tuple(controls), attrs, device, unread)
 
     def tensor(self, text: str) -> TensorRef:
         ref = self._tensors.get(text)
@@ -99,73 +124,56 @@ def _read_signature(message: Any) -> Function:
         output_dtypes=tuple(map(_arg_dtype, signature.output_arg)),
         attrs=read_attrs(message.attr),
         is_stateful=signature.is_stateful,
+        unread=FunctionDef(
+            signature=signature, resource_arg_unique_id=message.resource_arg_unique_id
+        ).SerializeToString(),
     )
 
 
 def _read_function(
-    message: Any, reader: _NodeReader, signatures: Mapping[str, Function]
+    message: Any,
+    reader: _NodeReader,
+    signatures: Mapping[str, Function],
+    definitions: Mapping[str, Any],
 ) -> Function:
     """A body names a tensor `node:output_arg:position`, which becomes a numbered port."""
     function = signatures[message.signature.name]
     bare = Graph.of(reader.read(node, TensorRef) for node in message.node_def)
+    custom = {node.name for node in bare if not node.facts and node.op not in signatures}
+    output_names: dict[str, list[str]] = defaultdict(list)
+    for node in map(bare.__getitem__, custom):
+        if node.op in definitions:
+            output_names[node.name] = _defined_outputs(node, definitions[node.op])
 
     def resolve(text: str) -> TensorRef:
         name, arg, position = [*text.split(":"), "", ""][:3]
         if arg.isdecimal():
             return TensorRef(name, int(arg))
+        if name in custom and arg:
+            names, output = output_names[name], text.partition(":")[2]
+            names += [] if output in names else [output]
+            return TensorRef(name, names.index(output))
         ports = output_ports(bare[name], signatures) if name in bare else []
         first = next((index for index, port in enumerate(ports) if port.arg == arg), 0)
         return TensorRef(name, first + (int(position) if position.isdecimal() else 0))
 
-    nodes = [node.replace(inputs=tuple(resolve(ref.node) for ref in node.inputs)) for node in bare]
-    body = Graph.of(
-        [*function.body, *nodes],
-        outputs=tuple(resolve(message.ret.get(name, name)) for name in function.output_names),
-        targets=tuple(message.control_ret[name] for name in sorted(message.control_ret)),
-    )
+    def wired(node: Node) -> Node:
+        attrs = node.attrs
+        if node.name in output_names:
+            attrs = {**attrs, OUTPUT_NAMES: tuple(output_names[node.name])}
+            attrs |= {} if node.op in definitions else {ORDER_UNKNOWN: True}
+        return node.replace(inputs=inputs[node.name], attrs=attrs, unread=node.unread)
+
+    inputs = {node.name: tuple(resolve(ref.node) for ref in node.inputs) for node in bare}
+    outputs = tuple(resolve(message.ret.get(name, name)) for name in function.output_names)
+    targets = tuple(message.control_ret[name] for name in sorted(message.control_ret))
+    body = Graph.of([*function.body, *map(wired, bare)], outputs=outputs, targets=targets)
     return function.replace(body=body)
 
 
-def to_graphdef(graph: Graph) -> Any:
-    message = GraphDef()
-    message.versions.producer = graph.producer
-    for node in graph:
-        _write_node(node, message.node.add(), lambda ref: ref.short)
-    for name, function in graph.functions.items():
-        _write_function(function, graph.body(name), message.library.function.add())
-    return message
-
-
-def _write_node(node: Node, message: Any, spell: Callable[[TensorRef], str]) -> None:
-    message.name, message.op, message.device = node.name, node.op, node.device
-    message.input.extend([*map(spell, node.inputs), *(f"^{name}" for name in node.controls)])
-    write_attrs(node.attrs, message.attr)
-
-
-def _write_function(function: Function, body: Graph, message: Any) -> None:
-    def spell(ref: TensorRef) -> str:
-        node = body.nodes.get(ref.node)
-        if node is None or node.op == "_Arg":
-            return ref.node
-        ports = output_ports(node, body.functions)
-        port = ports[ref.port] if ref.port < len(ports) else Port("output", ref.port, None)
-        return f"{ref.node}:{port.arg}:{port.position or 0}"
-
-    signature = message.signature
-    signature.name, signature.is_stateful = function.name, function.is_stateful
-    write_attrs(function.attrs, message.attr)
-    for index, node in enumerate(body.arguments):
-        signature.input_arg.add(name=node.name, type=node.get("T", DType.INVALID).value)
-        extra: dict[str, AttrValue] = {k: v for k, v in node.attrs.items() if k.startswith("_")}
-        if extra:
-            write_attrs(extra, message.arg_attr[index].attr)
-    results = zip(function.output_names, function.output_dtypes, body.outputs, strict=True)
-    for name, dtype, ref in results:
-        signature.output_arg.add(name=name, type=(dtype or DType.INVALID).value)
-        message.ret[name] = spell(ref)
-    for name in body.targets:
-        signature.control_output.append(name)
-        message.control_ret[name] = name
-    for node in body:
-        if node.op != "_Arg":
-            _write_node(node, message.node_def.add(), spell)
+def _defined_outputs(node: Node, definition: Any) -> list[str]:
+    args = (
+        ArgFacts(arg.name, number_attr=arg.number_attr, type_list_attr=arg.type_list_attr)
+        for arg in definition.output_arg
+    )
+    return [f"{arg.name}:{position}" for arg in args for position in range(arg_length(node, arg))]

@@ -31,7 +31,7 @@ _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 def load(source: str | Path) -> Model:
-    """Opens a path or `demo:NAME`, wholly into memory. `PATH#TAG,TAG` is a SavedModel's graph."""
+    """Opens a path or `demo:NAME`. `PATH#TAG,TAG` is a SavedModel's graph."""
     text = str(source)
     if text.startswith(DEMO_PREFIX):
         return find_demo(text.removeprefix(DEMO_PREFIX)).load()
@@ -106,7 +106,7 @@ def _read_zip(path: Path, tags: _Tags, in_zip: bool) -> Model:
     if in_zip:
         raise FileError.about(path, "is a zip inside a zip. Unpack the outer one first.")
     with unpacked(path) as folder:
-        return _read_folder(folder, tags, in_zip=True)
+        return _read_folder(folder, tags, in_zip=True).in_memory()
 
 
 def _read_text(path: Path, tags: _Tags) -> Model:

@@ -46,6 +46,7 @@ PackedGraph = _declare(
     node=(1, "repeated bytes"),
     library=(2, "tensorboard.FunctionDefLibrary"),
     versions=(4, "tensorboard.VersionDef"),
+    debug_info=(5, "tensorboard.GraphDebugInfo"),
 )
 """A `GraphDef` whose nodes stay serialised. Parsed all at once, they take six times the room."""
 PackedNode = _declare(
@@ -55,6 +56,8 @@ PackedNode = _declare(
     input=(3, "repeated bytes"),
     device=(4, "bytes"),
     attr=(5, "repeated bytes"),
+    experimental_debug_info=(6, "bytes"),
+    experimental_type=(7, "bytes"),
 )
 """A `NodeDef` whose attributes are left serialised, each an `AttrEntry`."""
 AttrEntry = _declare("AttrEntry", key=(1, "bytes"), value=(2, "tensorboard.AttrValue"))

@@ -1,5 +1,6 @@
 """Reads a `MetaGraphDef`, alone or as one of a SavedModel's."""
 
+import dataclasses
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from .checkpoints import find_index, latest_prefix
 from .files import child
 from .graphdef import from_graphdef
 from .model import Model, Signature
+from .packages import Package
 from .restoring import restore
 
 _SERVING_TAG = "serve"
@@ -34,7 +36,8 @@ def read_saved_model(path: Path, label: str, message: Any, tags: Collection[str]
     index = find_index(folder, "variables") if folder else None
     is_standard = path.stem.lower() == "saved_model"
     name = path.absolute().parent.name if is_standard else path.name
-    return read_meta_graph(name, label, by_tags[chosen], index, notes)
+    model = read_meta_graph(name, label, by_tags[chosen], index, notes)
+    return dataclasses.replace(model, package=Package.of(path.parent, message))
 
 
 def checkpoint_beside(path: Path) -> tuple[Path | None, list[str]]:
@@ -50,7 +53,7 @@ def checkpoint_beside(path: Path) -> tuple[Path | None, list[str]]:
 def read_meta_graph(
     name: str, label: str, message: Any, index: Path | None, notes: list[str]
 ) -> Model:
-    graph = from_graphdef(message.graph_def)
+    graph = from_graphdef(message.graph_def, message.meta_info_def.stripped_op_list.op)
     variables, lacking = restore(graph, index, message.saver_def.restore_op_name)
     signatures = {
         key: Signature(dict(_tensors(signature.inputs)), dict(_tensors(signature.outputs)))

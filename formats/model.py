@@ -1,11 +1,12 @@
 """What a file or folder holds, whatever its format."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from ..graph import Graph, NDArray, TensorRef
 from .lessons import LessonStep
+from .packages import Package
 
 DEMO_PREFIX = "demo:"
 SAVED_VALUE = "_jitscope_value"
@@ -39,6 +40,12 @@ class Model:
     notes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     """Those of the SavedModel's graph that was read."""
+    package: Package | None = field(default=None, repr=False)
+    """Only a SavedModel has one."""
+
+    def in_memory(self) -> "Model":
+        """The model, able to outlive the files that it was read from."""
+        return replace(self, package=self.package.in_memory()) if self.package else self
 
     @property
     def stem(self) -> str:

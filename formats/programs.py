@@ -18,6 +18,7 @@ from ..graph import (
 from ..graph.wording import listed
 from .computations import of_function_body, of_signature
 from .feeds import conform, split_steps
+from .input_names import with_input_names, with_one_name
 from .model import SAVED_VALUE, Model
 from .specs import InputSpec, default_spec, make_steps, parse_spec
 from .tensors_by_name import default_outputs, find_tensor, needed_placeholders, with_placeholders
@@ -50,7 +51,7 @@ class _Target:
 
     def find_input(self, name: str) -> TensorRef:
         alias = self.aliases.get(name) or self.aliases.get(name.removesuffix(":0"))
-        return alias or find_tensor(self.graph, name, "feed")
+        return find_tensor(self.graph, str(alias or name), "feed")
 
     def fed(self, dtypes: Mapping[str, DType]) -> tuple[Graph, dict[str, str]]:
         """The graph cut at the named tensors, and the placeholder that each name stands for."""
@@ -106,7 +107,8 @@ def opening_graph(model: Model, selection: Selection) -> Graph:
         return model.graph
 
 
-def _choose_signature(model: Model, name: str | None) -> str | None:
+def choose_signature(model: Model, name: str | None) -> str | None:
+    """The named signature, or else the usual one. None for a model that has none."""
     if name is not None and name not in model.signatures:
         offer = f"Choose from {listed(model.signatures)}." if model.signatures else "It has none."
         raise JitscopeError(f"{model.name} has no signature '{name}'. {offer}")
@@ -116,16 +118,17 @@ def _choose_signature(model: Model, name: str | None) -> str | None:
 
 
 def _choose_outputs(model: Model, selection: Selection) -> _Target:
-    name = _choose_signature(model, selection.signature)
+    name = choose_signature(model, selection.signature)
     fetches = tuple(fetch.strip() for fetch in selection.fetches)
     if name:
         signature = model.signatures[name]
         graph, aliases = of_signature(model.graph, signature), signature.inputs
         fetched = {TensorRef.parse(fetch).node for fetch in fetches}
-        if fetched - graph.nodes.keys() and fetched <= model.graph.nodes.keys():
-            graph = model.graph
+        known = graph.nodes.keys() | {ref.node for ref in aliases.values()}
+        if fetched - known and fetched <= model.graph.nodes.keys():
+            graph = with_input_names(model.graph, aliases)
     else:
-        graph, aliases = of_function_body(model.graph), {}
+        graph, aliases = with_one_name(of_function_body(model.graph)), {}
     if fetches:
         outputs, names = tuple(find_tensor(graph, fetch, "fetch") for fetch in fetches), fetches
     elif name:

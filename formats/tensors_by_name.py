@@ -4,9 +4,11 @@ import difflib
 from collections.abc import Mapping
 
 from ..graph import Builder, DType, Graph, JitscopeError, Node, ShapeAttr, TensorRef
+from ..graph.attributes import ALSO_NAMED, DEFAULT
 from ..graph.facts import ENTER_OPS, EXIT_OPS, PLACEHOLDER_OPS, SWITCH_OPS
 from ..graph.paths import ancestors
 from ..graph.ports import dtype_of, output_ports
+from .input_names import former_names
 
 _NOT_RESULTS = frozenset({"Const", "Placeholder", "PlaceholderV2", "_Arg", *SWITCH_OPS})
 
@@ -14,6 +16,7 @@ _NOT_RESULTS = frozenset({"Const", "Placeholder", "PlaceholderV2", "_Arg", *SWIT
 def find_tensor(graph: Graph, name: str, role: str) -> TensorRef:
     """`role` ends the sentence "Cannot …", as in "fetch"."""
     ref = TensorRef.parse(name.strip())
+    ref = former_names(graph).get(ref, ref)
     node = graph.nodes.get(ref.node)
     if node is None:
         close = difflib.get_close_matches(ref.node, list(graph.nodes)[:20_000], n=3)
@@ -76,9 +79,13 @@ def with_placeholders(
             node.get("shape", ShapeAttr(None)) if node.op in PLACEHOLDER_OPS else ShapeAttr(None)
         )
         attrs = {"dtype": dtype_of(graph, ref) or fed_dtype, "shape": shape}
+        if ALSO_NAMED in node.attrs:
+            attrs[ALSO_NAMED] = node.attrs[ALSO_NAMED]
+        if node.op == "PlaceholderWithDefault" and node.inputs:
+            attrs[DEFAULT] = str(node.inputs[0])
         if ref.port or any(edge.port > 0 for edge in graph.consumers(node.name)):
             names[ref] = build.fresh_name(f"{node.name}/fed_{ref.port}")
-            reroute[ref] = TensorRef(names[ref])
+            reroute[ref], attrs[ALSO_NAMED] = TensorRef(names[ref]), str(ref)
         build.add(Node(names[ref], "Placeholder", attrs=attrs))
     return (graph.edited(build.nodes.values(), reroute=reroute) if build.nodes else graph), names
 

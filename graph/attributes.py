@@ -13,6 +13,18 @@ CLUSTER = "_XlaCluster"
 ALREADY_CLUSTERED = "_XlaAlreadyClustered"
 CONSTANT_INPUTS = "_XlaCompileTimeConstantInputs"
 PROPAGATE_CONSTANTS = "_xla_propagate_compile_time_consts"
+COMPILE = "_XlaCompile"
+MUST_COMPILE = "_XlaMustCompile"
+OUTPUT_NAMES = "_jitscope_outputs"
+"""On a custom op in a function: what the body calls each port, as in `values:0`."""
+ORDER_UNKNOWN = "_jitscope_order_unknown"
+"""Beside `OUTPUT_NAMES`, if the file does not define the op, so that its ports may be others."""
+ALSO_NAMED = "_jitscope_also_named"
+"""On an input: the tensor that it stands for in the file that it came from."""
+DEFAULT = "_jitscope_default"
+"""On an optional input that a workload feeds: the tensor that was its default."""
+KEPT_CHECK = "_jitscope_check"
+"""On an `Assert` in compiled code that must not be dropped, as XLA drops the others."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .attributes import AttrValue
+from .attributes import ORDER_UNKNOWN, AttrValue
 from .dtypes import DType
 from .errors import JitscopeError
 from .facts import MERGE_OPS, NEXT_ITERATION_OPS
@@ -38,6 +38,8 @@ class Graph:
     """Nodes that must run although no output needs them."""
     functions: Mapping[str, Function] = field(default_factory=dict)
     producer: int = PRODUCER
+    unread: bytes = field(default=b"", repr=False)
+    """The other fields of its `GraphDef`, such as the library's gradients, kept for saving."""
 
     @staticmethod
     def of(nodes: Iterable[Node], **fields: Any) -> Graph:
@@ -226,10 +228,17 @@ class Function:
     output_dtypes: tuple[DType | None, ...]
     attrs: Mapping[str, AttrValue] = field(default_factory=dict)
     is_stateful: bool = False
+    unread: bytes = field(default=b"", repr=False)
+    """Its `FunctionDef` without the body. Saving uses that signature for as long as it fits."""
 
     @property
     def input_dtypes(self) -> tuple[DType | None, ...]:
         return tuple(node.get("T") for node in self.body.arguments)
+
+    @property
+    def may_be_inlined(self) -> bool:
+        """Outside a function ports go by number, and a custom op's numbers may be unknown."""
+        return not any(ORDER_UNKNOWN in node.attrs for node in self.body)
 
     def replace(self, **fields: Any) -> Function:
         return dataclasses.replace(self, **fields)

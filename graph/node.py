@@ -57,6 +57,8 @@ class Node:
     attrs: Mapping[str, AttrValue] = field(default_factory=dict, hash=False)
     """Only those that were set. `attr` and `get` add the op's defaults."""
     device: str = ""
+    unread: bytes = field(default=b"", compare=False, repr=False)
+    """The other fields of its `NodeDef`, such as debug information. An edit drops them."""
 
     @property
     def facts(self) -> OpFacts | None:
@@ -106,7 +108,7 @@ class Node:
         return value
 
     def replace(self, **fields: Any) -> Node:
-        return dataclasses.replace(self, **fields)
+        return dataclasses.replace(self, **{"unread": b"", **fields})
 
     def with_attrs(self, attrs: Mapping[str, AttrValue] = {}, without: Iterable[str] = ()) -> Node:
         merged = {**self.attrs, **attrs}

@@ -67,6 +67,8 @@ class Constant:
     shape: tuple[int, ...]
     stored: NDArray
     """The leading elements, flat. As in TensorFlow the last repeats, and none means zeros."""
+    unread: bytes = b""
+    """The whole `TensorProto` of a variant or a resource, whose elements are not decoded."""
 
     @staticmethod
     def of(value: npt.ArrayLike, dtype: DType | None = None) -> Constant:

@@ -31,6 +31,14 @@ def assert_(op: OpContext, condition: Array, data: list[Array]) -> list[Array]:
     return []
 
 
+@pads("Assert")
+def pad_assert(op: PadContext, condition: Buffer, data: list[Buffer]) -> list[Buffer]:
+    """Its message leaves out the bounded tensors, whose padding would mislead."""
+    shown = [x for x in data if not x.is_bounded]
+    op.repeat(condition, shown or [condition])
+    return []
+
+
 @evaluates("CheckNumerics", "CheckNumericsV2")
 def check_numerics(op: OpContext, x: Array) -> Array:
     fault = f"its input holds NaN or infinity ({_escaped(op.attr('message'))})"

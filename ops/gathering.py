@@ -11,6 +11,8 @@ from .arrays import guard_size, require_indices, take
 from .bounded.buffers import Buffer, replaced
 from .bounded.context import PadContext, pads
 from .bounded.indices import align_leading, checked_indices, index_depth
+from .bounded.polynomials import product
+from .bounded.sizes import equal
 from .context import Array, Known, NodeContext, OpContext, remembered
 from .dims import Dims
 from .registry import evaluates, infers
@@ -52,7 +54,10 @@ def pad_gather(op: PadContext, x: Buffer, indices: Buffer, *axis: Buffer) -> Buf
     batch += indices.rank if batch < 0 else 0
     along = op.axis(axis[0], x.rank) if axis else 0
     x, indices = align_leading(op, x, indices, batch)
-    indices = checked_indices(op, indices, x.dims[along : along + 1], range(indices.rank))
+    # TensorFlow does not look at the indices if another axis is empty.
+    is_empty = equal(product(dim.size for dim in replaced(x.dims, along) if dim.is_bounded), 0)
+    axes = range(indices.rank)
+    indices = checked_indices(op, indices, x.dims[along : along + 1], axes, waived=is_empty)
     return op.apply(replaced(x.dims, along, *indices.dims[batch:]), x, indices, *axis)
 
 

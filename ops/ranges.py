@@ -8,7 +8,8 @@ from .arrays import guard_size, vector, zero, zeros
 from .bounded.buffers import Buffer, Dimension, inserted
 from .bounded.cells import positions, with_all_sizes
 from .bounded.context import PadContext, pads
-from .bounded.sizes import at_most, ceil_div, maximum
+from .bounded.emitter import LARGEST
+from .bounded.sizes import at_most, ceil_div, less, maximum
 from .context import Array, Known, NodeContext, OpContext
 from .dims import normalize_axis
 from .registry import evaluates, infers
@@ -87,6 +88,9 @@ def pad_range(op: PadContext, start: Buffer, limit: Buffer, delta: Buffer) -> Bu
     (first,), (last,), (step,) = op.sizes(start), op.sizes(limit), op.ints(delta)
     if step == 0:
         raise op.error("its delta cannot be 0")
+    if start.dtype is DType.INT64 and not isinstance(first, int):
+        ends = (side for end in (first, last) for side in (end, -end))
+        op.require((less(end, LARGEST) for end in ends), "its ends are too large to be padded")
     span = (last - first) * (1 if step > 0 else -1)
     op.require(
         [at_most(0, span)], f"it cannot go from {{}} to {{}} in steps of {step}", first, last

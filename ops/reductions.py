@@ -163,6 +163,10 @@ def pad_arg_reduction(op: PadContext, x: Buffer, axis: Buffer) -> Buffer:
     op.require([less(0, x.dims[over].size)], f"its axis {over} is empty")
     if x.dtype is DType.BOOL:
         x = op.result(op.emit.cast(x.ref, DType.INT32), x.dims)
+    elif x.dtype.is_floating and x.dims[over].is_bounded:
+        # XLA takes whatever follows a NaN, padding too. TensorFlow's kernel passes over the NaN.
+        last = identity(op.node.op, x.dtype.numpy).item()
+        x = x.held_in(op.emit.op("SelectV2", op.emit.op("IsNan", x), last, x))
     return op.apply(replaced(x.dims, over), _neutralised(op, x, [over]), axis)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..graph import NDArray, Shape
+from ..graph import DType, NDArray, Shape
 from . import dims
 from .arrays import require_indices, scatter, take, vector, zeros
 from .bounded import cells
@@ -71,7 +71,9 @@ def pad_reverse_sequence(op: PadContext, x: Buffer, lengths: Buffer) -> Buffer:
 
 @evaluates("Roll")
 def roll(op: OpContext, x: Array, shift: Array, axis: NDArray) -> Array:
+    """TensorFlow's kernel reads only the low 32 bits of a shift. XLA reads all of it."""
     dims.merge(op, shift.shape, axis.shape)
+    shift = shift if op.compiled else shift.astype(np.int32)
     for offset, item in zip(shift.reshape(-1), axis.ravel().tolist(), strict=True):
         along = dims.normalize_axis(op, item, x.ndim)
         if x.size:
@@ -81,13 +83,15 @@ def roll(op: OpContext, x: Array, shift: Array, axis: NDArray) -> Array:
 
 @pads("Roll", run_time=["shift"])
 def pad_roll(op: PadContext, x: Buffer, shift: Buffer, axes: Buffer) -> Buffer:
-    emit = op.emit
-    for axis, amount in zip(op.axes(axes, x.rank), op.sizes(shift), strict=True):
+    """A shift is no size: it may be far larger than one, so it is reduced in its own type."""
+    emit, turned = op.emit, op.axes(axes, x.rank)
+    shifts = emit.node("Unpack", emit.op("Reshape", shift, [-1]), num=len(turned))
+    for port, axis in enumerate(turned):
         dim = x.dims[axis]
-        place = emit.op("Sub", positions(op, dim.extent), emit.scalar(amount))
-        x = cells.take(
-            op, x, axis, emit.op("FloorMod", place, emit.scalar(maximum(dim.size, 1))), dim
-        )
+        period = emit.scalar(maximum(dim.size, 1))
+        amount = emit.op("FloorMod", shifts.output(port), emit.cast(period, shift.dtype))
+        place = emit.op("Sub", positions(op, dim.extent), emit.cast(amount, DType.INT32))
+        x = cells.take(op, x, axis, emit.op("FloorMod", place, period), dim)
     return x
 
 

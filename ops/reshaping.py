@@ -1,6 +1,6 @@
 """Ops that keep a tensor's elements and change its axes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ..graph import Dim, NDArray, Shape
 from ..graph.tensors import format_shape
@@ -10,7 +10,7 @@ from .bounded.buffers import ONE, Buffer, inserted
 from .bounded.cells import fit, stretch
 from .bounded.context import PadContext, pads
 from .bounded.layout import rearrange
-from .bounded.polynomials import Size, product
+from .bounded.polynomials import Size, is_fixed, product, total
 from .bounded.sizes import at_most, equal, floor_div, less, maximum, select
 from .context import Array, Known, NodeContext, OpContext, remembered
 from .dims import Dims, normalize_axis
@@ -32,18 +32,33 @@ def reshape_shape(op: NodeContext, x: Known, shape: Known) -> Shape:
 
 @pads("Reshape", run_time=["shape"], interleaved=True)
 def pad_reshape(op: PadContext, x: Buffer, shape: Buffer) -> Buffer:
-    wanted = op.sizes(shape)
+    own = {dim.size: dim for whole in x.dims for dim in whole.parts or (whole,)}
+    wanted = [_as_own(op, size, own) for size in op.sizes(shape)]
     op.require((at_most(-1, size) for size in wanted), "a size below -1 is not allowed")
+    op.require([at_most(total(less(size, 0) for size in wanted), 1)], "only one size may be -1")
     given = [select(less(size, 0), 1, size) for size in wanted]
     sizes = [
         select(less(size, 0), _left_over(x, given[:at] + given[at + 1 :]), size)
         for at, size in enumerate(wanted)
     ]
-    own = {dim.size: dim for whole in x.dims for dim in whole.parts or (whole,)}
     dims = [own.get(size) or op.dimension(size, "shape") for size in sizes]
     have, need = product(x.sizes), product(sizes)
     op.require([equal(have, need)], "it cannot reshape {} elements into {}", have, need)
     return rearrange(op, x, dims, interleave=True)
+
+
+def _as_own(op: PadContext, size: Size, own: Collection[Size]) -> Size:
+    """The tensor's own size in the place of one that was broadcast into it, such as a batch size.
+
+    They differ only if a 1 was stretched. Allowing for that would multiply the bound of a -1 by
+    the whole batch, again in every layer, so such a call is refused.
+    """
+    if is_fixed(size) or size in own or not op.bucketed:
+        return size
+    wider = next((other for other in own if size in op.emit.broadcast_from.get(other, ())), size)
+    fault = "it was padded for sizes that are equal, and not {} broadcast to {}"
+    op.require([equal(size, wider)], fault, size, wider)
+    return wider
 
 
 def _left_over(x: Buffer, others: Sequence[Size]) -> Size:
@@ -70,11 +85,11 @@ def _reshaped(op: NodeContext, shape: Shape, sizes: Sequence[Dim]) -> Dims:
         if 0 in result and -1 not in sizes:
             return result
         # Zeros on both sides cancel, so that [0,6] reshaped to [0,-1] is [0,6].
-        total = dims.product(size for size in shape if size != 0 or 0 not in result)
+        cells = dims.product(size for size in shape if size != 0 or 0 not in result)
         rest = dims.product(size for size in result if size)
-        if total is None or not rest:
+        if cells is None or not rest:
             return result
-        result = tuple(total // rest if size is None else size for size in result)
+        result = tuple(cells // rest if size is None else size for size in result)
     if dims.product(shape) not in (None, dims.product(result)):
         raise op.error(f"a tensor of shape {format_shape(shape)} cannot take shape {list(sizes)}")
     return result

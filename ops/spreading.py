@@ -136,11 +136,12 @@ def pad_mirror_pad(op: PadContext, x: Buffer, paddings: Buffer) -> Buffer:
     emit = op.emit
     edge = int(op.choice("mode", "REFLECT", "SYMMETRIC") == "SYMMETRIC")
     for axis, (low, high) in enumerate(pairs(op, paddings)):
+        size = x.dims[axis].size
+        fits = [at_most(amount, size - 1 + edge) for amount in (low, high)]
+        op.require(fits, "it cannot mirror {} and {} cells of {}", low, high, size)
         if low == high == 0:
             continue
-        size, added = x.dims[axis].size, op.dimension(low + high, "paddings")
-        fits = [at_most(amount, maximum(size - 1 + edge, 0)) for amount in (low, high)]
-        op.require(fits, "it cannot mirror {} and {} cells of {}", low, high, size)
+        added = op.dimension(low + high, "paddings")
         dim = Dimension(size + added.size, x.dims[axis].extent + added.extent)
         place = emit.op("Sub", positions(op, dim.extent), emit.scalar(low))
         place = emit.op("Maximum", place, emit.op("Sub", -edge, place))
@@ -188,6 +189,6 @@ def _grown(shape: Dims, pairs: Sequence[Sequence[int]]) -> Dims:
 def _mirror_mode(op: OpContext, shape: Sequence[int], pairs: Sequence[Sequence[int]]) -> str:
     mode: str = op.choice("mode", "REFLECT", "SYMMETRIC")
     edge = mode == "REFLECT"
-    if any(max(pair) > max(size - edge, 0) for size, pair in zip(shape, pairs, strict=True)):
+    if any(max(pair) > size - edge for size, pair in zip(shape, pairs, strict=True)):
         raise op.error(f"paddings {pairs} are too wide to mirror a tensor of shape {list(shape)}")
     return mode.lower()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +44,10 @@ class Variables:
         self._restored: set[str] = set()
         self.seeded: list[str] = []
         """Those that were read with no saved or assigned value."""
+
+    def __iter__(self) -> Iterator[Variable]:
+        """Those that a run has met so far."""
+        return iter(self._by_key.values())
 
     def declared_by(self, node: Node) -> Variable:
         """Nodes with the same `shared_name` stand for one variable."""

@@ -7,6 +7,10 @@ import numpy as np
 
 from ..graph import DType, NDArray, TensorType
 from ..graph.tensors import format_shape
+from .bounded.buffers import Buffer
+from .bounded.cells import mask
+from .bounded.context import PadContext, pads
+from .bounded.indices import index_depth
 from .context import Array, OpContext
 from .registry import evaluate
 from .state import StateContext, Variable, keeps_state
@@ -96,12 +100,27 @@ def gather(op: StateContext, variable: Variable, indices: Array) -> Array:
     return op.derive(compute, operands, TensorType(variable.dtype, sizes))
 
 
+@pads("ResourceGather")
+def pad_gather(op: PadContext, handle: Buffer, indices: Buffer) -> Buffer:
+    batch = op.attr("batch_dims")
+    batch += indices.rank if batch < 0 else 0
+    op.require_static(indices.dims[:batch], "batch of indices into a variable")
+    dims = (*indices.dims, *op.variable_dims(handle)[batch + 1 :])
+    return op.apply(dims, handle, mask(op, indices, range(indices.rank), 0))
+
+
 @keeps_state("ResourceGatherNd")
 def gather_nd(op: StateContext, variable: Variable, indices: Array) -> Array:
     table = read(op, variable)
     sizes = (*indices.shape[:-1], *table.shape[indices.shape[-1] :])
     compute = _as_op(op, "GatherNd", Tparams=variable.dtype)
     return op.derive(compute, (table, indices), TensorType(variable.dtype, sizes))
+
+
+@pads("ResourceGatherNd")
+def pad_gather_nd(op: PadContext, handle: Buffer, indices: Buffer) -> Buffer:
+    dims = (*indices.dims[:-1], *op.variable_dims(handle)[index_depth(op, indices) :])
+    return op.apply(dims, handle, mask(op, indices, range(indices.rank - 1), 0))
 
 
 @keeps_state(*_SCATTERS, ignores=_LOCKING)

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..graph import DType, Graph, JitscopeError, Node, TensorRef, TensorType
-from ..graph.ports import dtype_of
+from ..graph.attributes import MUST_COMPILE
+from ..graph.facts import CALL_OPS
+from ..graph.ports import dtype_of, input_ports
 from ..ops import Array, Known
 from .analysis.caching import per_graph
 from .analysis.calls import reachable_functions
@@ -52,6 +54,13 @@ class Cluster:
                 path = tuple(step.node for step in needs.path(node.name)[1:])
                 found[node.attr("index")] = ConstantArgument(operand.node, operand.label, path)
         return found
+
+    @property
+    def marked_call(self) -> Node | None:
+        """Its one member, if that is a call with `jit_compile=True`."""
+        first = self.body[self.members[0]] if len(self.members) == 1 else None
+        is_marked = first and first.op in CALL_OPS and first.attrs.get(MUST_COMPILE) is True
+        return first if is_marked else None
 
     def signature(self, values: Sequence[Array | Known]) -> tuple[Known, ...]:
         """What a compilation may know of each argument."""
@@ -96,7 +105,7 @@ def _cut_cluster(graph: Graph, name: str) -> Cluster:
 
 def _argument(graph: Graph, ref: TensorRef, index: int) -> Node:
     """Named after the outer tensor, so that a reader recognises it."""
-    dtype = dtype_of(graph, ref)
+    dtype = dtype_of(graph, ref) or _dtype_as_read(graph, ref)
     if dtype is None:
         raise JitscopeError(
             f"'{ref}' enters a cluster, but its element type is unknown. Feed that tensor.",
@@ -106,6 +115,13 @@ def _argument(graph: Graph, ref: TensorRef, index: int) -> Node:
     while ref.port and name in graph:
         name += "_"
     return Node(name, "_Arg", attrs={"T": dtype, "index": index})
+
+
+def _dtype_as_read(graph: Graph, ref: TensorRef) -> DType | None:
+    """A custom op declares no types, but its readers do."""
+    edges = (edge for edge in graph.consumers(ref.node) if edge.port == ref.port)
+    dtypes = (input_ports(graph[e.target], graph.functions)[e.slot].dtype for e in edges)
+    return next(filter(None, dtypes), None)
 
 
 def _inside(node: Node, members: Mapping[str, Node], arguments: Mapping[TensorRef, Node]) -> Node:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Container, Mapping
 
 from ..graph import Builder, DType, Graph, Node, TensorRef
+from ..graph.attributes import MUST_COMPILE
 from ..graph.facts import CALL_OPS, WHILE_OPS
 from ..graph.ports import Port, input_ports, output_ports
 from ..graph.wording import counted
 from .analysis.must_be_const import inside_clusters, must_be_const
 from .analysis.orders import post_order
 from .base import Decision, Kind, Pass, PassResult
-from .cluster.candidates import MUST_COMPILE
 from .cluster.contraction import SHAPE_OPS
 
 

@@ -4,6 +4,9 @@ from ..graph import Builder, DType, Graph, Node, TensorRef
 from ..graph.attributes import CONSTANT_INPUTS
 from .base import Decision, Fold, Kind, Pass, PassResult
 
+STATIC_SLICE = "static_shaped_slice"
+"""How TensorFlow names the `Slice` that it makes."""
+
 
 def increase_dynamism(graph: Graph) -> PassResult:
     """Gives each clustered Slice an explicit size, so that XLA needs only that as a constant."""
@@ -66,7 +69,7 @@ def _rewrite(graph: Graph, node: Node) -> dict[str, Node]:
     """
     value, begin, size = node.inputs
     anchors = graph[size.node].controls
-    build = Builder(graph).within(f"{node.name}/static_shaped_slice", node.cluster, anchors)
+    build = Builder(graph).within(f"{node.name}/{STATIC_SLICE}", node.cluster, anchors)
     if (index := node.attr("Index")) is not DType.INT64:
         begin = build.op("Cast", begin, SrcT=index, DstT=DType.INT64, name="begin_s64")
         size = build.op("Cast", size, SrcT=index, DstT=DType.INT64, name="size_s64")
@@ -75,9 +78,7 @@ def _rewrite(graph: Graph, node: Node) -> dict[str, Node]:
         shape = build.op("Shape", value, T=node.attr("T"), out_type=DType.INT64, name="input_shape")
         size = _explicit_size(build, shape, begin, sizes)
     attrs = {"T": node.attr("T"), "Index": DType.INT64, CONSTANT_INPUTS: ("size",)}
-    build.node(
-        "Slice", value, begin, size, name="static_shaped_slice", controls=node.controls, **attrs
-    )
+    build.node("Slice", value, begin, size, name=STATIC_SLICE, controls=node.controls, **attrs)
     return build.nodes
 
 

@@ -52,6 +52,18 @@ class PassChoice:
         return PassChoice(pipeline or self.pipeline, passes, extra, {**self.settings, **settings})
 
 
+@dataclass(frozen=True)
+class Forecast:
+    """Compilations, without a fix and with it."""
+
+    before: int
+    after: int
+
+    @property
+    def gains(self) -> bool:
+        return self.after < self.before
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     pipeline: str
@@ -64,6 +76,8 @@ class Plan:
     """The first graph passes' stages, if a planner has had to run them already."""
     planning_s: float = 0.0
     """What that planner took. A run that makes its own graph counts it in its total."""
+    forecast: Forecast | None = None
+    """What that planner predicts for the workload."""
 
     @property
     def names(self) -> list[str]:
@@ -73,6 +87,13 @@ class Plan:
     def first(self, count: int) -> Plan:
         """With only the first `count` graph passes."""
         return dataclasses.replace(self, graph_passes=self.graph_passes[:count])
+
+    def with_pass(self, name: str, position: int) -> Plan:
+        """With one more graph pass, unless it has that one already."""
+        if name in self.names:
+            return self
+        steps = (*self.graph_passes[:position], find_pass(name), *self.graph_passes[position:])
+        return dataclasses.replace(self, graph_passes=steps)
 
     def without_extras(self) -> Plan:
         """With only the compile-time passes that every cluster gets."""

@@ -15,8 +15,11 @@ _BUILT_IN = {
     "increase-dynamism": "increase_dynamism",
     "decluster": "decluster",
     "cluster-all": "cluster_all",
+    "inline-calls": "inline_calls",
+    "keep-inputs": "keep_inputs",
     "dynamic-windows": "dynamic_windows",
     "hoist-shape-math": "hoist_shape_math",
+    "keep-checks": "keep_checks",
     "bound-shapes": "bound_shapes",
     "specialize": "specialize",
     "constant-arguments": "constant_arguments",
@@ -29,11 +32,19 @@ _BUILT_IN = {
 _registered: dict[str, Pass] = {}
 
 _PREPARE = ("prune", "lower-control-flow", "clone-constants", "frames", "must-be-const")
+_JIT_COMPILE = ("prune", "frames", "must-be-const", "cluster-all")
+REWRITES = ("dynamic-windows", "hoist-shape-math", "bound-shapes")
+"""The passes that make a fix."""
 PIPELINES = {
     "tensorflow": (*_PREPARE, "cluster", "increase-dynamism", "decluster"),
-    "jit-compile": ("prune", "frames", "must-be-const", "cluster-all"),
-    "fix": (*_PREPARE, "cluster", "dynamic-windows", "hoist-shape-math", "bound-shapes"),
+    "jit-compile": _JIT_COMPILE,
+    "fix": (*_PREPARE, "cluster", *REWRITES),
+    "fix-jit-compile": (*_JIT_COMPILE, *REWRITES),
 }
+FIXES = {"tensorflow": "fix", "jit-compile": "fix-jit-compile"}
+"""For each way in which TensorFlow compiles, the pipeline that improves on it."""
+ORIGINALS = {fix: original for original, fix in FIXES.items()}
+CLUSTERING = ("cluster", "cluster-all")
 COMPILE_TIME = ("specialize", "constant-arguments", "dynamic-conditional", "pad-dynamic")
 """These run on every cluster. Other compile-time passes follow them, when they are named."""
 

@@ -153,7 +153,8 @@ class Dispatcher:
         if scope.function:
             cluster = cluster.replace(name=f"{scope.function}/{cluster.name}")
         meter, binder = self._meters.get(cluster.name), Binder(cluster, self._host)
-        self.sites.append(Site(cluster, meter, binder, CompileCache(self._policy)))
+        policy = "strict" if cluster.marked_call else self._policy
+        self.sites.append(Site(cluster, meter, binder, CompileCache(policy)))
         return functools.partial(self._call, self.sites[-1], fallback)
 
     def _call(

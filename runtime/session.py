@@ -44,14 +44,14 @@ class Session:
         options: RunOptions | None = None,
         graph: Graph | None = None,
         dry: bool = False,
+        host: Host | None = None,
     ) -> None:
         self._started = time.perf_counter() - (plan.planning_s if graph is None else 0)
         options = options or RunOptions()
         self._program, self._dry = program, dry
         self._graph, stages = _prepared(program, plan, graph)
         self._plan = plan
-        self._variables = Variables(program.variables)
-        self._host = DeferringHost(self._variables) if dry else Host(self._variables)
+        self._host = host or (DeferringHost if dry else Host)(Variables(program.variables))
         self._backend = DryBackend(plan) if dry else JaxBackend(plan, options, self._host)
         if isinstance(self._backend, JaxBackend) and (options.device or self._may_compile):
             loading = time.perf_counter()
@@ -129,7 +129,7 @@ class Session:
         for site in self.sites:
             if refusal := site.cache.refusal:
                 yield f"{site.cluster.name} cannot be compiled, so it runs without XLA. {refusal}"
-        if seeded := self._variables.seeded:
+        if seeded := self._host.variables.seeded:
             names = ", ".join(map(repr, seeded[:_LISTED]))
             more = f" and {len(seeded) - _LISTED} more" if len(seeded) > _LISTED else ""
             yield (
@@ -151,11 +151,15 @@ def run(
 
 def run_uncompiled(program: Program) -> RunResult:
     """Runs every node on the host, whatever clusters the graph names. This is the oracle."""
+    return uncompiled_session(program).run()
+
+
+def uncompiled_session(program: Program, host: Host | None = None) -> Session:
     graph = program.graph
     unmarked = [
         graph[name].with_cluster(None) for names in graph.clusters.values() for name in names
     ]
-    return run(program.replace(graph=graph.edited(unmarked)), _NO_PASSES)
+    return Session(program.replace(graph=graph.edited(unmarked)), _NO_PASSES, host=host)
 
 
 def predict(

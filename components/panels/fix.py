@@ -11,8 +11,8 @@ from dash import Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from ...formats.saving import graph_bytes
-from ...graph.wording import counted, listed
+from ...graph import Graph
+from ...graph.wording import counted
 from ...view import charts
 from ..documents import Document
 from ..job_panel import JobPanel
@@ -36,7 +36,7 @@ from ..widgets import (
 )
 
 if TYPE_CHECKING:
-    from ...diagnosis import Difference, Proof
+    from ...diagnosis import Proof
 
 
 def button() -> Component:
@@ -50,7 +50,7 @@ def invitation() -> Component:
     return empty_state(
         "Compile less",
         "Rewrite the graph for the fewest compilations, then run it beside the original. "
-        "If their outputs agree, you get the fixed graph as a GraphDef for TensorFlow.",
+        "If their outputs agree, you get a GraphDef or a SavedModel for plain TensorFlow.",
         html.Button("Fix and compare", className="button primary", **presses("fix")),
     )
 
@@ -64,17 +64,26 @@ def start(document: Document) -> str:
     return runs.start(prove_fix, document.program.wait(), document.choice, options)
 
 
-def results(_: Showing, proof: Proof) -> list[Child]:
+def results(showing: Showing, proof: Proof) -> list[Child]:
+    from ...formats.saved_models import is_servable
+
     measured = {"original": proof.original, "fixed": proof.fixed}
     counts = {name: f"{run.compilations:,}" for name, run in measured.items()}
+    document = showing.document
+    kind = "SavedModel" if is_servable(document.model, document.selection) else "GraphDef"
     download = dmc.Button(
-        "Download the fixed GraphDef", id="fix-download", leftSection=icon("download"), size="xs"
+        f"Download the {'fixed' if proof.gains else 'compiled'} {kind}",
+        id="fix-download",
+        leftSection=icon("download"),
+        size="xs",
+        variant="filled" if proof.gains else "default",
     )
     choices = html.Ul([html.Li(choice) for choice in proof.choices[:LISTED]])
     return [
+        None if proof.gains else notice("warning", html.P(html.Strong(proof.headline))),
         figure_pair("Compilations, measured", counts),
         hint(f"{counted(len(proof.fixed.steps), 'step')} on {proof.fixed.device}"),
-        _agreement(proof.difference),
+        _agreement(proof),
         None if proof.graph is None else html.Div([download, dcc.Download("fixed-graph")]),
         totals(measured),
         section("What the fix chose", choices, left_out(len(proof.choices)))
@@ -85,14 +94,23 @@ def results(_: Showing, proof: Proof) -> list[Child]:
     ]
 
 
-def _agreement(difference: Difference) -> Component:
-    largest = f"The largest difference is {difference.max_error:.3g}."
-    if difference.agrees:
-        return notice("good", html.P([html.Strong("The outputs agree. "), largest]))
-    if math.isinf(difference.max_error):
-        largest = "A shape, a type or a NaN differs."
-    fault = f"The outputs {listed(difference.differing)} differ, so it is not offered. {largest}"
-    return notice("error", html.P([html.Strong("The fix failed. "), fault]))
+def _agreement(proof: Proof) -> Component:
+    error = proof.difference.max_error
+    largest = f"The largest difference is {error:.3g}."
+    if proof.difference.agrees:
+        return notice("good", html.P([html.Strong(f"{proof.verification} "), largest]))
+    if math.isinf(error):
+        largest = "A shape, a type, a NaN or a refusal differs."
+    fault = f"{proof.headline} {largest}"
+    return notice("error", html.P([html.Strong("The fix failed, so it is not offered. "), fault]))
+
+
+def fixed_file(document: Document, graph: Graph) -> tuple[bytes, str]:
+    from ...diagnosis.export import download
+    from ...formats.saved_models import servable
+
+    graph = servable(graph, document.model, document.selection)
+    return download(graph, f"{document.model.stem}-fixed")
 
 
 _JOB = JobPanel("fix", "Fix", invitation, captions, start, results)
@@ -112,8 +130,7 @@ def register(app: Dash) -> None:
         proof: Proof | None = runs.job(key).poll().result if clicks else None
         if proof is None or proof.graph is None:
             raise PreventUpdate
-        name = f"{Showing.of(view).document.model.stem}-fixed.pb"
-        return dcc.send_bytes(graph_bytes(proof.graph), name)  # type: ignore[attr-defined,no-untyped-call]
+        return dcc.send_bytes(*fixed_file(Showing.of(view).document, proof.graph))  # type: ignore[attr-defined,no-untyped-call]
 
 
 PANEL = Panel("Fix", Place.TAB, _JOB.layout, register, button)

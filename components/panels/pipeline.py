@@ -15,6 +15,7 @@ _PIPELINES = {
     "tensorflow": "What TensorFlow's auto-clustering does",
     "jit-compile": "What tf.function(jit_compile=True) does",
     "fix": "jitscope's rewrites, for the fewest compilations",
+    "fix-jit-compile": "The same rewrites, of what jit_compile=True compiles",
 }
 _POLICIES = {
     "strict": "Compile every new signature at once",

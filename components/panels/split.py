@@ -9,7 +9,6 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 
-from ...formats.saving import graph_bytes
 from ...graph import JitscopeError
 from ...graph.wording import counted, format_seconds
 from ...view.split_chart import sweep_chart
@@ -77,12 +76,12 @@ def view_of_the_pass(showing: Showing) -> dict[str, Any]:
 
 
 def converted_file(showing: Showing) -> tuple[bytes, str]:
-    from ...diagnosis import exported, split_for_step
+    from ...diagnosis.export import download, exported, split_for_step
 
     document, step = showing.document, showing.view.step
-    program = document.program.wait()
-    graph = split_for_step(program, document.plan.wait(), document.passes.wait(), step)
-    return graph_bytes(exported(program, graph)), f"{document.model.stem}-split-step{step}.pb"
+    program, plan = document.program.wait(), document.plan.wait()
+    graph = split_for_step(program, plan, document.passes.wait(), step)
+    return download(exported(program, graph, plan), f"{document.model.stem}-split-step{step}")
 
 
 def invitation() -> Component:

@@ -243,6 +243,8 @@ def _broadcast_pair(op: PadContext, a: Dimension, b: Dimension) -> Dimension:
     dim = op.emit.once(key, lambda: _either_dimension(op, a, b))
     for part in (a, b):
         op.emit.once(("broadcast", frozenset((part, dim))), lambda: dim)
+        sources = op.emit.broadcast_from
+        sources.setdefault(dim.size, set()).update({part.size}, sources.get(part.size, ()))
     return dim
 
 

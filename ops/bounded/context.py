@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ...graph import DType, Node, NotConstantError, TensorRef, UnsupportedError
+from ...graph import DType, Node, NotConstantError, Shape, TensorRef, UnsupportedError
 from ...graph.attributes import CLUSTER, CONSTANT_INPUTS
+from ...graph.tensors import static_shape
 from ..context import NodeContext
 from ..dims import normalize_axis
 from .buffers import Buffer, Dimension
@@ -69,6 +70,7 @@ class PadContext(NodeContext):
         node: Node,
         emit: Emitter,
         elements: Callable[[Buffer], Sequence[Size] | None],
+        contents: Callable[[Buffer], Shape],
         *,
         bucketed: bool,
     ) -> None:
@@ -79,7 +81,14 @@ class PadContext(NodeContext):
         self.applied: Node | None = None
         self.notes: list[str] = []
         """What was done, for the pass's decision."""
-        self._elements = elements
+        self._elements, self._contents = elements, contents
+
+    def variable_dims(self, handle: Buffer) -> list[Dimension]:
+        """The axes of the variable behind a handle."""
+        shape = static_shape(self._contents(handle))
+        if shape is None:
+            raise self.unsupported("the shape of its variable is unknown")
+        return list(map(Dimension.static, shape))
 
     def sizes(self, operand: Buffer) -> list[Size]:
         """The flat elements of a small integer operand."""

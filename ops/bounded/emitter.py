@@ -11,7 +11,7 @@ from .sizes import is_comparison
 
 T = TypeVar("T")
 
-_LARGEST = 2**30
+LARGEST = 2**30
 """Sizes are int32. A wider index stops here, which leaves room to add an axis's length."""
 _OPS = {
     "min": "Minimum",
@@ -31,12 +31,12 @@ class Check:
     holds: TensorRef
     message: tuple[str | TensorRef, ...]
 
-    def as_assert(self, build: Builder) -> Node:
+    def as_assert(self, build: Builder, **attrs: Any) -> Node:
         data = [
             part if isinstance(part, TensorRef) else build.const(part, DType.STRING, "message")
             for part in self.message
         ]
-        return build.node("Assert", self.holds, data, name="check")
+        return build.node("Assert", self.holds, data, name="check", **attrs)
 
 
 class Emitter:
@@ -47,6 +47,8 @@ class Emitter:
         self.checks: dict[TensorRef, Check] = {}
         self.equals: dict[Size, Size] = {}
         """Sizes that a check holds equal to an earlier one."""
+        self.broadcast_from: dict[Size, set[Size]] = {}
+        """For a size that came of broadcasting, those that went into it."""
         self._made: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -117,7 +119,7 @@ class Emitter:
 
     def _sum(self, size: Size) -> TensorRef:
         if isinstance(size, int):
-            return self.build.const(max(-_LARGEST, min(size, _LARGEST)), DType.INT32)
+            return self.build.const(max(-LARGEST, min(size, LARGEST)), DType.INT32)
         result = None
         for atoms, factor in sorted(size.terms, key=lambda term: term[1] < 0):
             subtracts = factor < 0 and result is not None
@@ -137,7 +139,7 @@ class Emitter:
             if source.kind == "dimension":
                 ref = self.op("Shape", ref)
             elif self.build.dtype(ref) is DType.INT64:
-                ref = self.op("Minimum", self.op("Maximum", ref, -_LARGEST), _LARGEST)
+                ref = self.op("Minimum", self.op("Maximum", ref, -LARGEST), LARGEST)
             ref = self.cast(ref, DType.INT32)
             if not source.shape:
                 return [ref]

@@ -23,14 +23,27 @@ def align_leading(op: PadContext, a: Buffer, b: Buffer, count: int) -> tuple[Buf
 
 
 def checked_indices(
-    op: PadContext, indices: Buffer, dims: Sequence[Dimension], axes: range, *, always: bool = False
+    op: PadContext,
+    indices: Buffer,
+    dims: Sequence[Dimension],
+    axes: range,
+    *,
+    always: bool = False,
+    waived: Size = 0,
 ) -> Buffer:
-    """The indices with 0 for padding. The op checks them against extents, but not against sizes."""
+    """The indices with 0 for padding. The op checks them against extents, but not against sizes.
+
+    In a call for which `waived` holds, any index will do.
+    """
     emit = op.emit
+    if waived != 0:
+        indices = indices.held_in(emit.op("SelectV2", emit.flag(waived), 0, indices))
     if always or any(dim.is_bounded for dim in dims):
         inside = emit.op("Less", indices, index_limits(op, indices, dims))
         if real := real_cells(op, indices.dims, axes):
             inside = emit.op("SelectV2", real, inside, True)
+        if waived != 0:
+            inside = emit.op("LogicalOr", emit.flag(waived), inside)
         require_inside(op, inside, indices.rank, dims)
     return mask(op, indices, axes, 0)
 

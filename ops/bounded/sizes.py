@@ -21,7 +21,9 @@ from .polynomials import (
     from_terms,
     is_fixed,
     of_atom,
+    product,
     terms_of,
+    total,
 )
 
 NATURAL = Interval(0, math.inf)
@@ -139,16 +141,21 @@ OPERATIONS: Mapping[str, Callable[..., Size]] = {
 
 def evaluate(size: Size, read: Callable[[Source], int]) -> int:
     """Its value in one call, given the integers that the graph held."""
-    values: dict[Atom, int] = {}
+    value = substituted(size, read)
+    assert isinstance(value, int)
+    return value
 
-    def value_of(item: Size) -> int:
-        return sum(n * math.prod(values[atom] for atom in atoms) for atoms, n in terms_of(item))
+
+def substituted(size: Size, read: Callable[[Source], Size]) -> Size:
+    """The same formula of other sizes."""
+    values: dict[Atom, Size] = {}
+
+    def value_of(item: Size) -> Size:
+        return total(n * product(values[atom] for atom in atoms) for atoms, n in terms_of(item))
 
     for atom in all_atoms([size]):
         operands = map(value_of, atom.operands)
-        values[atom] = value_of(
-            read(atom.source) if atom.source else OPERATIONS[atom.kind](*operands)
-        )
+        values[atom] = read(atom.source) if atom.source else OPERATIONS[atom.kind](*operands)
     return value_of(size)
 
 

@@ -10,15 +10,16 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...graph import Graph
+from ...graph.paths import ancestors
 from ..analysis.shapes import infer_shapes
 from ..base import Decision, Fold, Kind, Pass, PassResult
 from ..clusters import Cluster, cut_clusters
+from ..inline_calls import inline_calls
 from ..inlining import without_unused_functions
 from ..padding.finishing import without_leftovers
 from ..padding.library import Library
 from ..padding.records import Meter
 from ..padding.reporting import Report, meter_of
-from .calls import inline_calls
 from .cluster import Attempt, Bounding
 from .following import bounds_for
 from .gradients import fix_summed_axes
@@ -106,8 +107,29 @@ def _edited(graph: Graph, attempts: Sequence[Attempt]) -> Graph:
     nodes = [node for attempt in attempts for node in attempt.scope.build.nodes.values()]
     functions = [item for attempt in attempts for item in attempt.scope.functions.values()]
     edited = without_unused_functions(graph.edited(nodes).with_functions(functions))
-    touched = {name for a in attempts for name in graph.clusters[a.roots[0].bound.cluster]}
-    return without_leftovers(graph, edited, touched | {node.name for node in nodes})
+    touched = {name for a in attempts for name in graph.clusters[a.cluster]}
+    edited = without_leftovers(graph, edited, touched | {node.name for node in nodes})
+    for attempt in attempts:
+        edited = _waiting_for_checks(edited, attempt)
+    return edited
+
+
+def _waiting_for_checks(graph: Graph, attempt: Attempt) -> Graph:
+    """The cluster waits for its assumptions, and whoever awaits its effects for its checks."""
+    members = graph.clusters.get(attempt.cluster, ())
+    edges = (edge for name in members for edge in graph.consumers(name) if edge.is_control)
+    followers = {edge.target for edge in edges if graph[edge.target].cluster != attempt.cluster}
+    followers -= ancestors(graph, attempt.checks) if followers else set()
+    waits = dict.fromkeys(followers, attempt.checks) | dict.fromkeys(
+        members[:1], attempt.assumptions
+    )
+    edited = graph.edited(
+        graph[name].replace(controls=tuple(dict.fromkeys((*graph[name].controls, *checks))))
+        for name, checks in waits.items()
+        if checks
+    )
+    is_target = not set(members).isdisjoint(graph.targets)
+    return edited.replace(targets=(*graph.targets, *attempt.checks)) if is_target else edited
 
 
 def _within(decision: Decision, graph: Graph) -> Decision:

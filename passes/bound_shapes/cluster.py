@@ -22,7 +22,7 @@ from ..padding.library import Library
 from ..padding.records import tensors_behind
 from ..padding.scope import Failure, Scope
 from ..padding.taints import RUN_TIME, Taint
-from .entering import Root, bucketed, padded
+from .entering import Root, bucketed, padded, rank_check
 from .options import Bound
 
 
@@ -30,11 +30,16 @@ from .options import Bound
 class Attempt:
     """One cluster, rewritten for a set of bounds."""
 
+    cluster: str
     scope: Scope
     roots: list[Root] = field(default_factory=list)
     entering: dict[TensorRef, tuple[str, ...]] = field(default_factory=dict)
     """The host's nodes for each tensor that enters."""
     leaving: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    assumptions: list[str] = field(default_factory=list)
+    """The host's checks that the cluster must wait for."""
+    checks: list[str] = field(default_factory=list)
+    """The host's checks that wait for the cluster."""
 
     @property
     def entered(self) -> set[str]:
@@ -70,9 +75,13 @@ class Bounding:
 
     def known(self, ref: TensorRef) -> Known:
         known = self.shapes[ref]
-        if known.shape is None and ref in self.ranks:
+        if self._rank_is_assumed(ref):
             return Known(TensorType(dtype_of(self.graph, ref), (None,) * self.ranks[ref]))
         return known
+
+    def _rank_is_assumed(self, ref: TensorRef) -> bool:
+        is_handle = dtype_of(self.graph, ref) in (DType.RESOURCE, DType.VARIANT)
+        return self.shapes[ref].shape is None and ref in self.ranks and not is_handle
 
     def refusal(self, cluster: Cluster, bound: Bound) -> str | None:
         """Why a bound cannot even be tried."""
@@ -94,12 +103,14 @@ class Bounding:
     def attempt(self, cluster: Cluster, bounds: Sequence[Bound]) -> Attempt:
         scope = Scope(self.graph, self.library, bucketed=True)
         scope.reserved = {ref.node for ref in cluster.outputs}
-        attempt = Attempt(scope)
+        attempt = Attempt(cluster.name, scope)
         in_frame = infer_frames(self.graph).is_in_frame(cluster.members[0])
         for index, ref in enumerate(cluster.inputs):
             own = [bound for bound in bounds if bound.tensor == ref]
             taint = frozenset(own) | (frozenset() if index in cluster.constants else RUN_TIME)
             host = scope.build.within(f"{cluster.name}/{ref.node}", anchors=[ref.node] * in_frame)
+            if self._rank_is_assumed(ref):
+                attempt.assumptions.append(rank_check(host, ref, self.ranks[ref]).name)
             self._enter(attempt, host, ref, own, taint)
         anchors = next(iter(attempt.entering.values()))[:1] if in_frame else ()
         scope.build = scope.build.within("", cluster.name, anchors)
@@ -151,8 +162,7 @@ def _leave(attempt: Attempt) -> None:
     """Each node that is read outside gets a namesake on the host, which waits for the checks."""
     scope = attempt.scope
     host = scope.build.within("", anchors=scope.build.anchors)
-    checks = []
-    on_host = Emitter(host)
+    checks, on_host = attempt.checks, Emitter(host)
     for check in scope.emit.checks.values():
         checks.append(check.as_assert(host.within(check.node, anchors=host.anchors)).name)
     for name in scope.renamed:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...graph import Builder, TensorRef, TensorType
+from ...graph import Builder, DType, Node, TensorRef, TensorType
 from ...ops.bounded import sizes
 from ...ops.bounded.buffers import Buffer, Dimension
 from ...ops.bounded.polynomials import Interval, Size, Source
@@ -22,6 +22,15 @@ class Root(NamedTuple):
     bound: Bound
     size: Size
     bucket: Size
+
+
+def rank_check(build: Builder, ref: TensorRef, rank: int) -> Node:
+    """Fails a call in which the tensor has another rank than the workload gave it."""
+    found = build.op("Rank", ref)
+    build = _anchored(build, found)
+    fault = f"The fix needs {ref.short} to be of rank {rank}, but its rank is"
+    message = build.const(fault, DType.STRING, "message")
+    return build.node("Assert", build.op("Equal", found, rank), [message, found], name="has_rank")
 
 
 def padded(

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from ...formats.input_names import former_names
 from ...graph import Graph, JitscopeError, TensorRef, TensorType
 from ...graph.facts import PLACEHOLDER_OPS
 from ...graph.paths import descendants
@@ -20,7 +22,9 @@ _PROBES = (96, 192)
 
 def bounds_for(graph: Graph, named: Sequence[NamedSize]) -> list[Bound]:
     """Infers shapes at two values of each size, and bounds whatever differs or stays unknown."""
-    plain = infer_shapes(graph)
+    plain, renamed = infer_shapes(graph), former_names(graph)
+    refs = (renamed.get(TensorRef(size.node), TensorRef(size.node)) for size in named)
+    named = [replace(size, node=ref.node) for size, ref in zip(named, refs, strict=True)]
     types = {size.node: _checked_type(graph, plain, size) for size in named}
 
     def probe(changed: NamedSize | None) -> Shapes:

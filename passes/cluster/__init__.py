@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ...graph import AttrValue, Graph, Node
-from ...graph.attributes import ALREADY_CLUSTERED, CLUSTER
+from ...graph.attributes import ALREADY_CLUSTERED, CLUSTER, MUST_COMPILE
 from ...graph.facts import IF_OPS, WHILE_OPS
 from ...graph.wording import counted
 from ..analysis.frames import infer_frames
 from ..base import Decision, Kind, Pass, PassResult
 from ..options import option
 from . import reasons
-from .candidates import MUST_COMPILE, asks_to_compile, compiles_alone, why_not_candidate
+from .candidates import asks_to_compile, compiles_alone, why_not_candidate
 from .contraction import Group, contract_edges
 from .layout import cycle_graph
 
@@ -35,7 +35,7 @@ def cluster(graph: Graph, options: ClusterOptions = _DEFAULTS) -> PassResult:
     """Labels each node that XLA is to compile with the name of its cluster."""
     if marked := next((node for node in graph if ALREADY_CLUSTERED in node.attrs), None):
         reason = f"has {ALREADY_CLUSTERED}, so the graph keeps the clusters that it came with"
-        return PassResult(graph, (Decision(marked.name, reason, read=(marked.name,)),))
+        return _label_marked_calls(graph, Decision(marked.name, reason, read=(marked.name,)))
     if problems := infer_frames(graph).problems:
         raise problems[0].as_error()
     layout = cycle_graph(graph, options.as_session) if len(graph.order) == len(graph) else None
@@ -49,6 +49,22 @@ def cluster(graph: Graph, options: ClusterOptions = _DEFAULTS) -> PassResult:
     return _label(graph, groups, refusals, options)
 
 
+def _label_marked_calls(graph: Graph, kept: Decision) -> PassResult:
+    """A call with `jit_compile=True` is compiled although clustering leaves the graph alone."""
+    calls = (node for node in graph if not node.cluster and compiles_alone(graph, node))
+    clusters = [
+        reasons.describe_cluster(name, [node], f"it has {MUST_COMPILE}")
+        for node, name in zip(calls, _free_names(graph), strict=False)
+    ]
+    labelled = (node for decision in clusters for node in _labelled(graph, decision))
+    return PassResult(graph.reclustered(labelled) if clusters else graph, (*clusters, kept))
+
+
+def _free_names(graph: Graph) -> Iterator[str]:
+    numbered = (f"cluster_{number}" for number in itertools.count())
+    return (name for name in numbered if name not in graph.clusters)
+
+
 def _label(
     graph: Graph, groups: Mapping[str, Group], refusals: dict[str, str], options: ClusterOptions
 ) -> PassResult:
@@ -60,8 +76,7 @@ def _label(
         else:
             members.setdefault(group, []).append(graph[name])
 
-    numbered = (f"cluster_{number}" for number in itertools.count())
-    free_names = (name for name in numbered if name not in graph.clusters)
+    free_names = _free_names(graph)
     names: dict[Group, str] = {}
     clusters, small = [], []
     for group, nodes in members.items():

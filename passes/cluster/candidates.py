@@ -1,13 +1,11 @@
 """Which nodes auto-clustering considers at all."""
 
 from ...graph import Graph, Node
+from ...graph.attributes import COMPILE, MUST_COMPILE
 from ...graph.facts import SWITCH_OPS
 from ..analysis.calls import is_call, is_direct_call
 from ..analysis.compilability import why_not_compilable, xla_refusal
 from ..analysis.must_be_const import must_be_const
-
-COMPILE = "_XlaCompile"
-MUST_COMPILE = "_XlaMustCompile"
 
 
 def why_not_candidate(graph: Graph, node: Node) -> str | None:

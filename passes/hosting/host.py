@@ -4,8 +4,8 @@ import functools
 from collections.abc import Sequence
 
 from ...graph import Builder, DType, Node, TensorRef
-from ...graph.attributes import ALREADY_CLUSTERED, CLUSTER
-from ...graph.facts import ENTER_OPS, SWITCH_OPS
+from ...graph.attributes import ALREADY_CLUSTERED, CLUSTER, COMPILE
+from ...graph.facts import ENTER_OPS, PLACEHOLDER_OPS, SWITCH_OPS
 from ..analysis.calls import FUNCTIONAL_OPS
 from ..analysis.shapes import Shapes
 from .extents import Axis, summands
@@ -172,6 +172,8 @@ class Host:
         facts = node.facts
         if facts is None or facts.is_stateful or not facts.cpu_kernel or is_heavy(node):
             return False
+        if node.op in PLACEHOLDER_OPS:  # A copy would not see what is fed.
+            return False
         inner = [ref for ref in node.inputs if ref.node in self.members]
         if node.op not in _METADATA or not inner:
             return all(ref.node in self._copyable for ref in inner)
@@ -196,7 +198,7 @@ class Host:
             return build.node("Cast", value, name="on_host", DstT=node.attr("out_type"))
         inputs = tuple(map(self._copied, node.inputs))
         is_first = inputs == node.inputs
-        copy = node.with_attrs(without=(CLUSTER, ALREADY_CLUSTERED, "_class")).replace(
+        copy = node.with_attrs(without=(CLUSTER, ALREADY_CLUSTERED, COMPILE, "_class")).replace(
             name=build.fresh_name("on_host"), inputs=inputs, controls=self._gate if is_first else ()
         )
         return build.add(copy)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...graph import Builder, Graph, Node, TensorRef
+from ...graph.facts import PLACEHOLDER_OPS
 from ...graph.wording import counted
 from ..analysis.shapes import infer_shapes
 from ..base import Decision, Fold, PassResult
@@ -76,7 +77,7 @@ def _unused(graph: Graph, candidates: Iterable[str]) -> set[str]:
     while todo:
         node = graph[todo.pop()]
         is_read = any(edge.target not in gone for edge in graph.consumers(node.name))
-        is_pure = node.op != "Placeholder" and node.facts and not node.facts.is_stateful
+        is_pure = node.op not in PLACEHOLDER_OPS and node.facts and not node.facts.is_stateful
         if node.name not in gone and node.name not in kept and is_pure and not is_read:
             gone.add(node.name)
             todo += node.sources

@@ -107,6 +107,8 @@ class _Lowering:
         for name in functions:
             if not self.is_sound(name):
                 return f"the function '{name}' is missing or broken"
+            if not graph.functions[name].may_be_inlined:
+                return f"the function '{name}' holds a custom op that the file does not define"
             attrs = graph.functions[name].attrs
             if node.op not in _RULES and (attrs.get("_noinline") or "api_implements" in attrs):
                 return f"the function '{name}' asks not to be inlined"

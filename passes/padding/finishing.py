@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ...graph import Graph, Node, TensorRef
+from ...graph.attributes import KEPT_CHECK
 
 if TYPE_CHECKING:
     from .scope import Scope
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 def finished_body(scope: Scope, outputs: Sequence[TensorRef]) -> Graph:
     """A cluster or a function's body, rewritten, with an `Assert` for each check."""
     checks = [
-        check.as_assert(scope.build.within(check.node)).name for check in scope.emit.checks.values()
+        check.as_assert(scope.build.within(check.node), **{KEPT_CHECK: True}).name
+        for check in scope.emit.checks.values()
     ]
     graph = scope.graph.edited(scope.build.nodes.values())
     graph = graph.replace(outputs=tuple(outputs), targets=(*graph.targets, *checks))

@@ -15,6 +15,7 @@ from ...graph import (
     JitscopeError,
     Node,
     NotConstantError,
+    Shape,
     TensorRef,
     TensorType,
 )
@@ -36,6 +37,7 @@ from ..analysis.calls import FUNCTIONAL_OPS
 from ..analysis.must_be_const import constant_inputs
 from ..analysis.origins import Site, ValueOriginError, not_constant_error
 from ..analysis.shapes import Shapes
+from ..analysis.shapes.knowledge import Container
 from ..analysis.values import Value, Values
 from . import control_flow
 from .library import Library
@@ -146,7 +148,7 @@ class Scope:
     def context(self, node: Node) -> PadContext:
         """For writing nodes under the name of `node`."""
         self.emit.build = self.build.within(node.name, self.build.cluster, self.build.anchors)
-        return PadContext(node, self.emit, self._elements, bucketed=self.bucketed)
+        return PadContext(node, self.emit, self._elements, self._contents, bucketed=self.bucketed)
 
     def compacted(self, op: PadContext, ref: TensorRef) -> Buffer:
         buffer = self.buffer(ref)
@@ -292,6 +294,10 @@ class Scope:
     def _elements(self, operand: Buffer) -> Sequence[Size] | None:
         terms = self.values.of(self._operands[operand.ref]).terms
         return None if terms is None else list(terms.flat)
+
+    def _contents(self, handle: Buffer) -> Shape:
+        known = self.known(self._operands[handle.ref])
+        return known.element if isinstance(known, Container) else None
 
     def _as_fixed(self, ref: TensorRef) -> TensorRef | None:
         """A compile-time copy of a tensor that only seems to need run-time values."""

@@ -77,7 +77,7 @@ def test_an_export_keeps_its_names_and_clusters(jitscope, tmp_path):
     assert jitscope("passes", *WORKLOAD, "--fetch", "Slice", "-o", target).status == 0
     graph = load(target).graph
     assert {"x", "position", "out", "Slice"} <= graph.nodes.keys()
-    assert graph.clusters
+    assert graph.nodes_with_op("StatefulPartitionedCall")
     assert all(node.attrs["_XlaAlreadyClustered"] for node in graph)
     assert list(tmp_path.iterdir()) == [target]
 

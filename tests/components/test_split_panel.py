@@ -63,7 +63,8 @@ def test_showing_the_pass_needs_a_cluster():
 def test_the_download_is_the_converted_graph(tmp_path):
     content, name = split.converted_file(Showing(documents.get("demo:split-chain")))
     (tmp_path / name).write_bytes(content)
-    assert "edges/halo/ConcatV2" in load(tmp_path / name).graph
+    (compiled,) = load(tmp_path / name).graph.functions.values()
+    assert "edges/halo/ConcatV2" in compiled.body
 
 
 @pytest.mark.parametrize(

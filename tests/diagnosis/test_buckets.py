@@ -3,7 +3,7 @@ import dataclasses
 import numpy as np
 
 from jitscope import runtime
-from jitscope.diagnosis.buckets import choose_buckets
+from jitscope.diagnosis.fix.buckets import choose_buckets
 from jitscope.passes.clusters import cut_clusters
 from support.running import marked, plan_of, program_of
 

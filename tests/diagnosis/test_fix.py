@@ -5,8 +5,8 @@ import pytest
 
 from jitscope import runtime
 from jitscope.diagnosis import exported, plan_with_notes, prove
-from jitscope.diagnosis import proof as proof_module
-from jitscope.diagnosis.proof import difference
+from jitscope.diagnosis.export import encapsulated
+from jitscope.diagnosis.proof import Reference
 from jitscope.formats import Selection, load, make_program, read_feeds
 from jitscope.graph import JitscopeError
 from jitscope.graph.validation import find_problems
@@ -38,7 +38,7 @@ def test_the_corpus_needs_a_third_of_tensorflows_compilations_and_keeps_its_outp
         count = predicted.compilations
         assert 0 < count <= case.info["tf_compilations"], case
         assert products(predicted) >= products(runtime.predict(program, make_plan(PassChoice())))
-        graph = exported(program, graph)
+        graph = encapsulated(exported(program, graph, plan))
         assert find_problems(graph) == [], case
         case.check_outputs(runtime.run_uncompiled(program.replace(graph=graph)).outputs)
         before, after = before + case.info["tf_compilations"], after + count
@@ -61,7 +61,7 @@ def test_a_fix_stays_right_on_inputs_that_its_workload_never_held(name, inputs):
     plan, graph, _ = fixed(case.program)
     unseen = make_program(case.model, Selection(case.info["fetches"], inputs=inputs, steps=6))
     found = runtime.run(unseen, plan, graph=graph).outputs
-    assert difference(found, runtime.run_uncompiled(unseen).outputs).agrees
+    assert Reference(unseen).judge(found).agrees
 
 
 def test_an_out_of_range_slice_still_fails_on_a_cache_hit():
@@ -107,34 +107,6 @@ def test_a_proof_measures_both_runs_and_offers_the_graph():
     assert proof.graph.clusters
 
 
-def test_a_fix_whose_outputs_differ_is_not_offered(monkeypatch):
-    def skewed(found, expected):
-        return difference({key: value + 1 for key, value in found.items()}, expected)
-
-    monkeypatch.setattr(proof_module, "difference", skewed)
-    proof = prove(square_of([2], 4), PassChoice(), RunOptions())
-    assert (proof.difference.differing, proof.graph) == (("0/y:0",), None)
-
-
-@pytest.mark.parametrize(
-    ("found", "expected", "error", "agrees"),
-    [
-        ([1.0, np.nan, np.inf], [1.0, np.nan, np.inf], 0, True),
-        ([1000.25, 0.0], [1000.0, 0.0], 0.25, True),
-        ([1.25], [1.0], 0.25, False),
-        ([np.nan], [1.0], np.inf, False),
-        ([1.0], [1.0, 1.0], np.inf, False),
-        ([2**60 + 1], [2**60], 1, False),
-    ],
-)
-def test_what_counts_as_a_difference(found, expected, error, agrees):
-    def array(values):
-        return np.array(values, np.float32 if isinstance(values[0], float) else np.int64)
-
-    result = difference({"y": array(found)}, {"y": array(expected)})
-    assert (result.max_error, result.agrees) == (error, agrees)
-
-
 def test_a_saved_model_is_bounded_inside_its_signatures_call():
     folder = FORMATS / "keras_export"
     selection = Selection(signature="serve", feeds=read_feeds(folder / "feeds.npz"))
@@ -143,39 +115,135 @@ def test_a_saved_model_is_bounded_inside_its_signatures_call():
     assert proof.fixed.compilations == len(proof.graph.clusters) < proof.original.compilations
 
 
-def test_an_export_runs_without_its_checkpoint():
-    folder = FORMATS / "saved_model"
-    program = make_program(
-        load(folder / "model"), Selection(feeds=read_feeds(folder / "feeds.npz"))
-    )
-    alone = program.replace(graph=exported(program, fixed(program)[1]), variables={})
-    result = runtime.run_uncompiled(alone)
-    assert result.warnings == ()
-    assert difference(result.outputs, runtime.run_uncompiled(program).outputs).agrees
-
-
-def test_an_export_is_not_colocated_with_a_node_that_was_pruned():
-    program = program_of("""
-        x = Placeholder(dtype=f32)
-        loss = Neg(x)
-        gradient = Exp(x, _class=["loc:@loss", "loc:@x"])
-        return gradient
-    """)
-    assert exported(program, fixed(program)[1])["gradient"].attr("_class") == ("loc:@x",)
-
-
-def test_a_loop_that_needs_a_fed_size_is_lowered_so_that_the_size_can_be_bounded():
-    program = Case("const_while_invariant").program
-    plan, graph, notes = fixed(program)
-    assert "lowered" in notes[0]
-    assert runtime.predict(program, plan, graph=graph).compilations == 1
-
-
-def test_a_conditional_is_not_lowered_if_that_would_leave_a_product_uncompiled():
-    program = Case("const_if_branch").program
+@pytest.mark.parametrize("name", ["const_while_invariant", "const_if_branch"])
+def test_a_fed_size_is_bounded_inside_a_loop_or_a_branch_that_stays_compiled(name):
+    program = Case(name).program
     plan, graph, _ = fixed(program)
-    predicted, real = (go(program, plan, graph=graph) for go in (runtime.predict, runtime.run))
-    assert (products(predicted), products(real)) == (1, 1)
+    assert all(node.cluster for node in graph if node.function_names)
+    result = runtime.run(program, plan, graph=graph)
+    assert (result.compilations, products(result)) == (1, 1)
+    Case(name).check_outputs(result.outputs)
+
+
+PERMUTED = """
+    x = Placeholder(dtype=f32, shape=[2,2,2])
+    order = Placeholder(dtype=i32, shape=[3])
+    a = Tanh(x)
+    b = Transpose(a, order)
+    c = Sin(b)
+    y = Cos(c)
+"""
+ORDERS = [[0, 1, 2], [2, 1, 0], [1, 0, 2]]
+
+
+def test_with_no_gain_that_comes_first_then_what_blocks_it_and_the_original_is_kept():
+    program = program_of(PERMUTED, [{"x": np.ones((2, 2, 2)), "order": x} for x in ORDERS])
+    proof = prove(program, PassChoice(), RunOptions())
+    assert not proof.gains
+    assert proof.headline.startswith("No gain") and proof.choices[0].startswith("No gain")
+    assert "recompiles 2 times: 'b' needs the value of 'order' as its perm" in proof.choices[1]
+    assert proof.fixed.compilations == proof.original.compilations == 3
+    assert proof.graph.nodes.keys() == program.graph.nodes.keys()
+
+
+SMALL = """
+    x = Placeholder(dtype=f32, shape=[?])
+    axis = Const(0)
+    y = Sum(x, axis)
+"""
+
+
+def test_a_small_function_stays_compiled_under_jit_compile():
+    program = program_of(SMALL, [{"x": np.ones(n)} for n in (2, 3, 4)])
+    proof = prove(program, PassChoice("jit-compile"), RunOptions())
+    assert (proof.original.compilations, proof.fixed.compilations) == (3, 1)
+    assert "Sum" in proof.fixed.compiled_ops
+
+
+def test_a_graph_of_which_nothing_is_compiled_is_no_success():
+    proof = prove(program_of(SMALL, [{"x": np.ones(2)}]), PassChoice(), RunOptions())
+    assert not proof.gains
+    assert "nothing in this graph is compiled" in proof.choices[0]
+
+
+def test_a_branch_is_not_lowered_to_save_compilations_if_its_work_would_run_uncompiled():
+    text = """
+        x = Placeholder(dtype=f32, shape=[2,2,2])
+        order = Placeholder(dtype=i32, shape=[3])
+        a = Tanh(x)
+        b = Sin(a)
+        c = Cos(b)
+        d = Exp(c)
+        flag = Placeholder(dtype=bool, shape=[])
+        w = StatelessIf(flag, d, order, then_branch=@turn, else_branch=@turn, Tout=[f32])
+        return w
+        function turn(y: f32, order: i32) -> (z: f32) {
+            turned = Transpose(y, order)
+            z = Sub(y, turned)
+            return z
+        }
+    """
+    steps = [{"x": np.ones((2, 2, 2)), "order": x, "flag": True} for x in ORDERS]
+    program = program_of(text, steps)
+    choice = PassChoice("fix", settings={"cluster.min_cluster_size": 9})
+    plan, notes = plan_with_notes(program, choice)
+    assert (plan.forecast.gains, plan.ready[-1].after["w"].cluster) == (False, "cluster_0")
+    assert "only by leaving work uncompiled" in notes[-1]
+
+
+EMBEDDING = """
+    ids = Placeholder(dtype=i32, shape=[?,?])
+    table = VarHandleOp(dtype=f32, shape=[9,4])
+    first = StatefulPartitionedCall(ids, table, f=@embed, Tout=[f32], _XlaMustCompile=true)
+    return first
+    function embed(ids: i32, table: resource) -> (y: f32) {
+        nine = Const(9)
+        below = Less(ids, nine)
+        axes = Const([0,1])
+        holds = All(below, axes)
+        check = Assert(holds, ids)
+        rows = ResourceGather(table, ids, ^check, dtype=f32)
+        y = Mean(rows, axes)
+        return y
+    }
+"""
+
+
+def test_padding_passes_a_compiled_call_an_assertion_and_a_variables_rows():
+    steps = [{"ids": np.arange(2 * n).reshape(2, n) % 9} for n in (3, 5, 4, 7)]
+    proof = prove(program_of(EMBEDDING, steps), PassChoice(), RunOptions())
+    assert proof.difference.agrees
+    assert (proof.original.compilations, proof.fixed.compilations) == (4, 1)
+
+
+def test_a_compiled_call_is_strict_under_any_policy():
+    program = program_of(EMBEDDING, [{"ids": np.zeros((1, n), np.int32)} for n in (1, 2, 3)])
+    assert runtime.predict(program, make_plan(PassChoice()), "lazy").compilations == 3
+
+
+def test_the_calls_of_one_compiled_function_count_once_against_a_fix():
+    call = "StatefulPartitionedCall(ids, table, f=@embed, Tout=[f32], _XlaMustCompile=true)"
+    text = EMBEDDING.replace("return first", f"b = {call}\nc = {call}\nreturn first, b, c")
+    program = program_of(text, [{"ids": np.zeros((1, n), np.int32)} for n in (1, 2)])
+    plan, *_ = fixed(program)
+    assert (plan.forecast.before, plan.forecast.gains) == (2, False)
+
+
+def test_a_bound_that_swells_is_not_taken():
+    text = """
+        x = Placeholder(dtype=f32, shape=[?,64])
+        n = Placeholder(dtype=i32, shape=[])
+        rest = Const(-1)
+        shape = Pack(rest, n)
+        a = Reshape(x, shape)
+        b = MatMul(a, a, transpose_b=true)
+        c = Tanh(b)
+        y = Sin(c)
+    """
+    steps = [{"x": np.zeros((8 * n, 64), np.float32), "n": 512 * n} for n in (30, 40, 50)]
+    plan, _, notes = fixed(program_of(text, steps))
+    assert not plan.forecast.gains
+    assert any("padding would take longer" in note for note in notes)
 
 
 def test_a_runs_total_includes_the_planning_whose_stages_it_reuses():

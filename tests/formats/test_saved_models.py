@@ -59,7 +59,7 @@ def test_a_saved_model_opens_on_its_signatures_own_ops():
     graph = opening_graph(model, Selection())
     assert list(model.signatures) == ["serve", "serving_default"]
     assert graph["sequential/dense/MatMul"].op == "MatMul"
-    assert [node.name for node in graph.nodes_with_op("Placeholder")] == ["serving_default_x"]
+    assert [node.name for node in graph.nodes_with_op("Placeholder")] == ["x"]
     assert not graph.nodes_with_op("StatefulPartitionedCall")
     assert not find_problems(graph)
 

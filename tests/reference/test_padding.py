@@ -1,53 +1,65 @@
-import pickle
-import re
-from pathlib import Path
+"""Padding rules, alone and in seeded chains, exported and run by plain TensorFlow."""
 
+import numpy as np
 import pytest
 
-from jitscope.diagnosis import exported
-from jitscope.formats.saving import write_graph
+from jitscope.diagnosis import exported, save
+from support.padded_graphs import STEPS, PaddedGraph, fixed
 from support.padding_cases import CASES, assert_same
 from support.running import program_of
-from support.tensorflow import tensorflow_python
+from support.tensorflow import Calls
 
 pytestmark = pytest.mark.reference
 
-SCRIPT = Path(__file__).with_name("padding_in_tensorflow.py")
-COMPILED = re.compile(r"Compiled \S+ \d+ times")
-FLAGS = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit --tf_xla_enable_lazy_compilation=false"
+GRAPHS = [PaddedGraph(seed) for seed in range(len(STEPS))]
 
 
 @pytest.fixture(scope="module")
-def answers(tmp_path_factory):
-    """By case: TensorFlow's outputs for each call, and how often it compiled."""
-    folder = tmp_path_factory.mktemp("padding")
+def rules(tmp_path_factory):
+    calls = Calls(tmp_path_factory.mktemp("rules"))
     for case in CASES:
         graph = exported(program_of(case.plain), case.bucketed.graph)
-        write_graph(graph, folder / f"{case}.pb")
-        calls = [feeds for feeds, _ in case.workload()]
-        (folder / f"{case}.calls").write_bytes(pickle.dumps((list(map(str, graph.outputs)), calls)))
-    done = tensorflow_python(
-        SCRIPT,
-        folder,
-        TF_XLA_FLAGS=FLAGS,
-        TF_CPP_VMODULE="device_compilation_profiler=1",
-        TF_CPP_MIN_LOG_LEVEL="0",
-        TF_ENABLE_ONEDNN_OPTS="0",
-    )
-    logs = dict(part.split("\n", 1) for part in done.stderr.split("\ncase ")[1:])
-    return {
-        name: (pickle.loads((folder / f"{name}.outputs").read_bytes()), len(COMPILED.findall(log)))
-        for name, log in logs.items()
-    }
+        save(graph, calls.add(case, graph.outputs, (feeds for feeds, _ in case.workload())))
+    return calls.run()
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_tensorflow_compiles_a_padding_rule_once_and_gets_the_plain_result(answers, case):
-    outputs, compilations = answers[case.name]
+def test_tensorflow_compiles_a_padding_rule_once_and_gets_the_plain_result(rules, case):
+    outputs, compilations = rules[case.name]
     for (feeds, want), got in zip(case.workload(), outputs, strict=True):
         if want is None:
-            assert isinstance(got, str)
+            assert isinstance(got, str), feeds
         else:
             assert not isinstance(got, str), got
             assert_same(got, want, feeds)
     assert compilations == 1
+
+
+def unseen_calls(graph):
+    """Without NaNs, which XLA's own maximum passes over, and TensorFlow's does not."""
+    return list(graph.unseen(12, with_nans=False).values())
+
+
+@pytest.fixture(scope="module")
+def chains(tmp_path_factory):
+    calls = Calls(tmp_path_factory.mktemp("chains"))
+    for graph in GRAPHS:
+        if program := graph.program():
+            for side, saved in (("original", program.graph), ("fix", fixed(program)[1])):
+                save(saved, calls.add(f"{graph}-{side}", ["out:0"], unseen_calls(graph)))
+    return calls.run()
+
+
+@pytest.mark.parametrize("graph", GRAPHS, ids=str)
+def test_a_fix_answers_and_refuses_as_its_original_does_outside_the_workload(chains, graph):
+    if f"{graph}-fix" not in chains:
+        pytest.skip("its steps do not fit each other")
+    (wanted, _), (found, compilations) = (chains[f"{graph}-{s}"] for s in ("original", "fix"))
+    assert compilations > 0
+    for feeds, want, got in zip(unseen_calls(graph), wanted, found, strict=True):
+        shown = {name: x.shape if x.dtype.kind == "f" else x.tolist() for name, x in feeds.items()}
+        if any(not isinstance(side, str) and not side[0].size for side in (want, got)):
+            continue  # Which checks a kernel makes of an empty tensor is up to that kernel.
+        assert isinstance(got, str) == isinstance(want, str), (shown, want, got)
+        if not isinstance(want, str):
+            np.testing.assert_allclose(got[0], want[0], 1e-3, 2e-3, err_msg=str(shown), strict=True)

@@ -14,6 +14,7 @@ from jitscope.formats import Selection, load, make_program, read_feeds
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
 FORMATS = DATA / "formats"
+EXPORTS = DATA / "exports"
 PUBLIC = Path(os.environ.get("JITSCOPE_PUBLIC_GRAPHS", DATA / "public")).resolve()
 """Graphs that others have published. They are not part of the repository."""
 

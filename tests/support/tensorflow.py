@@ -1,9 +1,13 @@
 """Runs scripts in the environment that has the real TensorFlow."""
 
+import json
 import os
+import pickle
+import re
 import subprocess
 import sysconfig
 
+import numpy as np
 import pytest
 
 from .corpus import ROOT
@@ -27,3 +31,36 @@ def tensorflow_python(*arguments, cwd=None, **environment):
     )
     assert done.returncode == 0, done.stderr[-3000:]
     return done
+
+
+def serve(graph, feeds, folder, *flags):
+    """The outputs of a GraphDef or a SavedModel on a workload, and how often it compiled."""
+    script, outputs = BRIDGE / "run_in_tensorflow.py", folder / "outputs.npz"
+    done = tensorflow_python(script, graph, feeds, *flags, "--outputs", outputs)
+    return dict(np.load(outputs)), json.loads(done.stdout)["compilations"]
+
+
+class Calls:
+    """Graphs that one process with no flag runs, each on its own calls."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def add(self, name, fetches, calls):
+        """Gives the path to write the graph to."""
+        content = pickle.dumps((list(map(str, fetches)), list(calls)))
+        (self.folder / f"{name}.calls").write_bytes(content)
+        return self.folder / f"{name}.pb"
+
+    def run(self):
+        """By name: each call's outputs, or its error's text; and how often the graph compiled."""
+        script = BRIDGE.parent / "calls_in_tensorflow.py"
+        logging = {"TF_CPP_VMODULE": "device_compilation_profiler=1", "TF_CPP_MIN_LOG_LEVEL": "0"}
+        parts = tensorflow_python(script, self.folder, **logging).stderr.split("\ncase ")[1:]
+        return {
+            name: (
+                pickle.loads((self.folder / f"{name}.outputs").read_bytes()),
+                len(re.findall(r"Compiled \S+ \d+ times", log)),
+            )
+            for name, log in (part.split("\n", 1) for part in parts)
+        }

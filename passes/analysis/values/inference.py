@@ -16,7 +16,7 @@ from ....ops.bounded.buffers import Buffer
 from ....ops.bounded.context import origin_of
 from ....ops.bounded.polynomials import End, Interval, Size, Source, is_fixed, product
 from .rules import RULES, Question, answer
-from .terms import MOST_TERMS, TERM_TYPES, as_terms, constant_terms, tightened
+from .terms import MOST_TERMS, TERM_TYPES, as_terms, constant_terms, quotient_terms, tightened
 from .value import Value, either
 
 VALUE_BOUND = "_value_bound"
@@ -94,10 +94,14 @@ class Values:
         inputs = [self._values[item] for item in node.inputs]
         buffers = [self._around.buffer(item) for item in node.inputs]
         try:
-            return _of_op(Question(node, ref.port, dtype, shape, inputs, buffers))
+            value = _of_op(Question(node, ref.port, dtype, shape, inputs, buffers))
         except (JitscopeError, ValueError, ZeroDivisionError):
             # The op itself will say what is wrong, if it ever runs.
             return Value.unknown(dtype, shape)
+        source = self._graph[node.inputs[0].node]
+        operands = [self._values.get(item) for item in source.inputs]
+        terms = quotient_terms(node, source, operands) if value.constant is None else None
+        return value if terms is None else tightened(value, terms)
 
     def _read_shape(self, node: Node, port: int, dtype: DType) -> Value:
         buffer = self._around.buffer(node.inputs[port])

@@ -48,7 +48,7 @@ def _same(ask: Question) -> Answer:
 _MOVING_OPS = (
     *("Reshape", "ExpandDims", "Squeeze", "Transpose", "ReverseV2", "Slice", "StridedSlice"),
     *("Concat", "ConcatV2", "Pack", "Unpack", "Split", "SplitV", "Gather", "GatherV2", "GatherNd"),
-    *("Pad", "PadV2", "MirrorPad", "Tile", "Fill", "BroadcastTo"),
+    *("Pad", "PadV2", "MirrorPad", "Tile", "Fill", "BroadcastTo", "DynamicStitch"),
 )
 _INDEX_ARGS = frozenset(
     {

@@ -53,7 +53,7 @@ def constant_terms(value: Value) -> NDArray | None:
     array = value.constant
     if array is None or array.size > MOST_TERMS:
         return None
-    is_whole = value.dtype.is_floating and bool((value.upper % 1 == 0).all())
+    is_whole = value.dtype.is_floating and _are_whole(value.upper)
     if not (value.dtype in TERM_TYPES or is_whole):
         return None
     return as_terms([int(number) for number in array.flat], array.shape)
@@ -69,6 +69,16 @@ def elementwise_terms(node: Node, inputs: Sequence[Value], dtype: DType) -> NDAr
     arrays = np.broadcast_arrays(*operands)
     rows = zip(*(array.flat for array in arrays), strict=True)
     return as_terms([rule(*row) for row in rows], arrays[0].shape)
+
+
+def quotient_terms(node: Node, source: Node, operands: Sequence[Value | None]) -> NDArray | None:
+    """Of `ceil(a / b)` or `floor(a / b)` in floats, the usual way to count the tiles in a size."""
+    rule = {"Ceil": sizes.ceil_div, "Floor": sizes.floor_div}.get(node.op)
+    known = [value.terms for value in operands if value and value.terms is not None]
+    if rule is None or source.op != "RealDiv" or len(known) != 2 or any(x.ndim for x in known):
+        return None
+    a, b = (terms.item() for terms in known)
+    return as_terms([rule(a, b)], ()) if sizes.value_range(b)[0] >= 1 else None
 
 
 def reduced_terms(
@@ -123,3 +133,7 @@ def _stays_exact(node: Node, inputs: Sequence[Value], dtype: DType) -> bool:
 
 def _is_small(size: Size) -> bool:
     return not isinstance(size, int) or abs(size) < 2**30
+
+
+def _are_whole(numbers: NDArray) -> bool:
+    return bool((np.isfinite(numbers) & (np.floor(numbers) == numbers)).all())

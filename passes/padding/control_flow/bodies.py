@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,12 +12,15 @@ from ....graph.facts import CASE_OPS, WHILE_OPS
 from ....ops import Known
 from ....ops.bounded import sizes
 from ....ops.bounded.buffers import Buffer, Dimension
-from ....ops.bounded.context import PadContext
-from ....ops.bounded.polynomials import Interval, Size, Source
+from ....ops.bounded.cells import positions
+from ....ops.bounded.context import PadContext, origin_of
+from ....ops.bounded.emitter import Check
+from ....ops.bounded.polynomials import Interval, Size, Source, all_atoms, as_atom
 from ...analysis.calls import callees
 from ...analysis.invariance import is_loop_invariant
 from ...analysis.shapes.nodes import chosen_branch
 from ...analysis.values import Value
+from ...analysis.values.terms import as_terms
 from ..taints import RUN_TIME, Taint
 
 if TYPE_CHECKING:
@@ -33,15 +37,37 @@ class Body:
 
     function: str
     scope: Scope
+    arguments: list[Buffer | None] = field(default_factory=list)
+    """Its own, then its rulers."""
     rewritten: str | None = None
     """The name of its new version."""
     outside: dict[Dimension, Dimension] = field(default_factory=dict)
     """The caller's dimension behind each of the arguments'."""
+    steady: set[Place] = field(default_factory=set)
+    """For a loop: the axes that must end an iteration as they began it, as XLA requires."""
 
     def result(self, port: int) -> Buffer | None:
         ref = self.scope.graph.outputs[port]
         buffer = self.scope.buffer(ref)
         return None if buffer is None or buffer.dtype in _OPAQUE else buffer
+
+    def checks(self) -> Iterator[Check]:
+        """Its own, and those of the functions that it runs."""
+        yield from self.scope.emit.checks.values()
+        for call in self.scope.calls.values():
+            yield from (check for body in call.bodies for check in body.checks())
+
+    def translated(self, extent: Size, arguments: Sequence[Buffer | None]) -> Size | None:
+        """An extent as the caller or another branch knows it, given the arguments there."""
+        extents = {
+            atom.source: theirs.extent
+            for pair in zip(self.arguments, arguments, strict=True)
+            if pair[0] and pair[1]
+            for own, theirs in zip(pair[0].dims, pair[1].dims, strict=True)
+            if (atom := as_atom(own.extent))
+        }
+        sources = {atom.source for atom in all_atoms([extent]) if atom.source}
+        return sizes.substituted(extent, extents.__getitem__) if sources <= extents.keys() else None
 
     def as_outside(self, dim: Dimension) -> Dimension | None:
         """A result's dimension in the caller's terms, if it has any."""
@@ -88,33 +114,52 @@ def run_time_dims(buffers: Sequence[Buffer | None]) -> list[Dimension]:
     return list(dict.fromkeys(dim for dim in dims_of(buffers) if dim.is_bounded))
 
 
+def rulers(scope: Scope, op: PadContext, operands: Sequence[Buffer | None]) -> list[Buffer]:
+    """For each bounded integer among a node's operands, a vector that is as long as its bound.
+
+    Shapes always reach a function while compiling, and values may not.
+    """
+    refs = op.node.inputs[callees(op.node)[0].offset :]
+    passed = {dim.size for dim in dims_of(operands)}
+    small = (ref for ref, x in zip(refs, operands, strict=True) if scope.bucketed and _is_small(x))
+    arrays = (scope.values.of(ref).terms for ref in small if scope.taint(ref) - RUN_TIME)
+    terms = (term for array in arrays if array is not None for term in array.flat)
+    bounds = (_bound(term) for term in terms if term not in passed)
+    return [
+        Buffer(positions(op, bound), DType.INT32, (Dimension.static(bound),))
+        for bound in dict.fromkeys(bounds)
+        if not (bound is None or isinstance(bound, int))
+    ]
+
+
+def _bound(term: Size) -> Size | None:
+    upper = sizes.upper_bound(term)
+    return None if upper is None else sizes.maximum(upper, 0)
+
+
 def follow(
     scope: Scope, node: Node, name: str, operands: Sequence[Buffer | None], knowns: Sequence[Known]
 ) -> Body:
-    """Walks a function. Its sizes become arguments after its own."""
+    """Walks a function. Further operands, and then its sizes, become arguments after its own."""
     inner = scope.inner(node, name)
-    body, arguments = Body(name, inner), inner.graph.arguments
+    body, arguments = Body(name, inner), list(inner.graph.arguments)
     refs = node.inputs[callees(node)[0].offset :]
     if len(arguments) != len(refs):
         fault = f"it gives {len(refs)} arguments to '{name}', which takes {len(arguments)}"
         raise scope.context(node).error(fault)
-    passed = {dim: at for at, dim in enumerate(run_time_dims(operands), len(arguments))}
-    inside: dict[Dimension, Dimension] = {}
-    for argument, ref, operand, known in zip(arguments, refs, operands, knowns, strict=True):
-        what: Buffer | Known = known
-        if operand:
-            for axis, dim in enumerate(operand.dims):
-                if dim not in inside:
-                    source = Source("dimension", argument.output(), axis, (operand.rank,))
-                    inside[dim] = _argument_dimension(inner, dim, source, passed.get(dim))
-            what = operand.held_in(argument.output(), (inside[dim] for dim in operand.dims))
-            if operand.is_bounded:
-                inner.build.add(argument.with_attrs(without=["_output_shapes"]))
-        # Whether values enter a Case or a While is for `constant-arguments` to decide.
-        is_open = node.op not in WHILE_OPS | CASE_OPS
-        value = scope.values.of(ref).replace(terms=None) if is_open and _is_small(operand) else None
+    for index in range(len(refs), len(operands)):
+        arguments.append(inner.build.node("_Arg", name="ruler", T=DType.INT32, index=index))
+    inside = _enter_dimensions(body, arguments, operands)
+    # Whether values enter a Case or a While is for `constant-arguments` to decide.
+    is_open = node.op not in WHILE_OPS | CASE_OPS
+    for index, (ref, known) in enumerate(zip(refs, knowns, strict=True)):
+        argument, buffer = arguments[index], body.arguments[index]
+        if buffer and buffer.is_bounded:
+            inner.build.add(argument.with_attrs(without=["_output_shapes"]))
+        enters = is_open or (scope.bucketed and _lasts(scope, node, index))
+        value = _value(scope, ref, argument, inside) if enters and _is_small(buffer) else None
         taint = scope.taint(ref) | (frozenset() if is_open else RUN_TIME)
-        inner.enter(argument.output(), what, taint, value)
+        inner.enter(argument.output(), buffer or known, taint, value)
         if is_open and known.value is not None:
             inner.shapes.assume(argument.output(), known)
     body.outside = {own: outer for outer, own in inside.items()}
@@ -122,6 +167,51 @@ def follow(
     if inner.failures:
         raise inner.failures[0].error
     return body
+
+
+def _enter_dimensions(
+    body: Body, arguments: Sequence[Node], operands: Sequence[Buffer | None]
+) -> dict[Dimension, Dimension]:
+    """Fills `body.arguments`, and gives the function's dimension for each of the caller's."""
+    passed = {dim: at for at, dim in enumerate(run_time_dims(operands), len(arguments))}
+    inside: dict[Dimension, Dimension] = {}
+    for argument, x in zip(arguments, operands, strict=True):
+        for axis, dim in enumerate(x.dims if x else ()):
+            if x and dim not in inside:
+                source = Source("dimension", argument.output(), axis, (x.rank,))
+                inside[dim] = _argument_dimension(body.scope, dim, source, passed.get(dim))
+        body.arguments.append(x and x.held_in(argument.output(), map(inside.__getitem__, x.dims)))
+    return inside
+
+
+def _lasts(scope: Scope, node: Node, index: int) -> bool:
+    """Whether the function gets an argument just as the node did, as a loop's body may not."""
+    is_loop = node.op in WHILE_OPS
+    return not is_loop or is_loop_invariant(scope.graph, node.attr("body").name, index)
+
+
+def _value(
+    scope: Scope, ref: TensorRef, argument: Node, inside: Mapping[Dimension, Dimension]
+) -> Value:
+    """An argument's value. It keeps its terms if the function knows their sizes or their bounds."""
+    value = scope.values.of(ref)
+    if not scope.bucketed or value.terms is None:
+        return value.replace(terms=None)
+    known = {outer.extent: own.extent for outer, own in inside.items()}
+    known |= {outer.size: own.size for outer, own in inside.items()}
+    terms = []
+    for at, term in enumerate(value.terms.flat):
+        if isinstance(term, int) or term in known:
+            terms.append(known.get(term, term))
+        elif (bound := _bound(term)) is not None and (isinstance(bound, int) or bound in known):
+            least = 0 if sizes.value_range(term)[0] >= 0 else -math.inf
+            source = Source("element", argument.output(), at, value.terms.shape)
+            terms.append(
+                sizes.varying(source, Interval(least, known.get(bound, bound)), origin_of(term))
+            )
+        else:
+            return value.replace(terms=None)
+    return value.replace(terms=as_terms(terms, value.terms.shape))
 
 
 def _is_small(operand: Buffer | None) -> bool:

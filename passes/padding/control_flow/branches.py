@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,20 @@ from ....graph.errors import BranchRankError
 from ....graph.ports import dtype_of
 from ....ops.bounded.buffers import Buffer, Dimension
 from ....ops.bounded.context import PadContext
+from ....ops.bounded.polynomials import Size
+from ....ops.bounded.sizes import maximum
 from ...analysis.calls import callees
-from .bodies import Body, Call, Place, counted_by, dims_of, follow, operands_of, run_time_dims
+from .bodies import (
+    Body,
+    Call,
+    Place,
+    counted_by,
+    dims_of,
+    follow,
+    operands_of,
+    rulers,
+    run_time_dims,
+)
 from .replacing import new_node, rewritten_function, settle_outputs
 
 if TYPE_CHECKING:
@@ -22,13 +35,15 @@ def rewrite_branches(scope: Scope, op: PadContext) -> tuple[Buffer | None, ...]:
     node, offset = op.node, callees(op.node)[0].offset
     op.require_static(dims_of(operands_of(scope, op, node.inputs[:offset])), "selector")
     operands = operands_of(scope, op, node.inputs[offset:])
+    operands += rulers(scope, op, operands)
     knowns = list(map(scope.known, node.inputs[offset:]))
     bodies = [follow(scope, node, name, operands, knowns) for name, _ in callees(node)]
     call = scope.calls[node.name] = Call(node, bodies)
     call.taint = call.taint.union(*(b.scope.taint(*b.scope.graph.outputs) for b in bodies))
     _require_alike(op, bodies)
     shared: dict[Place, Dimension] = {}
-    returned: dict[Place, int] = {}
+    returned: dict[Place, Size] = {}
+    inner: list[dict[Place, Size]] = [{} for _ in bodies]
     for port in range(len(bodies[0].scope.graph.outputs)):
         results = [result for body in bodies if (result := body.result(port))]
         if len(results) < len(bodies):
@@ -36,23 +51,36 @@ def rewrite_branches(scope: Scope, op: PadContext) -> tuple[Buffer | None, ...]:
             continue
         for axis, dims in enumerate(zip(*(result.dims for result in results), strict=True)):
             outer = {body.as_outside(dim) for body, dim in zip(bodies, dims, strict=True)}
-            extents = {dim.extent for dim in dims}
-            numbers = [extent for extent in extents if isinstance(extent, int)]
             if len(outer) == 1 and (only := outer.pop()):
                 shared[port, axis] = only
-            elif len(numbers) < len(extents):
+            elif (extent := _largest(bodies, dims, operands)) is None:
                 op.require_static(dims, "result whose extent is not known beforehand")
-            else:
-                returned[port, axis] = max(numbers)
-                call.bounds |= {(port, axis): max(numbers)} if len(numbers) > 1 else {}
+            elif isinstance(extent, int) or any(dim.is_bounded for dim in dims):
+                returned[port, axis] = extent
+                for body, extents in zip(bodies, inner, strict=True):
+                    extents[port, axis] = _largest(bodies, dims, body.arguments) or 0
+                if isinstance(extent, int) and len({dim.extent for dim in dims}) > 1:
+                    call.bounds[port, axis] = extent
     if not (returned or run_time_dims(operands) or any(b.scope.is_changed for b in bodies)):
         return scope.keep(op)
-    functions = [rewritten_function(scope, op, body, returned, list(returned)) for body in bodies]
+    functions = [
+        rewritten_function(scope, body, extents, list(returned))
+        for body, extents in zip(bodies, inner, strict=True)
+    ]
     new = new_node(scope, op, functions, operands)
     count = len(bodies[0].scope.graph.outputs)
     for at, (place, extent) in enumerate(returned.items(), count):
         shared[place] = counted_by(new[at], extent, f"the branches of '{node.name}'")
     return settle_outputs(scope, op, new[:count], bodies, shared)
+
+
+def _largest(
+    bodies: Sequence[Body], dims: Sequence[Dimension], arguments: Sequence[Buffer | None]
+) -> Size | None:
+    """The extent that holds each branch's result, in terms of the given arguments."""
+    extents = [b.translated(dim.extent, arguments) for b, dim in zip(bodies, dims, strict=True)]
+    known = [extent for extent in extents if extent is not None]
+    return functools.reduce(maximum, known) if known == extents else None
 
 
 def _require_alike(op: PadContext, bodies: Sequence[Body]) -> None:

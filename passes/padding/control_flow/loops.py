@@ -10,7 +10,17 @@ from ....ops.bounded.buffers import Buffer, Dimension
 from ....ops.bounded.context import PadContext
 from ...analysis.calls import callees
 from ..taints import RUN_TIME
-from .bodies import Body, Call, Place, counted_by, dims_of, follow, operands_of, run_time_dims
+from .bodies import (
+    Body,
+    Call,
+    Place,
+    counted_by,
+    dims_of,
+    follow,
+    operands_of,
+    rulers,
+    run_time_dims,
+)
 from .replacing import extended, new_node, rewritten_function, settle_outputs
 
 if TYPE_CHECKING:
@@ -26,33 +36,36 @@ def rewrite_loop(scope: Scope, op: PadContext) -> tuple[Buffer | None, ...]:
     settled = scope.shapes.call(node.name, body_name)
     knowns = [settled[argument.output()] for argument in scope.graph.body(body_name).arguments]
     carried: dict[Place, int] = {}
+    extra = rulers(scope, op, starts)
     while True:
         operands = [x and _with_own_sizes(x, at, carried) for at, x in enumerate(starts)]
-        body = follow(scope, node, body_name, operands, knowns)
+        body = follow(scope, node, body_name, [*operands, *extra], knowns)
         changing = _changing(op, body, operands, carried)
         if not changing:
             break
         carried |= changing
-    bodies = [follow(scope, node, cond_name, operands, knowns), body]
+    bodies = [follow(scope, node, cond_name, [*operands, *extra], knowns), body]
     scope.calls[node.name] = Call(node, bodies, RUN_TIME)
     passed = run_time_dims(operands)
     if not (passed or any(item.scope.is_changed for item in bodies)):
         return scope.keep(op)
+    if scope.bucketed and (check := next(bodies[0].checks(), None)):
+        raise op.unsupported(f"XLA would drop the check of '{check.node}' in its condition")
     places = {
         dim: (at, axis) for at, x in enumerate(operands) if x for axis, dim in enumerate(x.dims)
     }
     order = [places[dim] for dim in passed]
     functions = [
-        rewritten_function(scope, op, bodies[0], {}, []),
-        rewritten_function(scope, op, body, carried, order),
+        rewritten_function(scope, bodies[0], {}, []),
+        rewritten_function(scope, body, carried, order, body.arguments[len(starts) :]),
     ]
     fitted = [x and extended(op, x, at, carried) for at, x in enumerate(starts)]
     first_sizes = [x.dims[axis].size for at, axis in order if (x := starts[at])]
-    new = new_node(scope, op, functions, fitted, first_sizes)
+    new = new_node(scope, op, functions, [*fitted, *extra], first_sizes)
     dims = {
         (at, axis): dim for at, x in enumerate(operands) if x for axis, dim in enumerate(x.dims)
     }
-    for size, place in zip(new[len(starts) :], order, strict=True):
+    for size, place in zip(new[len(starts) + len(extra) :], order, strict=True):
         if place in carried:
             dims[place] = counted_by(size, carried[place], f"a variable of the loop '{node.name}'")
     return settle_outputs(scope, op, new[: len(starts)], [body], dims, knowns)
@@ -81,7 +94,10 @@ def _changing(
             if body.as_outside(after) == before or not (before.is_bounded or after.is_bounded):
                 continue
             if not (isinstance(before.extent, int) and isinstance(after.extent, int)):
-                op.require_static([before, after], "loop variable whose size changes")
+                if op.bucketed and (at, axis) not in carried:
+                    body.steady.add((at, axis))
+                else:
+                    op.require_static([before, after], "loop variable whose size changes")
             elif (at, axis) not in carried:
                 changing[at, axis] = max(before.extent, after.extent)
             elif after.extent > before.extent:

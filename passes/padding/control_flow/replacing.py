@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from ....graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
 from ....ops import Known
 from ....ops.bounded import sizes
 from ....ops.bounded.buffers import Buffer, Dimension
-from ....ops.bounded.cells import window
+from ....ops.bounded.cells import fit_axis, window
 from ....ops.bounded.context import STALE_ATTRS, PadContext
 from ....ops.bounded.polynomials import Size, Source
 from ...analysis.calls import callees
@@ -23,39 +24,54 @@ if TYPE_CHECKING:
     from ..scope import Scope
 
 
-def extended(op: PadContext, x: Buffer, at: int, extents: Mapping[Place, int]) -> Buffer:
+def extended(op: PadContext, x: Buffer, at: int, extents: Mapping[Place, Size]) -> Buffer:
     dims = [Dimension(d.size, extents.get((at, axis), d.extent)) for axis, d in enumerate(x.dims)]
     return x if dims == list(x.dims) else window(op, x, [0] * x.rank, dims)
 
 
+def _steadied(op: PadContext, body: Body, port: int) -> Buffer:
+    """A result, with the argument's own dimension on each axis that must not change."""
+    graph = body.scope.graph
+    x = body.scope.compacted(op, graph.outputs[port])
+    for axis in (axis for at, axis in sorted(body.steady) if at == port):
+        before = body.scope.compacted(op, graph.arguments[port].output()).dims[axis]
+        ends = before.size, x.dims[axis].size
+        op.require([sizes.equal(*ends)], "a loop variable's size goes from {} to {}", *ends)
+        x = fit_axis(op, x, axis, before)
+    return x
+
+
 def rewritten_function(
     scope: Scope,
-    op: PadContext,
     body: Body,
-    extents: Mapping[Place, int],
+    extents: Mapping[Place, Size],
     returned: Sequence[Place],
+    passed_on: Sequence[Buffer | None] = (),
 ) -> str:
-    """Adds the function to the library, with results of the given extents, and then their sizes."""
+    """Adds the function to the library, with results of the given extents, and then their sizes.
+
+    Between the two, a loop's body returns the rulers that it has `passed_on`.
+    """
     inner = body.scope
     results: dict[int, Buffer] = {}
     outputs = []
     for port, ref in enumerate(inner.graph.outputs):
         if body.result(port):
             context = inner.context(inner.graph[ref.node])
-            results[port] = extended(context, inner.compacted(context, ref), port, extents)
+            results[port] = extended(context, _steadied(context, body, port), port, extents)
         outputs.append(results[port].ref if port in results else inner.held(ref))
+    outputs += [x.ref for x in passed_on if x]
     outputs += [inner.emit.scalar(results[port].dims[axis].size) for port, axis in returned]
-    if scope.bucketed and inner.emit.checks:
-        check = next(iter(inner.emit.checks.values()))
-        raise op.unsupported(f"XLA would drop the check of '{check.node}' inside '{body.function}'")
     function = scope.graph.function(body.function)
+    added = [f"ruler_{at}" for at in range(len(passed_on))]
+    added += (f"size_{at}_{axis}" for at, axis in returned)
     name = scope.library.name_for(body.function)
     scope.functions |= inner.functions
     scope.functions[name] = function.replace(
         name=name,
         body=finished_body(inner, outputs).replace(functions={}),
-        output_names=(*function.output_names, *(f"size_{at}_{axis}" for at, axis in returned)),
-        output_dtypes=(*function.output_dtypes, *(DType.INT32 for _ in returned)),
+        output_names=(*function.output_names, *added),
+        output_dtypes=(*function.output_dtypes, *(DType.INT32 for _ in added)),
         attrs={key: value for key, value in function.attrs.items() if key != "_input_shapes"},
     )
     body.rewritten = name
@@ -73,7 +89,7 @@ def new_node(
     node, offset = op.node, callees(op.node)[0].offset
     if first_sizes is None:
         first_sizes = [dim.size for dim in run_time_dims(operands)]
-    own = zip(operands, node.inputs[offset:], strict=True)
+    own = itertools.zip_longest(operands, node.inputs[offset:])
     arguments = [x.ref if x else scope.held(ref) for x, ref in own]
     arguments += map(op.emit.scalar, first_sizes)
     given = tuple(map(scope.build.dtype, arguments))

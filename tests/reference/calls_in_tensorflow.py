@@ -6,16 +6,12 @@ from pathlib import Path
 
 import tensorflow.compat.v1 as tf
 
-config = tf.ConfigProto()
-config.graph_options.rewrite_options.disable_meta_optimizer = True
-config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
-
 
 def result(session, fetches, feeds):
     try:
         return session.run(fetches, {f"{name}:0": value for name, value in feeds.items()})
-    except tf.errors.OpError as error:
-        return error.message
+    except (tf.errors.OpError, ValueError) as error:
+        return str(error)
 
 
 for path in sorted(Path(sys.argv[1]).glob("*.pb")):
@@ -23,6 +19,6 @@ for path in sorted(Path(sys.argv[1]).glob("*.pb")):
     fetches, calls = pickle.loads(path.with_suffix(".calls").read_bytes())
     with tf.Graph().as_default():
         tf.import_graph_def(tf.GraphDef.FromString(path.read_bytes()), name="")
-        with tf.Session(config=config) as session:
+        with tf.Session() as session:
             results = [result(session, fetches, feeds) for feeds in calls]
     path.with_suffix(".outputs").write_bytes(pickle.dumps(results))

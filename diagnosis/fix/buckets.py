@@ -6,20 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..graph import TensorRef
-from ..graph.tensors import static_shape
-from ..ops import Known
-from ..passes.analysis.shapes import infer_shapes
-from ..passes.bound_shapes import Bound, Buckets
-from ..passes.clusters import Cluster
-from ..passes.hosting.host import is_product
-from ..runtime.results import SignatureUse
+from ...graph import TensorRef
+from ...graph.tensors import static_shape
+from ...ops import Known
+from ...passes.analysis.shapes import infer_shapes
+from ...passes.bound_shapes import Bound, Buckets
+from ...passes.clusters import Cluster
+from ...passes.hosting.host import is_product
+from ...runtime.results import SignatureUse
 
 # Rough costs on a CPU. They only have to tell whether padding or compiling dominates.
 _COMPILE_S = 0.03
 _COMPILE_NODE_S = 0.002
 _CELL_S = 1e-9
 _MULTIPLY_ADD_S = 5e-11
+_SLACK = 4
 _LADDER_RATIOS = (math.inf, 4, 2, 1.25)
 """How many times larger than its smallest member a bucket may be, fewest buckets first."""
 
@@ -40,6 +41,8 @@ class Choice:
     signatures: int
     saved_s: float
     padding_s: float
+    work_s: float = 0.0
+    """What the calls take without padding."""
 
 
 def choose_buckets(cluster: Cluster, uses: Sequence[SignatureUse]) -> Choice | None:
@@ -66,10 +69,20 @@ def choose_buckets(cluster: Cluster, uses: Sequence[SignatureUse]) -> Choice | N
             signatures,
             saved_s=compile_s * (len(uses) - signatures),
             padding_s=unit_s * sum(use.calls * (math.prod(p) - real) for use, p, real in waste),
+            work_s=unit_s * sum(use.calls * real for use, real in zip(uses, volumes, strict=True)),
         )
 
     best = max(map(with_ratio, _LADDER_RATIOS), key=lambda c: c.saved_s - c.padding_s)
     return best if best.saved_s > best.padding_s else Choice((), len(uses), 0.0, 0.0)
+
+
+def is_swollen(choice: Choice, padded: Cluster, uses: Sequence[SignatureUse]) -> bool:
+    """Whether the padded cluster does so much work that compiling less cannot pay for it.
+
+    A bound can be far above its size, as when a size is divided by another.
+    """
+    total_s = sum(use.calls * _seconds(padded, use) for use in uses)
+    return total_s > _SLACK * (choice.work_s + choice.saved_s)
 
 
 def _varying(uses: Sequence[SignatureUse]) -> Mapping[Sizes, list[Varying]]:
