@@ -33,7 +33,9 @@ class AttrReader:
     Most nodes repeat another's attributes, and comparing bytes is far cheaper than decoding them.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, weights: Mapping[int, bytes] = {}) -> None:
+        """`weights` are the contents that `without_weights` took out of the file."""
+        self._weights = weights
         self._entries: dict[bytes, tuple[str, AttrValue | None]] = {}
         self._maps: dict[tuple[bytes, ...], dict[str, AttrValue]] = {}
 
@@ -51,7 +53,11 @@ class AttrReader:
         entry = self._entries.get(packed)
         if entry is None:
             message = AttrEntry.FromString(packed)
-            entry = sys.intern(message.key.decode()), _read_value(message.value)
+            taken = self._weights and self._weights.get(message.value.tensor.version_number)
+            value = (
+                read_tensor(message.value.tensor, taken) if taken else _read_value(message.value)
+            )
+            entry = sys.intern(message.key.decode()), value
             if len(packed) <= _SHARED_BYTES:
                 self._entries[packed] = entry
         return entry
@@ -96,7 +102,7 @@ def read_shape(message: Any) -> Shape:
     return tuple(dim.size if dim.size >= 0 else None for dim in message.dim[:])
 
 
-def read_tensor(message: Any) -> Constant:
+def read_tensor(message: Any, content: bytes = b"") -> Constant:
     """From a `TensorProto`, without expanding repeated values."""
     dtype = DType.from_number(message.dtype)
     shape = static_shape(read_shape(message.tensor_shape))
@@ -106,7 +112,7 @@ def read_tensor(message: Any) -> Constant:
         return Constant(dtype, shape, np.empty(0, object), message.SerializeToString())
     target = dtype.numpy
     field = _VALUE_FIELDS.get(dtype, "int_val")
-    is_packed = bool(content := message.tensor_content)
+    is_packed = bool(content := content or message.tensor_content)
     try:
         if dtype is DType.STRING:
             stored = np.array(list(message.string_val), object)

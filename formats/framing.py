@@ -20,6 +20,11 @@ def field(number: int, content: Chunks) -> Chunks:
     return [_varint(number << 3 | _LENGTH_DELIMITED) + _varint(sum(map(len, content))), *content]
 
 
+def number_field(number: int, value: int) -> bytes:
+    """A protobuf field that holds an integer that is not negative."""
+    return _varint(number << 3) + _varint(value)
+
+
 def _varint(value: int) -> bytes:
     *groups, last = (value >> shift & 0x7F for shift in range(0, value.bit_length() or 1, 7))
     return bytes([*(group | 0x80 for group in groups), last])
@@ -34,19 +39,22 @@ def checksum(content: bytes) -> int:
 class Cursor:
     """Reads bytes in order, and never past their end."""
 
-    def __init__(self, content: bytes, position: int = 0) -> None:
+    def __init__(self, content: bytes | memoryview, position: int = 0) -> None:
         self._content = content
-        self._position = position
+        self.position = position
 
     @property
     def at_end(self) -> bool:
-        return self._position >= len(self._content)
+        return self.position >= len(self._content)
+
+    def skip(self, count: int) -> None:
+        self.position += count
+        if self.position > len(self._content):
+            raise DamagedError("a length points past its end")
 
     def take(self, count: int) -> bytes:
-        start, self._position = self._position, self._position + count
-        if self._position > len(self._content):
-            raise DamagedError("a length points past its end")
-        return self._content[start : self._position]
+        self.skip(count)
+        return bytes(self._content[self.position - count : self.position])
 
     def fixed32(self) -> int:
         return int.from_bytes(self.take(4), "little")

@@ -23,10 +23,12 @@ def count_nodes(message: Any) -> int:
     return len(message.node) + sum(len(f.node_def) for f in message.library.function)
 
 
-def from_graphdef(message: Any, op_defs: Iterable[Any] = ()) -> Graph:
+def from_graphdef(
+    message: Any, op_defs: Iterable[Any] = (), weights: Mapping[int, bytes] = {}
+) -> Graph:
     """From a `GraphDef` or a `PackedGraph`. A MetaGraph's `op_defs` describe its custom ops."""
     limits.require_nodes(count_nodes(message))
-    producer, reader = message.versions.producer, _NodeReader()
+    producer, reader = message.versions.producer, _NodeReader(weights)
     nodes = [reader.read(node, reader.tensor) for node in message.node]
     if producer < _SCALAR_PLACEHOLDERS_SINCE:
         nodes = [_with_legacy_shape(node) for node in nodes]
@@ -63,8 +65,8 @@ def _with_legacy_shape(node: Node) -> Node:
 class _NodeReader:
     """Keeps one copy of each name and reference, however many nodes use it."""
 
-    def __init__(self) -> None:
-        self._attrs = AttrReader()
+    def __init__(self, weights: Mapping[int, bytes]) -> None:
+        self._attrs = AttrReader(weights)
         self._label = functools.cache(bytes.decode)
         self._names: dict[str, str] = {}
         self._tensors: dict[str, TensorRef] = {}

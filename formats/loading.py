@@ -2,7 +2,7 @@
 
 import contextlib
 import gc
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from ..graph import JitscopeError
@@ -25,6 +25,7 @@ from .graphdef import from_graphdef
 from .meta_graphs import checkpoint_beside, read_meta_graph, read_saved_model
 from .model import DEMO_PREFIX, Model
 from .restoring import restore
+from .weights import without_weights
 
 _Tags = Collection[str] | None
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
@@ -97,8 +98,10 @@ def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model:
         recognition.refuse_foreign(path, head)
         if recognition.is_text(head):
             return _read_text(path, tags)
-        parsed = recognition.parse_binary(path, read_bytes(path))
-        return _read_message(path, parsed.kind, parsed, tags)
+        content, weights = without_weights(read_bytes(path))
+        parsed = recognition.parse_binary(path, content)
+        del content
+        return _read_message(path, parsed.kind, parsed, tags, weights)
 
 
 def _read_zip(path: Path, tags: _Tags, in_zip: bool) -> Model:
@@ -126,12 +129,18 @@ def _read_text(path: Path, tags: _Tags) -> Model:
     return model
 
 
-def _read_message(path: Path, label: str, parsed: recognition.Parsed, tags: _Tags) -> Model:
+def _read_message(
+    path: Path,
+    label: str,
+    parsed: recognition.Parsed,
+    tags: _Tags,
+    weights: Mapping[int, bytes] = {},
+) -> Model:
     if parsed.kind == "SavedModel":
         return read_saved_model(path, label, parsed.message, tags)
     if parsed.kind == "MetaGraphDef":
         return read_meta_graph(path.name, label, parsed.message, *checkpoint_beside(path))
-    graph = from_graphdef(parsed.message)
+    graph = from_graphdef(parsed.message, weights=weights)
     if not graph.nodes_with_op("RestoreV2"):
         return Model(path.name, label, graph)
     index, notes = checkpoint_beside(path)

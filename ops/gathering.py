@@ -9,6 +9,7 @@ from ..graph.tensors import format_shape
 from . import dims
 from .arrays import guard_size, require_indices, take
 from .bounded.buffers import Buffer, replaced
+from .bounded.cells import never_empty
 from .bounded.context import PadContext, pads
 from .bounded.indices import align_leading, checked_indices, index_depth
 from .bounded.polynomials import product
@@ -54,6 +55,7 @@ def pad_gather(op: PadContext, x: Buffer, indices: Buffer, *axis: Buffer) -> Buf
     batch += indices.rank if batch < 0 else 0
     along = op.axis(axis[0], x.rank) if axis else 0
     x, indices = align_leading(op, x, indices, batch)
+    x = never_empty(op, x, [along] if indices.is_bounded else [])
     # TensorFlow does not look at the indices if another axis is empty.
     is_empty = equal(product(dim.size for dim in replaced(x.dims, along) if dim.is_bounded), 0)
     axes = range(indices.rank)
@@ -105,6 +107,7 @@ def gather_nd_shape(op: NodeContext, params: Known, indices: Known) -> Shape:
 @pads("GatherNd")
 def pad_gather_nd(op: PadContext, x: Buffer, indices: Buffer) -> Buffer:
     depth = index_depth(op, indices)
+    x = never_empty(op, x, range(depth) if indices.is_bounded else [])
     indices = checked_indices(op, indices, x.dims[:depth], range(indices.rank - 1))
     return op.apply([*indices.dims[:-1], *x.dims[depth:]], x, indices)
 

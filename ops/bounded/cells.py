@@ -127,13 +127,20 @@ def fit_axis(op: PadContext, x: Buffer, axis: int, dim: Dimension) -> Buffer:
 def take(op: PadContext, x: Buffer, axis: int, indices: TensorRef, dim: Dimension) -> Buffer:
     """Gathers along an axis. An index outside the buffer gives padding."""
     emit = op.emit
-    extent = x.dims[axis].extent
-    if not never_exceeds(1, extent):
-        room = Dimension.static(maximum(extent, 1))
-        x = window(op, x, [0] * x.rank, replaced(x.dims, axis, room))
+    x = never_empty(op, x, [axis])
     last = emit.scalar(x.dims[axis].extent - 1)
     inside = emit.op("Minimum", emit.op("Maximum", indices, 0), last)
     return x.held_in(emit.op("GatherV2", x, inside, axis), replaced(x.dims, axis, dim))
+
+
+def never_empty(op: PadContext, x: Buffer, axes: Iterable[int]) -> Buffer:
+    """The buffer with at least one cell along these axes, for padded indices to point at."""
+    short = [axis for axis in axes if not never_exceeds(1, x.dims[axis].extent)]
+    dims = [
+        Dimension(dim.size, maximum(dim.extent, 1)) if axis in short else dim
+        for axis, dim in enumerate(x.dims)
+    ]
+    return window(op, x, [0] * x.rank, dims) if short else x
 
 
 def reinterpret(op: PadContext, x: Buffer, dims: Sequence[Dimension]) -> Buffer:

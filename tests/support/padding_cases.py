@@ -162,6 +162,14 @@ _TABLE = {
     "reverse": ("x: f32[n,m,2]", "a = Const([0,1,2]); y = ReverseV2(x, a)"),
     "reverse_sequence": ("x: f32[m,n]; i: i32[m]", "y = ReverseSequence(x, i, seq_dim=1)"),
     "roll": ("x: f32[n]", "z = Const(0); y = Roll(x, m, z)"),
+    "roll_far": (
+        "x: f32[n]",
+        "z = Const(0); s = Const(i32{2147483647}); far = Sub(s, m); y = Roll(x, far, z)",
+    ),
+    "reflect_nothing": (
+        "x: f32[n,m]",
+        'p = Const([[0,0],[1,0]]); y = MirrorPad(x, p, mode="REFLECT")',
+    ),
     "tile": ("x: f32[n,2]", "two = Const(2); t = Pack(two, m); y = Tile(x, t)"),
     "tile_both": ("x: f32[n]", "t = Pack(m); y = Tile(x, t)"),
     "pad": ("x: f32[n,m]; v: f32[]", "p = Const([[1,2],[2,0]]); y = PadV2(x, p, v)"),
@@ -251,6 +259,7 @@ _TABLE = {
         e = ResizeNearestNeighbor(x, s, align_corners=true); return a, b, c, d, e""",
     ),
     "gather": ("x: f32[2,n]; i: i32[m]", "a = Const(1); y = GatherV2(x, i, a)"),
+    "gather_from_nothing": ("x: f32[0,2]; i: i32[m]", "a = Const(0); y = GatherV2(x, i, a)"),
     "gather_nd": ("x: f32[n,3]; i: i32[m,2]", "y = GatherNd(x, i)"),
     "segment_sum": ("x: f32[n,2]; i: i32[n]", "y = UnsortedSegmentSum(x, i, m)"),
     "scatter": (
