@@ -11,7 +11,15 @@ from ..formats import require_workload
 from ..runtime.results import Policy, RunOptions
 from . import flags
 from .runs import run_as_json
-from .terminal import milliseconds, print_json, print_table, progress, say, say_remarks
+from .terminal import (
+    milliseconds,
+    print_json,
+    print_table,
+    progress,
+    say,
+    say_if_no_gain,
+    say_remarks,
+)
 
 _OUTPUTS_DIFFER = 1
 
@@ -29,10 +37,11 @@ def command(request: flags.Request, policy: Policy, device: str | None, as_json:
     with progress(len(program.workload)) as advance:
         options = RunOptions(policy, device)
         stages = compare(program, plan, options, lambda name, step, _: advance(name, step + 1))
-    notes = [*program.notes, *choices]
+    notes = [*choices, *program.notes]
     if as_json:
         print_json({"stages": list(map(_as_json, stages)), "notes": notes})
     else:
+        notes = say_if_no_gain(plan.forecast, notes)
         headers = ("after", ">compiled", ">fell back", ">compile", ">run", ">largest error")
         print_table(headers, map(_row, stages))
         say_remarks(notes, dict.fromkeys(w for stage in stages for w in stage.result.warnings))

@@ -6,7 +6,7 @@ from ..diagnosis import explain, plan_with_notes
 from ..graph.wording import route
 from ..runtime.results import Policy
 from . import flags
-from .terminal import MAX_LINES, print_json, say, say_remarks
+from .terminal import MAX_LINES, print_json, say, say_if_no_gain, say_remarks
 
 
 @click.command()
@@ -18,10 +18,11 @@ def command(request: flags.Request, policy: Policy, as_json: bool) -> None:
     program = request.program()
     plan, choices = plan_with_notes(program, request.choice)
     verdict = explain(program, plan, policy)
-    notes = [*program.notes, *choices]
+    notes = [*choices, *program.notes]
     if as_json:
         print_json(verdict.as_json() | {"notes": notes})
         return
+    notes = say_if_no_gain(plan.forecast, notes)
     say(verdict.headline, bold=True)
     for number, finding in enumerate(verdict.findings[:MAX_LINES], start=1):
         say()

@@ -17,7 +17,7 @@ from ..passes import Kind, PassChoice, Plan, Stage, recorded_stages, run_graph_p
 from ..passes.plan import Forecast
 from . import flags
 from .exporting import Export, make_export, write_export
-from .terminal import print_json, say, say_remarks, say_some
+from .terminal import print_json, say, say_if_no_gain, say_remarks, say_some
 
 _OUTPUTS_DIFFER = 1
 
@@ -105,9 +105,7 @@ def _answer(
 def _tell(
     stages: list[Stage], notes: list[str], warnings: list[str], forecast: Forecast | None
 ) -> None:
-    if forecast and not forecast.gains:
-        headline, *notes = notes
-        say(headline, bold=True, fg="yellow")
+    notes = say_if_no_gain(forecast, notes)
     for stage in stages:
         _show(stage)
     say_remarks(notes, warnings)

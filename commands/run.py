@@ -13,7 +13,15 @@ from ..graph.wording import counted
 from ..runtime.results import Policy, RunOptions, RunResult
 from . import flags
 from .runs import describe_cause, run_as_json
-from .terminal import milliseconds, print_json, print_table, progress, say, say_remarks
+from .terminal import (
+    milliseconds,
+    print_json,
+    print_table,
+    progress,
+    say,
+    say_if_no_gain,
+    say_remarks,
+)
 
 _OVER_BUDGET = 1
 
@@ -50,10 +58,11 @@ def command(
         result = runtime.run(program, plan, options, lambda step, _: advance("running", step + 1))
     if outputs:
         write_arrays(result.outputs, outputs)
-    notes = [*program.notes, *choices]
+    notes = [*choices, *program.notes]
     if as_json:
         print_json(run_as_json(result) | {"notes": notes})
     else:
+        notes = say_if_no_gain(plan.forecast, notes)
         _show(result)
         say_remarks(notes, result.warnings)
     if budget is not None and result.compilations > budget:

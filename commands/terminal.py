@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from ..passes.plan import Forecast
+
 MAX_LINES = 12
 """A list for people stops here; `--json` has all of it."""
 
@@ -26,6 +28,14 @@ def say_some(lines: Sequence[str], indent: int = 2) -> None:
         say(line, indent)
     if len(lines) > MAX_LINES:
         say(f"… and {len(lines) - MAX_LINES:,} more; --json lists them all", indent, dim=True)
+
+
+def say_if_no_gain(forecast: Forecast | None, notes: list[str]) -> list[str]:
+    """Prints the first note now if it says that a fix gains nothing. Returns the others."""
+    if forecast is None or forecast.gains:
+        return notes
+    say(notes[0], bold=True, fg="yellow")
+    return notes[1:]
 
 
 def say_remarks(notes: Iterable[str], warnings: Iterable[str] = ()) -> None:

@@ -67,6 +67,10 @@ def write_zip(graph: Servable, target: Path | IO[bytes], folder: str) -> None:
 def _write(graph: Servable, create: Callable[[str], IO[bytes]]) -> None:
     model, package = graph.model, graph.model.package
     assert package
+    if len(graph.outputs) != len(model.signatures[graph.signature].outputs):
+        raise JitscopeError(
+            f"The graph no longer gives the outputs of '{graph.signature}'. Write a .pb file."
+        )
     message = SavedModel.FromString(package.message)
     meta_graph = next(m for m in message.meta_graphs if tuple(m.meta_info_def.tags) == model.tags)
     splice(meta_graph, model, graph.signature, graph)

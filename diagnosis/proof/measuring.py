@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from ... import runtime
-from ...graph import Graph, Program
+from ...graph import Graph, JitscopeError, Program, Workload
 from ...graph.wording import counted
 from ...passes import PassChoice, Plan, run_graph_passes
 from ...passes.prune import without_unneeded
@@ -97,9 +97,14 @@ def prove(
     fixed = runtime.run(program, plan, strict, _named(on_step, "fixed"))
     *_, last = run_graph_passes(program.graph, plan)
     export = exported(program, last.after, plan)
-    verification, reference = verify(program, export)
+    try:
+        verification, reference = verify(program, export)
+    except JitscopeError as error:  # Such as a loop that is too long for the host.
+        choices += (f"Only the compiled runs were compared, with no unseen size. {error}",)
+        verification = Verification(Difference(0.0, ()), len(program.workload), 0, 0)
+        reference = Reference(program.replace(workload=Workload()))
     found = verification.difference
-    if not _is_random(program):
+    if not (reference.steps and _is_random(program)):
         found += reference.judge(fixed.outputs, original.outputs)
     notes = (*choices, *export_notes(program, export))
     gains = plan.forecast.gains if plan.forecast else fixed.compilations < original.compilations

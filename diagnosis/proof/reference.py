@@ -91,7 +91,7 @@ class Reference:
         original's arithmetic is jittered. That takes more runs, which are made only as needed.
         """
         expected = self._expected | dict(baseline or {})
-        pairs = {key: (x, expected[key]) for key, x in found.items() if key in self._expected}
+        pairs = {key: (x, expected[key]) for key, x in found.items() if key in expected}
         for key, value in (baseline or {}).items():
             self._widen(key, value)
         error, suspects = 0.0, []

@@ -77,12 +77,12 @@ def test_the_fix_is_proved_and_downloaded_and_another_tab_sees_none_of_it(page, 
     path = tmp_path / download.value.suggested_filename
     download.value.save_as(path)
     assert path.name == "size-minus-one-fixed.pb"
-    assert load(path).graph.clusters
+    assert load(path).graph.nodes_with_op("StatefulPartitionedCall")
 
     other = page.context.new_page()
     other.goto(page.url)
     expect(other.locator("#graph-stages")).to_contain_text("increase-dynamism")
-    other.locator("#pipeline").get_by_text("fix").click()
+    other.locator("#pipeline").get_by_text("fix", exact=True).click()
     expect(other.locator("#graph-stages")).to_contain_text("dynamic-windows")
     expect(other.locator("#fix-body")).to_contain_text("Compile less")
     assert documents.get(view_state(page)["document"]).choice.pipeline == "tensorflow"

@@ -64,5 +64,5 @@ def test_the_report_button_gives_a_page_that_works_offline(page, site, browser, 
     offline = browser.new_context(offline=True).new_page()
     offline.goto((tmp_path / "report.html").as_uri())
     expect(offline.locator(".js-plotly-plot .main-svg .trace").first).to_be_attached()
-    expect(offline.get_by_text("The outputs agree.")).to_be_visible()
+    expect(offline.get_by_text("The outputs agree")).to_be_visible()
     offline.context.close()

@@ -36,8 +36,9 @@ def test_a_graph_that_cannot_be_run_is_bounded_and_written_with_nothing_proved(j
     assert again.json["compilations"] == 3
 
 
-def test_no_gain_is_the_first_line(jitscope):
-    outcome = jitscope("passes", NAN, "--input", "x=[2,4]", "--pipeline", "fix")
+@pytest.mark.parametrize("command", ["passes", "explain", "run", "compare"])
+def test_no_gain_is_the_first_line(jitscope, command):
+    outcome = jitscope(command, NAN, "--input", "x=[2,4]", "--pipeline", "fix")
     assert outcome.out.startswith("No gain: nothing recompiles on this workload.")
 
 

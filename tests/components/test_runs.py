@@ -9,9 +9,12 @@ from jitscope.components.job_panel import progress
 from jitscope.components.panels import fix, node, run
 from jitscope.components.run_views import compilation_details, list_compilations
 from jitscope.components.runs import AFTER, BEFORE, StepDone, measure, plans_to_measure, prove_fix
+from jitscope.components.uploads import Upload, read_model
 from jitscope.diagnosis import Difference
+from jitscope.formats import Selection, load, read_feeds
 from jitscope.passes import PassChoice, make_plan
 from jitscope.runtime import RunOptions
+from support.corpus import FORMATS
 from support.panels import by_id, find_all, open_graph, settled, showing, text_of
 
 ROWS = """
@@ -155,3 +158,22 @@ def test_a_size_that_depends_on_data_is_computed_from_the_steps_feeds():
 )
 def test_a_long_axis_is_scaled_without_hiding_either_part(real, buffer, expected):
     assert cells(bounded.cell_picture(real, buffer, [0])) == expected
+
+
+def test_a_fix_that_gains_nothing_says_so_first():
+    document = open_graph(ROWS, "x=f32[2,3]", steps=2)
+    proof = prove_fix(document.program.wait(), document.choice, RunOptions(), lambda _: None)
+    assert text_of(fix.results(showing(document), proof)).startswith("No gain")
+
+
+def test_an_uploaded_saved_model_is_downloaded_as_one(tmp_path):
+    folder = FORMATS / "keras_export"
+    files = (path for path in (folder / "model").rglob("*") if path.is_file())
+    model = read_model([Upload(str(p.relative_to(folder)), p.read_bytes()) for p in files])
+    document = documents.open(model, Selection(feeds=read_feeds(folder / "feeds.npz")))
+    proof = prove_fix(document.program.wait(), document.choice, RunOptions(), lambda _: None)
+    content, name = fix.fixed_file(document, proof.graph)
+    (tmp_path / name).write_bytes(content)
+    again = load(tmp_path / "model-fixed.zip")
+    assert again.signatures == model.signatures
+    assert again.variables.keys() == model.variables.keys()

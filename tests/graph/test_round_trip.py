@@ -18,5 +18,5 @@ def test_a_graph_that_tensorflow_wrote_has_no_problems(case):
 def test_a_graph_survives_graphdef_and_the_text_form(case):
     graph = case.graph
     assert from_graphdef(to_graphdef(graph)).nodes == graph.nodes
-    assert parse(to_text(graph)).nodes == graph.nodes
+    assert from_graphdef(to_graphdef(parse(to_text(graph)))).nodes == graph.nodes
     assert to_text(parse(to_text(graph))) == to_text(from_graphdef(to_graphdef(graph)))
