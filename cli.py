@@ -1,56 +1,63 @@
-"""The `jitscope` command."""
+"""The `jitscope` command, which Ctrl-C ends at any moment."""
 
-import gc
-import importlib
+import contextlib
+import os
+import signal
+import socket
 import sys
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Iterator, Sequence
 
-import click
-
-_COMMANDS = ("serve", "explain", "analyze", "passes", "run", "compare", "diff", "report")
-_BAD_INPUT = 2
-
-
-class _Commands(click.Group):
-    """Imports a command only when it is asked for, and takes `serve` when none is named."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = importlib.import_module(f".commands.{cmd_name}", __package__)
-        command: click.Command = module.command
-        return command
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args or args[0] not in (*_COMMANDS, "--help", "-h", "--version"):
-            args = ["serve", *args]
-        return super().parse_args(ctx, args)
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="jitscope")
-def _jitscope() -> None:
-    """See why a TensorFlow graph recompiles under XLA, and fix it.
-
-    `jitscope GRAPH` opens the page. GRAPH is a file, a folder or demo:NAME.
-    """
-
-
-def collect_garbage_rarely() -> None:
-    """A large graph is a million objects with no cycles, which would be visited again and again."""
-    gc.set_threshold(200_000, 20, 100)
+_INTERRUPTED = 130
+_GRACE_S = 1.0
+"""How long an interrupted command has to take away what it was writing."""
+_SHOW_CURSOR = b"\x1b[?25h\n"
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    from .graph import JitscopeError
+    with _ended_by_ctrl_c():
+        from .commands.group import dispatch  # The imports take long enough to be interrupted.
 
-    collect_garbage_rarely()
+        dispatch(args)
+
+
+@contextlib.contextmanager
+def _ended_by_ctrl_c() -> Iterator[None]:
+    """Ctrl-C unwinds the stack, and then exits with no traceback.
+
+    Python runs no handler while XLA compiles or loops, so a thread hears of the signal too.
+    """
+    interrupted = threading.Event()
+
+    def unwind(*_: object) -> None:
+        interrupted.set()
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115  Libraries report the unwinding.
+        raise SystemExit(_INTERRUPTED)
+
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    threading.Thread(target=_exit_on_signal, args=(heard,), daemon=True).start()
+    wakeup, handler = signal.set_wakeup_fd(told.fileno()), signal.signal(signal.SIGINT, unwind)
     try:
-        _jitscope.main(args, prog_name="jitscope")
-    except (JitscopeError, MemoryError) as error:
-        from .commands.terminal import printable
+        yield
+    finally:
+        if interrupted.is_set():
+            _exit()
+        signal.signal(signal.SIGINT, handler)
+        signal.set_wakeup_fd(wakeup)
+        told.close()
 
-        message = str(error) or "Out of memory. Use a smaller graph or workload."
-        click.echo(f"error: {printable(message)}", err=True)
-        sys.exit(_BAD_INPUT)
+
+def _exit_on_signal(heard: socket.socket) -> None:
+    with heard:
+        if bytes([signal.SIGINT]) in iter(lambda: heard.recv(1), b""):
+            time.sleep(_GRACE_S)
+            _exit()
+
+
+def _exit() -> None:
+    """Ends the process at once, and shows the cursor that a progress bar may have hidden."""
+    if os.isatty(2):
+        os.write(2, _SHOW_CURSOR)
+    os._exit(_INTERRUPTED)

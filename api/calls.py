@@ -13,17 +13,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from .. import diagnosis, runtime
+from ..analysis import report
 from ..diagnosis import Proof, Verdict
 from ..formats import Model, require_workload
-from ..formats.saved_models import servable
+from ..formats.saved_model.writing import servable
 from ..graph import Graph, JitscopeError
 from ..passes import Stage
-from ..passes.analysis import report
 from ..runtime.results import Policy, RunOptions, RunResult
-from .sources import Feeds, Options, Source, read_model, read_subject
+from .sources import Feeds, Options, Source, read_model, read_setup
 
 if TYPE_CHECKING:
-    from ..components.server import Server
+    from ..components.server.site import Server
 
 
 def load(source: Source) -> Model:
@@ -40,9 +40,9 @@ def run_passes(
     source: Source, workload: Feeds = None, *, step: int = 0, **options: Unpack[Options]
 ) -> list[Stage]:
     """Each graph pass, then, with a workload, the compile-time passes of one step."""
-    subject = read_subject(source, workload, options)
-    program = subject.program()
-    return diagnosis.all_stages(program, diagnosis.plan_passes(program, subject.choice), step)
+    setup = read_setup(source, workload, options)
+    program = setup.program()
+    return diagnosis.all_stages(program, diagnosis.plan_passes(program, setup.choice), step)
 
 
 def run(
@@ -54,10 +54,10 @@ def run(
     **options: Unpack[Options],
 ) -> RunResult:
     """Runs the workload through JAX, counting and timing its compilations."""
-    subject = read_subject(source, workload, options)
-    program = subject.program()
+    setup = read_setup(source, workload, options)
+    program = setup.program()
     require_workload(program)
-    plan = diagnosis.plan_passes(program, subject.choice)
+    plan = diagnosis.plan_passes(program, setup.choice)
     return runtime.run(program, plan, RunOptions(policy, device))
 
 
@@ -65,20 +65,20 @@ def explain(
     source: Source, workload: Feeds = None, *, policy: Policy = "strict", **options: Unpack[Options]
 ) -> Verdict:
     """What recompiles, why, and what to change. Compiles nothing."""
-    subject = read_subject(source, workload, options)
-    program = subject.program()
-    return diagnosis.explain(program, diagnosis.plan_passes(program, subject.choice), policy)
+    setup = read_setup(source, workload, options)
+    program = setup.program()
+    return diagnosis.explain(program, diagnosis.plan_passes(program, setup.choice), policy)
 
 
 def fix(
     source: Source, workload: Feeds = None, *, device: str | None = None, **options: Unpack[Options]
 ) -> Proof:
     """Runs the original and the fix. The proof holds the fixed graph if their outputs agree."""
-    subject = read_subject(source, workload, options)
-    program = subject.program()
+    setup = read_setup(source, workload, options)
+    program = setup.program()
     require_workload(program)
-    proof = diagnosis.prove(program, subject.choice, RunOptions(device=device))
-    graph = proof.graph and servable(proof.graph, subject.model, subject.selection)
+    proof = diagnosis.prove(program, setup.choice, RunOptions(device=device))
+    graph = proof.graph and servable(proof.graph, setup.model, setup.selection)
     return dataclasses.replace(proof, graph=graph)
 
 
@@ -119,10 +119,10 @@ def show(
     **options: Unpack[Options],
 ) -> Page:
     """Serves the page. With `wait`, the default outside a notebook, opens it and blocks."""
-    from ..components.server import start
+    from ..components.server.site import start
 
-    subject = read_subject(source, workload, options)
-    server = start(subject.model, subject.selection, subject.choice, port=port)
+    setup = read_setup(source, workload, options)
+    server = start(setup.model, setup.selection, setup.choice, port=port)
     if "ipykernel" not in sys.modules if wait is None else wait:
         print(f"jitscope is at {server.url}. Press Ctrl-C to go on.")
         webbrowser.open(server.url)

@@ -7,16 +7,16 @@ from typing import TypeVar
 from ..graph import Graph, JitscopeError
 from ..passes import Kind, Pass, PassResult, registry
 
-Rewrite = TypeVar("Rewrite", bound=Callable[[Graph], Graph | PassResult])
+OwnPass = TypeVar("OwnPass", bound=Callable[[Graph], Graph | PassResult])
 
 
-def register_pass(name: str) -> Callable[[Rewrite], Rewrite]:
+def register_pass(name: str) -> Callable[[OwnPass], OwnPass]:
     """Makes a function from graph to graph a pass, which `passes` and `also` can then name.
 
     It may return a `PassResult`, to give its decisions. Its docstring's first line is its summary.
     """
 
-    def register(rewrite: Rewrite) -> Rewrite:
+    def register(rewrite: OwnPass) -> OwnPass:
         def run(graph: Graph, _: object) -> PassResult:
             result = rewrite(graph)
             if not isinstance(result, Graph | PassResult):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..formats import live
 from ..formats.saving import write_arrays, write_graph
+from ..formats.tensorflow import live
 from ..graph import JitscopeError, NDArray
 from .sources import feeds_of
 
@@ -22,14 +22,14 @@ class Recorder:
         if not live.is_function(function):
             raise JitscopeError("Only a tf.function can be recorded. Wrap it in tf.function first.")
         self._function, self._shapes_only, self._max_calls = function, shapes_only, max_calls
-        self._calls: list[live.Call] = []
+        self._calls: list[live.RecordedCall] = []
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         result = self._function(*args, **kwargs)
         if len(self._calls) < self._max_calls:
             call = live.read_call(self._function, *args, **kwargs)
             tensors = list(map(_blanked, call.tensors)) if self._shapes_only else call.tensors
-            self._calls.append(live.Call(call.skeleton, tensors))
+            self._calls.append(live.RecordedCall(call.skeleton, tensors))
         return result
 
     def save(self, folder: str | os.PathLike[str]) -> tuple[Path, Path]:

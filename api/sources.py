@@ -10,7 +10,8 @@ import numpy as np
 import numpy.typing as npt
 
 from .. import formats
-from ..formats import Model, Selection, live
+from ..formats import Model, Selection
+from ..formats.tensorflow import live
 from ..graph import Graph, JitscopeError, NDArray, Program
 from ..passes import PassChoice
 from ..passes.registry import FIXES
@@ -36,7 +37,7 @@ class Options(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Subject:
+class Setup:
     model: Model
     selection: Selection
     choice: PassChoice
@@ -64,7 +65,7 @@ def read_model(source: Source) -> Model:
     )
 
 
-def read_subject(source: Source, workload: Feeds, options: Options) -> Subject:
+def read_setup(source: Source, workload: Feeds, options: Options) -> Setup:
     if unknown := options.keys() - Options.__annotations__:
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
     choice = _choice(source, options)
@@ -88,10 +89,10 @@ def read_subject(source: Source, workload: Feeds, options: Options) -> Subject:
         options.get("steps"),
         options.get("seed", 0),
     )
-    return Subject(read_model(source), selection, choice)
+    return Setup(read_model(source), selection, choice)
 
 
-def feeds_of(names: Sequence[str], calls: Sequence[live.Call]) -> dict[str, NDArray]:
+def feeds_of(names: Sequence[str], calls: Sequence[live.RecordedCall]) -> dict[str, NDArray]:
     return {
         f"{number}/{name}": array
         for number, call in enumerate(calls)

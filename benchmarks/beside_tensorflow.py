@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 CORPUS = ROOT / "tests" / "data" / "corpus"
-BRIDGE = ROOT / "tests" / "reference" / "tensorflow_bridge" / "run_in_tensorflow.py"
+BRIDGE = ROOT / "tools" / "tensorflow_bridge" / "run_in_tensorflow.py"
 CLOCKS = ("wall", "cpu")
 MAXRSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 
@@ -90,7 +90,7 @@ def in_jitscope(case: Path, args: argparse.Namespace) -> Costs:
 
 def run_child(case: Path, pipeline: str, warm_rounds: int) -> None:
     """As on TensorFlow's side, the library and the graph are loaded before the first round."""
-    from jitscope.cli import collect_garbage_rarely
+    from jitscope.commands.group import collect_garbage_rarely
     from jitscope.diagnosis import plan_passes
     from jitscope.formats import Selection, load, make_program, read_feeds
     from jitscope.passes import PassChoice

@@ -46,7 +46,7 @@ def main() -> None:
 def session(dims: str) -> Session:
     program = make_program(load(next(CASE.glob("graph.pb*"))), Selection(["out:0", "hidden:0"]))
     choice = PassChoice("jit-compile", also=["bound-shapes"], settings={"bound-shapes.dims": dims})
-    return Session(program, make_plan(choice), RunOptions(inspect=True, optimize=True))
+    return Session(program, make_plan(choice), RunOptions(inspect=True))
 
 
 def peak_bytes(session: Session, feeds: dict[str, np.ndarray]) -> int:

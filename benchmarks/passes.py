@@ -19,21 +19,21 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from jitscope.analysis.deadness import deadness
+from jitscope.analysis.frames import infer_frames
+from jitscope.analysis.must_be_const import must_be_const
+from jitscope.analysis.shapes import infer_shapes
 from jitscope.formats import load
 from jitscope.graph import Graph
-from jitscope.passes.analysis.frames import infer_frames
-from jitscope.passes.analysis.liveness import liveness
-from jitscope.passes.analysis.must_be_const import must_be_const
-from jitscope.passes.analysis.shapes import infer_shapes
 
-BRIDGE = Path(__file__).resolve().parents[1] / "tests" / "reference" / "tensorflow_bridge"
+BRIDGE = Path(__file__).resolve().parents[1] / "tools" / "tensorflow_bridge"
 GOALS = {"10k": 5, "100k": 1}
 """The most that jitscope may take, in multiples of TensorFlow's time."""
 GROWTH_GOAL = 15
 ANALYSES = {
     "frames": infer_frames,
     "must-be-const": must_be_const,
-    "liveness": liveness,
+    "deadness": deadness,
     "shapes": infer_shapes,
 }
 

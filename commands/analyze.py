@@ -4,12 +4,12 @@ from collections import Counter
 
 import click
 
+from ..analysis.frames import infer_frames
+from ..analysis.must_be_const import must_be_const
+from ..analysis.report import analyze
 from ..formats import load
 from ..graph import Graph
 from ..graph.wording import counted
-from ..passes.analysis.frames import infer_frames
-from ..passes.analysis.must_be_const import must_be_const
-from ..passes.analysis.report import analyze
 from . import flags
 from .terminal import print_json, say, say_remarks, say_some
 

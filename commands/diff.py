@@ -6,7 +6,7 @@ from ..formats import load
 from ..graph import Graph
 from ..graph.text import format_node
 from ..graph.wording import counted
-from ..view.diff import GraphDiff, body_or_nothing, diff_graphs
+from ..view.diff.comparison import GraphDiff, body_or_nothing, diff_graphs
 from . import flags
 from .terminal import print_json, say, say_some
 

@@ -9,11 +9,11 @@ from ..diagnosis import exported, save, split_for_step
 from ..diagnosis.export import export_notes, is_saved_model_path
 from ..diagnosis.proof import Verification, verify
 from ..formats import Model, Selection
-from ..formats.saved_models import servable
+from ..formats.saved_model.writing import servable
 from ..graph import Graph, JitscopeError, Program, Workload
 from ..passes import Plan
 from ..passes.registry import ORIGINALS, REWRITES
-from ..passes.space_to_batch import PASS as SPACE_TO_BATCH
+from ..passes.xla.space_to_batch import PASS as SPACE_TO_BATCH
 
 
 @dataclass(frozen=True)

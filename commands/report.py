@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..diagnosis.dossier import gather
+from ..diagnosis.report_data import gather
 from ..formats import load, make_program
 from ..formats.saving import check_destination, write_file
 from ..runtime.results import Policy, RunOptions
@@ -27,11 +27,11 @@ def command(
     model = load(request.source)
     program, options = make_program(model, request.selection), RunOptions(policy, device)
     with progress(len(program.workload)) as advance:
-        dossier = gather(program, request.choice, options, lambda run, n, _: advance(run, n + 1))
-    content = render_report(model.name, dossier).encode(errors="backslashreplace")
+        data = gather(program, request.choice, options, lambda run, n, _: advance(run, n + 1))
+    content = render_report(model.name, data).encode(errors="backslashreplace")
     write_file(output, content)
     if as_json:
-        print_json({"output": str(output), "bytes": len(content), "warnings": dossier.errors})
+        print_json({"output": str(output), "bytes": len(content), "warnings": data.errors})
     else:
-        say_remarks((), dossier.errors)
+        say_remarks((), data.errors)
         say(f"Wrote {output} ({len(content) / 1e6:.1f} MB).", bold=True)

@@ -84,9 +84,9 @@ def _show(result: RunResult) -> None:
     ]
     print_table((">step", ">compiled", ">fell back", ">compile", ">run", "why"), rows)
     counts = f"{counted(result.compilations, 'compilation')} in {counted(len(rows), 'step')}"
-    times = f"{milliseconds(result.compile_s)} compiling, {milliseconds(result.run_s)} running"
     say()
-    say(f"{counts} on {result.device}: {times}.", bold=True)
+    say(f"{counts} on {result.device}, which took {milliseconds(result.total_s)}.", bold=True)
+    say("; ".join(f"{title}: {milliseconds(seconds)}" for title, seconds in result.times.items()))
     if result.fallbacks:
         say(f"{counted(result.fallbacks, 'call')} ran without XLA.")
 

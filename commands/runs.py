@@ -6,6 +6,8 @@ from typing import Any
 from ..graph.wording import listed
 from ..runtime.results import Cause, RunResult
 
+_TIMES = ("compile_s", "run_s", "xla_s", "cluster_s", "host_s")
+
 
 def run_as_json(result: RunResult) -> dict[str, Any]:
     steps = [
@@ -13,8 +15,7 @@ def run_as_json(result: RunResult) -> dict[str, Any]:
             "compilations": step.compilations,
             "fallbacks": step.fallbacks,
             "causes": [dataclasses.asdict(item.cause) for item in step.compiled],
-            "compile_s": step.compile_s,
-            "run_s": step.run_s,
+            **{name: getattr(step, name) for name in _TIMES},
             "padding_share": step.padding_share,
         }
         for step in result.steps
@@ -24,9 +25,7 @@ def run_as_json(result: RunResult) -> dict[str, Any]:
         "compilations": result.compilations,
         "other_compilations": result.other_compilations,
         "fallbacks": result.fallbacks,
-        "compile_s": result.compile_s,
-        "run_s": result.run_s,
-        "total_s": result.total_s,
+        **{name: getattr(result, name) for name in (*_TIMES, "jitscope_s", "total_s")},
         "compiled_ops": dict(result.compiled_ops),
         "warnings": list(result.warnings),
         "steps": steps,

@@ -29,8 +29,8 @@ def command(
     device: str | None,
 ) -> None:
     """Serve the page, on GRAPH or a demo. This is the default."""
-    from ..components.runs import runs
-    from ..components.server import serve
+    from ..components.jobs.runs import runs
+    from ..components.server.site import serve
 
     runs.device = device
     source = request.source or None

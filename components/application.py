@@ -6,12 +6,12 @@ from dash import Dash, html
 from dash.development.base_component import Component
 
 from . import ASSETS
-from .errors import error_banner, show_error
-from .panel import Place
 from .panels import PANELS
 from .panels.opening import OPENS_PATHS
-from .tabs import tabs
-from .view_state import canvas_slot, connect_view, view_stores
+from .widgets.errors import error_banner, show_error
+from .widgets.panel import Place
+from .widgets.tabs import tabs
+from .widgets.view_state import canvas_slot, connect_view, view_stores
 
 _THEME = {
     "fontFamily": "var(--font)",

@@ -1,11 +1,11 @@
 """What recompiles and why, with advice, and the plan that fixes it."""
 
 from .export import exported, save, split_for_step
-from .findings import Advice, Finding, Verdict
 from .planner import plan_passes, plan_with_notes
 from .proof import Difference, Measurement, Proof, compare, prove
 from .stages import all_stages, final_graph
-from .verdict import explain
+from .verdict.explaining import explain
+from .verdict.findings import Advice, Finding, Verdict
 
 __all__ = [
     "Advice",

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from ..graph import Graph, Program
 from ..passes import Plan, run_graph_passes
-from ..passes.space_to_batch import PASS
-from ..passes.space_to_batch.records import split_convolutions
+from ..passes.xla.space_to_batch import PASS
+from ..passes.xla.space_to_batch.records import split_convolutions
 from ..runtime import RunOptions, Session, compile_time_stages
-from .proof import Difference, OnStep, Reference
+from .proof import Difference, OnNamedStep, Reference
 
 PLAIN = 1
 """The number of splits that stands for the graph without the pass."""
@@ -61,7 +61,7 @@ def sweep(
     program: Program,
     plan: Plan,
     splits: Sequence[int],
-    on_step: OnStep = lambda *_: None,
+    on_step: OnNamedStep = lambda *_: None,
     seconds: float = 2.0,
     inspect: bool = False,
     clock: Callable[[], float] = time.perf_counter,
@@ -72,8 +72,7 @@ def sweep(
     The rounds take turns, so that a busy moment of the machine falls on all of them alike.
     """
     graph = [program.graph, *(stage.after for stage in run_graph_passes(program.graph, plan))][-1]
-    # A small plain cluster would be compiled with less effort, which would flatter the pass.
-    options = RunOptions(device=device, inspect=inspect, optimize=True)
+    options = RunOptions(device=device, inspect=inspect)
     plans = {count: _with_splits(plan, count) for count in (PLAIN, *splits)}
     sessions = {count: Session(program, each, options, graph) for count, each in plans.items()}
     cold = {n: session.run(functools.partial(on_step, str(n))) for n, session in sessions.items()}

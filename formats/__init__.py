@@ -1,11 +1,17 @@
 """Readers and writers."""
 
-from .feeds import read_feeds
-from .graphdef import from_graphdef
 from .loading import load
 from .model import Model, Signature
-from .programs import Selection, make_program, needed_inputs, opening_graph, require_workload
-from .serializing import to_graphdef
+from .tensorflow.graphdef import from_graphdef
+from .tensorflow.serializing import to_graphdef
+from .workloads.feeds import read_feeds
+from .workloads.programs import (
+    Selection,
+    make_program,
+    needed_inputs,
+    opening_graph,
+    require_workload,
+)
 
 __all__ = [
     "Model",

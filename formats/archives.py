@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ..graph import JitscopeError, limits
+from .detect import KERAS, PYTORCH, WORKLOAD
 from .files import DamagedError, FileError, blaming
-from .recognition import KERAS, PYTORCH, WORKLOAD
 
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 _ENCRYPTED = 0x1

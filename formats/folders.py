@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ..graph import limits
 from ..graph.wording import listed
-from .checkpoints import latest_prefix
-from .dumps import find_runs
+from .detect import WHAT_OPENS
 from .files import GRAPH_SUFFIXES, FileError, child, children
-from .recognition import WHAT_OPENS
+from .saved_model.checkpoints import latest_prefix
+from .tensorflow.dumps import find_runs
 
 DEMO_FILE = "demo.toml"
 _NOT_GRAPHS = ("fingerprint.pb", "keras_metadata.pb")

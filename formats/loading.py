@@ -1,15 +1,17 @@
 """Opens a file, a folder or a zip as a `Model`."""
 
 import contextlib
+import dataclasses
 import gc
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from ..graph import JitscopeError
-from . import recognition
+from ..graph.text import parse
+from . import detect
 from .archives import refuse_foreign_zip, unpacked
-from .demos import find_demo, read_demo
-from .events import is_event_file, read_events
+from .demos.catalog import Demo, find_demo, read_demo
+from .demos.lessons import read_lesson
 from .files import (
     COPY_AGAIN,
     HEAD_BYTES,
@@ -21,11 +23,14 @@ from .files import (
     read_bytes,
     read_text,
 )
-from .graphdef import from_graphdef
-from .meta_graphs import checkpoint_beside, read_meta_graph, read_saved_model
+from .folders import DEMO_FILE, event_files, find_source
 from .model import DEMO_PREFIX, Model
-from .restoring import restore
-from .weights import without_weights
+from .saved_model.meta_graphs import checkpoint_beside, read_meta_graph, read_saved_model
+from .saved_model.restoring import restore
+from .tensorflow.dumps import find_runs, read_dump
+from .tensorflow.events import is_event_file, read_events
+from .tensorflow.graphdef import from_graphdef
+from .tensorflow.weights import without_weights
 
 _Tags = Collection[str] | None
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
@@ -35,7 +40,7 @@ def load(source: str | Path) -> Model:
     """Opens a path or `demo:NAME`. `PATH#TAG,TAG` is a SavedModel's graph."""
     text = str(source)
     if text.startswith(DEMO_PREFIX):
-        return find_demo(text.removeprefix(DEMO_PREFIX)).load()
+        return _load_demo(find_demo(text.removeprefix(DEMO_PREFIX)))
     if not text.strip() or "\0" in text:
         raise JitscopeError("That is not a path. Name a file, a folder or demo:NAME.")
     with _collector_paused(), blaming(Path(text)):
@@ -44,6 +49,19 @@ def load(source: str | Path) -> Model:
     if tags is not None and set(tags) != set(model.tags):
         raise FileError.about(path, "is not a SavedModel, so it has no tags. Leave them out.")
     return model
+
+
+def _load_demo(demo: Demo) -> Model:
+    graph, lesson = demo.folder / demo.graph, demo.folder / "lesson.toml"
+    if graph.resolve().parent != demo.folder.resolve() or not graph.is_file():
+        raise JitscopeError(f"The demo '{demo.name}' has no file '{demo.graph}' of its own.")
+    return dataclasses.replace(
+        load(graph),
+        name=DEMO_PREFIX + demo.name,
+        inputs=tuple(demo.inputs),
+        steps=demo.steps,
+        lesson=read_lesson(lesson) if lesson.exists() else (),
+    )
 
 
 def _split_tags(text: str) -> tuple[Path, _Tags]:
@@ -73,13 +91,10 @@ def _graph_for(path: Path) -> Path:
 
 
 def _read_folder(folder: Path, tags: _Tags, in_zip: bool = False) -> Model:
-    from .dumps import find_runs, read_dump
-    from .folders import DEMO_FILE, event_files, find_source
-
     with blaming(folder):
         source = find_source(folder)
         if source.name == DEMO_FILE:
-            return read_demo(source.parent).load()
+            return _load_demo(read_demo(source.parent))
         if not source.is_dir():
             return _read_file(source, tags, in_zip)
         files = [path for path in children(source) if path.is_file()]
@@ -95,11 +110,11 @@ def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model:
             return read_events(path, [path])
         if head.startswith(_ZIP_MAGIC):
             return _read_zip(path, tags, in_zip)
-        recognition.refuse_foreign(path, head)
-        if recognition.is_text(head):
+        detect.refuse_foreign(path, head)
+        if detect.is_text(head):
             return _read_text(path, tags)
         content, weights = without_weights(read_bytes(path))
-        parsed = recognition.parse_binary(path, content)
+        parsed = detect.parse_binary(path, content)
         del content
         return _read_message(path, parsed.kind, parsed, tags, weights)
 
@@ -113,15 +128,13 @@ def _read_zip(path: Path, tags: _Tags, in_zip: bool) -> Model:
 
 
 def _read_text(path: Path, tags: _Tags) -> Model:
-    from ..graph.text import parse
-
     text = read_text(path)
-    if parsed := recognition.parse_text(path, text):
+    if parsed := detect.parse_text(path, text):
         model = _read_message(path, f"{parsed.kind} text", parsed, tags)
-    elif recognition.is_text_form(path, text):
+    elif detect.is_text_form(path, text):
         model = Model(path.name, "text form", parse(text))
     elif text.strip():
-        raise recognition.no_graph(path, f"is text, but not a graph. {recognition.WHAT_OPENS}")
+        raise detect.no_graph(path, f"is text, but not a graph. {detect.WHAT_OPENS}")
     else:
         raise FileError.about(path, f"is empty. {COPY_AGAIN}")
     if not model.graph.nodes and not model.graph.functions:
@@ -132,7 +145,7 @@ def _read_text(path: Path, tags: _Tags) -> Model:
 def _read_message(
     path: Path,
     label: str,
-    parsed: recognition.Parsed,
+    parsed: detect.Parsed,
     tags: _Tags,
     weights: Mapping[int, bytes] = {},
 ) -> Model:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from ..graph import Graph, NDArray, TensorRef
-from .lessons import LessonStep
-from .packages import Package
+from .demos.lessons import LessonStep
+from .saved_model.packages import Package
 
 DEMO_PREFIX = "demo:"
 SAVED_VALUE = "_jitscope_value"

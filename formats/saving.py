@@ -13,8 +13,8 @@ from google.protobuf import text_format
 from ..graph import Graph, JitscopeError, NDArray
 from ..graph.text import to_text
 from .files import GRAPH_SUFFIXES
-from .framing import Chunks
-from .serializing import graph_chunks, to_graphdef
+from .tensorflow.serializing import graph_chunks, to_graphdef
+from .tensorflow.wire import Chunks
 
 
 def graph_bytes(graph: Graph, suffix: str = ".pb") -> bytes:
@@ -61,9 +61,13 @@ def replacing(path: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(".partial", f".{path.name}.", path.parent) as scratch:
             partial, previous = Path(scratch, "new"), Path(scratch, "previous")
             yield partial
-            if partial.is_dir() and path.is_dir():
-                path.rename(previous)
-            partial.replace(path)
+            try:
+                if partial.is_dir() and path.is_dir():
+                    path.rename(previous)
+                partial.replace(path)
+            finally:
+                if previous.exists() and not path.exists():  # Interrupted between the two.
+                    previous.rename(path)
     except OSError as error:
         raise JitscopeError(
             f"Cannot write {path}: {error.strerror}. Choose another path."

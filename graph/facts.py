@@ -74,7 +74,7 @@ def op_facts(op: str) -> OpFacts | None:
     """None for an op that TensorFlow does not register."""
     if op not in _table():
         return None
-    row = json.loads(_table()[op])
+    row = _table()[op]
     attrs = row.get("attrs", {})
     return OpFacts(
         name=op,
@@ -102,10 +102,8 @@ def op_facts(op: str) -> OpFacts | None:
 
 
 @functools.cache
-def _table() -> dict[str, str]:
-    """Each row stays text, which takes an eighth of the room, since a graph uses few of them."""
-    rows = json.loads(resources.files(__package__).joinpath("op_facts.json").read_bytes())
-    return {op: json.dumps(row) for op, row in rows.items()}
+def _table() -> Any:
+    return json.loads(resources.files(__package__).joinpath("op_facts.json").read_bytes())
 
 
 def _arg(row: dict[str, Any]) -> ArgFacts:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,8 +13,8 @@ from .attributes import ORDER_UNKNOWN, AttrValue
 from .dtypes import DType
 from .errors import JitscopeError
 from .facts import MERGE_OPS, NEXT_ITERATION_OPS
-from .node import Edge, Node, TensorRef
-from .readers import Readers
+from .node import CONTROL, Edge, Node, TensorRef
+from .ordering import topological_order
 from .tensors import Constant
 
 PRODUCER = 2474
@@ -88,7 +87,7 @@ class Graph:
 
     def consumers(self, name: str) -> Sequence[Edge]:
         """The data and control edges that leave a node, in the file order of their targets."""
-        return self.original._readers.of(name)
+        return self.original._readers.get(name, [])
 
     def constant(self, ref: TensorRef) -> Constant | None:
         """The tensor's value, if it comes straight from a `Const`."""
@@ -97,7 +96,7 @@ class Graph:
         return value if isinstance(value, Constant) else None
 
     def is_back_edge(self, source: str, target: str) -> bool:
-        return self[source].op in NEXT_ITERATION_OPS and self[target].op in MERGE_OPS
+        return self.nodes[target].op in MERGE_OPS and self[source].op in NEXT_ITERATION_OPS
 
     def function(self, name: str) -> Function:
         if name not in self.functions:
@@ -141,26 +140,14 @@ class Graph:
         """
         if self.original is not self:
             return tuple(self.nodes[node.name] for node in self.original.order)
-        nodes = list(self)
-        position = {node.name: index for index, node in enumerate(nodes)}
-        followers: list[list[int]] = [[] for _ in nodes]
-        waiting = [0] * len(nodes)
-        for index, node in enumerate(nodes):
-            is_merge = node.op in MERGE_OPS
-            for source in map(position.get, node.sources):
-                if source is not None and not (is_merge and nodes[source].op in NEXT_ITERATION_OPS):
-                    followers[source].append(index)
-                    waiting[index] += 1
-        ready = [index for index, count in enumerate(waiting) if not count]
-        ordered = []
-        while ready:
-            index = heapq.heappop(ready)
-            ordered.append(nodes[index])
-            for follower in followers[index]:
-                waiting[follower] -= 1
-                if not waiting[follower]:
-                    heapq.heappush(ready, follower)
-        return tuple(ordered)
+        nodes = self.nodes
+        needs = {
+            node.name: [
+                s for s in node.sources if s in nodes and not self.is_back_edge(s, node.name)
+            ]
+            for node in self
+        }
+        return tuple(nodes[name] for name in topological_order(needs))
 
     def replace(self, **fields: Any) -> Graph:
         graph = dataclasses.replace(self, **fields)
@@ -214,8 +201,14 @@ class Graph:
         return {}
 
     @functools.cached_property
-    def _readers(self) -> Readers:
-        return Readers(self)
+    def _readers(self) -> dict[str, list[Edge]]:
+        edges = defaultdict(list)
+        for node in self:
+            for slot, (source, port) in enumerate(node.inputs):
+                edges[source].append(Edge(source, port, node.name, slot))
+            for source in node.controls:
+                edges[source].append(Edge(source, CONTROL, node.name, CONTROL))
+        return edges
 
 
 @dataclass(frozen=True, eq=False)

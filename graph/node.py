@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -48,6 +48,30 @@ class Edge(NamedTuple):
         return self.slot == CONTROL
 
 
+class SourceLine(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Origin(NamedTuple):
+    """Where a node came from."""
+
+    source: SourceLine | None = None
+    """The line of the user's own code that made it."""
+    nodes: tuple[str, ...] = ()
+    """The nodes of the loaded graph or its functions that it was made from; none for such a one."""
+
+    @staticmethod
+    def of(parents: Sequence[Node]) -> Origin:
+        """The origin of a node that is made from these, the most telling first."""
+        source = next((node.origin.source for node in parents if node.origin.source), None)
+        names = (name for node in parents for name in node.origin.nodes or (node.name,))
+        return Origin(source, tuple(dict.fromkeys(names)))
+
+
 @dataclass(frozen=True, slots=True)
 class Node:
     name: str
@@ -58,7 +82,8 @@ class Node:
     """Only those that were set. `attr` and `get` add the op's defaults."""
     device: str = ""
     unread: bytes = field(default=b"", compare=False, repr=False)
-    """The other fields of its `NodeDef`, such as debug information. An edit drops them."""
+    """The other fields of its `NodeDef`, such as its full type. An edit drops them."""
+    origin: Origin = field(default=Origin(), compare=False, repr=False)
 
     @property
     def facts(self) -> OpFacts | None:
@@ -114,7 +139,9 @@ class Node:
         merged = {**self.attrs, **attrs}
         for name in without:
             merged.pop(name, None)
-        return Node(self.name, self.op, self.inputs, self.controls, merged, self.device)
+        return Node(
+            self.name, self.op, self.inputs, self.controls, merged, self.device, b"", self.origin
+        )
 
     def with_cluster(self, cluster: str | None) -> Node:
         if cluster is None:

@@ -3,18 +3,22 @@
 import importlib
 import pkgutil
 
-from .context import Array, Known, NodeContext, OpContext
-from .registry import EVALUATIONS, SHAPE_RULES, evaluate, infer
+from .core import AbstractValue, Array, NodeContext, OpContext, Trait
+from .core.registry import EVALUATIONS, SHAPE_RULES, evaluate, infer
+from .core.traits import has_trait, ops_with
 
 __all__ = [
     "EVALUATIONS",
     "SHAPE_RULES",
+    "AbstractValue",
     "Array",
-    "Known",
     "NodeContext",
     "OpContext",
+    "Trait",
     "evaluate",
+    "has_trait",
     "infer",
+    "ops_with",
 ]
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):

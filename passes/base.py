@@ -28,6 +28,10 @@ class Decision:
     """The function whose body holds those nodes; None at the top level."""
 
 
+class Declined(Exception):
+    """Why a node is left as it is. A rewrite raises it, and its pass makes a `Decision` of it."""
+
+
 @dataclass(frozen=True, slots=True)
 class Fold:
     """Nodes that a pass added as one idea, which the canvas shows as one card."""

@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..formats.demos import Demo, find_demo
+from ..formats.demos.catalog import Demo, find_demo
 from ..formats.model import DEMO_PREFIX
 from ..graph import Graph, JitscopeError
 from ..graph.cancelling import stop_if_cancelled
 from .base import Kind, Pass, PassResult, Stage
-from .checks import require_no_new_problems
 from .options import read_options
+from .origins import with_origins
 from .registry import COMPILE_TIME, PIPELINES, find_pass
+from .verify import require_no_new_problems
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,7 @@ def run_pass(step: Pass, graph: Graph, options: object, cluster: str | None = No
     stop_if_cancelled()
     result = step.run(graph, options)
     if result.graph is not graph:
+        result = dataclasses.replace(result, graph=with_origins(graph, result))
         require_no_new_problems(step.name, graph, result.graph)
     return Stage(step.name, step.kind, step.summary, graph, result, cluster)
 

@@ -1,13 +1,16 @@
 """What a run is asked to do, and what it reports. Plain data, so it can leave a worker."""
 
+import functools
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from ..graph import DType, NDArray, TensorRef, TensorType
+from ..graph import NDArray
+from .events import Action, CallEvent, CompileCost, Entry
 
 Policy: TypeAlias = Literal["strict", "lazy"]
-Action: TypeAlias = Literal["compile", "hit", "fallback", "megamorphic"]
+ChangeKind: TypeAlias = Literal["dtype", "shape", "value"]
 
 MAX_ITERATIONS = 250_000
 
@@ -19,26 +22,8 @@ class RunOptions:
     """`cpu`, `gpu`, `tpu` or one of them with a number, such as `gpu:1`. None picks the best."""
     inspect: bool = False
     """Also keep each compilation's HLO text, FLOPs and memory, which takes time."""
-    optimize: bool = False
-    """Optimise the machine code of tiny clusters too, so that any two run times compare."""
     max_iterations: int = MAX_ITERATIONS
     """How often one loop on the host may go round before it is taken to be endless."""
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """One argument of a signature."""
-
-    tensor: TensorRef
-    """The tensor that enters the cluster."""
-    dtype: DType
-    shape: tuple[int, ...]
-    value: NDArray | None = None
-    """Only for an argument that must be constant."""
-
-    @property
-    def type(self) -> TensorType:
-        return TensorType(self.dtype, self.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,16 +38,16 @@ class Change:
 
     tensor: str
     """The tensor that enters the cluster."""
-    kind: Literal["shape", "value", "dtype"]
+    kind: ChangeKind
     before: str
     after: str
-    inputs: tuple[str, ...]
+    inputs: tuple[str, ...] = ()
     """The placeholders behind it whose feeds vary."""
-    path: tuple[str, ...]
+    path: tuple[str, ...] = ()
     """From the first of those, or else from the loop counter or random op, to `consumer`."""
-    consumer: str
+    consumer: str = ""
     """The node that needs the value, or that first reads the tensor."""
-    operand: str
+    operand: str = ""
     data_dependent: bool = False
     """Its size comes from an op such as `Where` or `Unique`, and not from a feed's shape."""
     movers: tuple[str, ...] = ()
@@ -81,16 +66,12 @@ class Cause:
 
 
 @dataclass(frozen=True)
-class Compilation:
-    """In a prediction, only the cause and the signature are filled in."""
+class Compilation(CompileCost):
+    """One compilation: why it happened, for which signature, and what it cost."""
 
     cause: Cause
     signature: tuple[str, ...]
     """One line an argument, such as `begin: i32[2] = [3, 0]`."""
-    seconds: float = 0.0
-    flops: float | None = None
-    memory_bytes: int | None = None
-    hlo: str | None = None
 
 
 @dataclass(frozen=True)
@@ -101,21 +82,45 @@ class ClusterStep:
     compile_s: float = 0.0
     run_s: float = 0.0
 
+    @property
+    def calls(self) -> int:
+        return sum(self.actions.values())
+
 
 @dataclass(frozen=True)
 class StepResult:
+    """What one step did, as worked out from its events."""
+
     clusters: Mapping[str, ClusterStep]
     compiled: tuple[Compilation, ...]
     missed: tuple[Cause, ...] = ()
     """Why each call that fell back missed the cache."""
-    compile_s: float = 0.0
-    run_s: float = 0.0
+    host_s: float = 0.0
+    """The time of the nodes that ran on the host, clusters that fell back included."""
     padding_share: float | None = None
     """The part of the compiled work that went on padding, if anything was bounded."""
 
     @property
     def compilations(self) -> int:
         return len(self.compiled)
+
+    @property
+    def compile_s(self) -> float:
+        """XLA's time, and that of the compile-time passes and the tracing that lead to it."""
+        return sum(item.seconds for item in self.compiled)
+
+    @property
+    def xla_s(self) -> float:
+        return sum(item.xla_s for item in self.compiled)
+
+    @property
+    def cluster_s(self) -> float:
+        """The time of the calls of compiled code."""
+        return sum(cluster.run_s for cluster in self.clusters.values())
+
+    @property
+    def run_s(self) -> float:
+        return self.cluster_s + self.host_s
 
     @property
     def fallbacks(self) -> int:
@@ -132,11 +137,21 @@ class RunResult:
     """Keyed `<step>/<output name>`. Empty in a prediction."""
     other_compilations: int = 0
     total_s: float = 0.0
-    """The passes and all steps."""
+    """The passes and all steps: the sum of `xla_s`, `jitscope_s`, `cluster_s` and `host_s`."""
     compiled_ops: Mapping[str, int] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
-    signatures: Mapping[str, tuple[SignatureUse, ...]] = field(default_factory=dict)
-    """By cluster: the distinct signatures, in the order in which they first came."""
+    events: tuple[CallEvent, ...] = field(default=(), repr=False)
+    """The log of every cluster call, in order."""
+
+    @functools.cached_property
+    def signatures(self) -> Mapping[str, list[SignatureUse]]:
+        """By cluster: the distinct signatures, in the order in which they first came."""
+        uses: dict[str, list[SignatureUse]] = {}
+        for (cluster, entries), calls in Counter(
+            (e.cluster, e.signature) for e in self.events
+        ).items():
+            uses.setdefault(cluster, []).append(SignatureUse(entries, calls))
+        return uses
 
     @property
     def compilations(self) -> int:
@@ -151,5 +166,32 @@ class RunResult:
         return sum(step.compile_s for step in self.steps)
 
     @property
+    def xla_s(self) -> float:
+        return sum(step.xla_s for step in self.steps)
+
+    @property
+    def cluster_s(self) -> float:
+        return sum(step.cluster_s for step in self.steps)
+
+    @property
+    def host_s(self) -> float:
+        return sum(step.host_s for step in self.steps)
+
+    @property
     def run_s(self) -> float:
-        return sum(step.run_s for step in self.steps)
+        return self.cluster_s + self.host_s
+
+    @property
+    def jitscope_s(self) -> float:
+        """jitscope's own work: planning, passes, tracing, scheduling and finding causes."""
+        return self.total_s - self.xla_s - self.run_s
+
+    @property
+    def times(self) -> dict[str, float]:
+        """The four parts of `total_s`, under the titles that people see."""
+        return {
+            "XLA compiling": self.xla_s,
+            "jitscope's own work": self.jitscope_s,
+            "Clusters running": self.cluster_s,
+            "Host running": self.host_s,
+        }

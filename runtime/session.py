@@ -3,30 +3,34 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
 from ..graph import Graph, JitscopeError, NDArray, Program, TensorRef
 from ..graph.facts import CALL_OPS
-from ..ops.state import Variable, Variables
-from ..passes.analysis.calls import reachable_functions
+from ..graph.functions import reachable_functions
+from ..ops import Trait, has_trait
+from ..ops.core.state import Variable, Variables
 from ..passes.base import Stage
+from ..passes.compile_time import run_compile_time_passes
 from ..passes.plan import Plan, run_graph_passes
-from ..passes.prune import prune
-from .admission import require_feeds, require_runnable
-from .backends import DryBackend, JaxBackend, stages_of
-from .bodies import plan_for_bodies
-from .deferred import DeferringHost
-from .dispatch import Dispatcher, Site
-from .executor import Executor
-from .host import Host, Value
+from ..passes.tensorflow.prune import prune
+from .attribution import Attributor
+from .causes import LogReader
+from .executor.bodies import plan_for_bodies
+from .executor.host import Host, Value
+from .executor.interpreter import Executor
+from .executor.lazy_host import LazyHost
+from .jit.backends import DryBackend, JaxBackend
+from .jit.dispatch import Dispatcher
+from .jit.signatures import as_known
+from .preflight import require_feeds, require_runnable
 from .results import Policy, RunOptions, RunResult, StepResult
 
 OnStep = Callable[[int, StepResult], None]
 
 _NO_PASSES = Plan("uncompiled", (), ())
-_XLA_ONLY_OPS = ("XlaSetBound", "XlaSetDynamicDimensionSize", "XlaRemoveDynamicDimensionSize")
 _LISTED = 3
 
 
@@ -51,25 +55,32 @@ class Session:
         self._program, self._dry = program, dry
         self._graph, stages = _prepared(program, plan, graph)
         self._plan = plan
-        self._host = host or (DeferringHost if dry else Host)(Variables(program.variables))
+        self._host = host or (LazyHost if dry else Host)(Variables(program.variables))
         self._backend = DryBackend(plan) if dry else JaxBackend(plan, options, self._host)
         if isinstance(self._backend, JaxBackend) and (options.device or self._may_compile):
             loading = time.perf_counter()
-            self._backend.start()  # Now, so that loading JAX is no part of any time.
+            self._backend.start()  # Now, so that warming up is no part of any time.
             self._started += time.perf_counter() - loading
-        self._dispatcher = Dispatcher(
-            self._graph, stages, plan, options.policy, program.workload, self._host, self._backend
+        self._dispatcher = calls = Dispatcher(
+            self._graph, stages, plan, options.policy, self._host, self._backend
         )
-        self._executor = Executor(self._host, self._dispatcher, None, options.max_iterations)
+        self._executor = Executor(self._host, calls, None, options.max_iterations)
+        self._feeds: dict[int, Mapping[str, NDArray]] = {}
+        self._reader = LogReader(
+            Attributor(self._graph, calls.bodies, calls.clusters, self._feeds, program.workload)
+        )
 
     def step(self, feeds: Mapping[str, NDArray]) -> tuple[list[NDArray], StepResult]:
         """The program's outputs for one set of feeds, and what its clusters did."""
-        started = time.perf_counter()
-        self._dispatcher.begin(feeds)
-        values = self._executor.run(self._dispatcher.graph, feeds)
+        calls, host = self._dispatcher, self._host
+        calls.step, logged = len(self._feeds), len(calls.log)
+        self._feeds[calls.step] = feeds
+        started = time.perf_counter() - host.preparing_s
+        values = self._executor.run(calls.graph, feeds)
         fetches = zip(self._program.graph.outputs, values, strict=True)
         outputs = [] if self._dry else [self._fetched(ref, value) for ref, value in fetches]
-        return outputs, self._dispatcher.report(time.perf_counter() - started)
+        seconds, events = time.perf_counter() - host.preparing_s - started, calls.log[logged:]
+        return outputs, self._reader.step(events, seconds - sum(event.seconds for event in events))
 
     def run(self, on_step: OnStep | None = None) -> RunResult:
         """Takes every step of the program's workload."""
@@ -83,21 +94,24 @@ class Session:
             steps.append(result)
             if on_step:
                 on_step(index, result)
+        compiler = self._backend.compiler
         return RunResult(
-            self._backend.device,
+            compiler.device_name if compiler else "cpu",
             tuple(steps),
             outputs,
-            self._backend.other_compilations,
+            compiler.other_compilations if compiler else 0,
             time.perf_counter() - self._started,
             self._backend.compiled_ops,
             tuple(dict.fromkeys(self._all_warnings())),
-            {site.cluster.name: site.uses for site in self.sites},
+            tuple(self._dispatcher.log),
         )
 
-    @property
-    def sites(self) -> Sequence[Site]:
-        """The clusters that have been called, in the order of their first calls."""
-        return self._dispatcher.sites
+    def compile_time_stages(self) -> Iterator[Stage]:
+        """The compile-time passes on each cluster that has been called, for its first signature."""
+        for state in (state for state in self._dispatcher.states if state.signatures):
+            cluster = self._dispatcher.clusters[state.cluster.name]
+            signature = as_known(next(iter(state.signatures.values())))
+            yield from run_compile_time_passes(cluster, signature, self._plan)
 
     @property
     def _may_compile(self) -> bool:
@@ -126,9 +140,9 @@ class Session:
         if all(step.name != "cluster-all" for step in self._plan.graph_passes):
             yield from _xla_only_warnings(self._graph)
         yield from (*self._dispatcher.warnings, *self._backend.warnings)
-        for site in self.sites:
-            if refusal := site.cache.refusal:
-                yield f"{site.cluster.name} cannot be compiled, so it runs without XLA. {refusal}"
+        for state in self._dispatcher.states:
+            if refusal := state.cache.refusal:
+                yield f"{state.cluster.name} cannot be compiled, so it runs without XLA. {refusal}"
         if seeded := self._host.variables.seeded:
             names = ", ".join(map(repr, seeded[:_LISTED]))
             more = f" and {len(seeded) - _LISTED} more" if len(seeded) > _LISTED else ""
@@ -183,8 +197,7 @@ def compile_time_stages(
         session.step(feeds)
     except JitscopeError as error:
         failure = error
-    for site in session.sites:
-        yield from stages_of(site.first, plan) if site.first else ()
+    yield from session.compile_time_stages()
     if failure:
         raise failure
 
@@ -209,7 +222,7 @@ def _xla_only_warnings(graph: Graph) -> Iterator[str]:
     """TensorFlow looks for an ordinary kernel before it clusters, so a cluster does not help."""
     called = [node for name in reachable_functions(graph, graph) for node in graph.body(name)]
     for node in (*graph, *called):
-        if node.op in _XLA_ONLY_OPS:
+        if has_trait(node.op, Trait.XLA_ONLY):
             yield (
                 f"Node '{node.name}' ({node.op}) has no kernel outside XLA, so TensorFlow would "
                 "fail here. Use jit_compile=True."

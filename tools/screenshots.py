@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-from jitscope.components.documents import documents
-from jitscope.components.server import Server
+from jitscope.components.documents.document import documents
+from jitscope.components.server.site import Server
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 _CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")

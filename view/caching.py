@@ -7,7 +7,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from cachetools import LRUCache
 
-from .union import Union
+from .diff.union import Union
 
 S = TypeVar("S")
 P = ParamSpec("P")

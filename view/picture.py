@@ -8,17 +8,17 @@ from typing import Literal
 
 from ..graph import Graph
 from ..passes import Stage
-from .cards import classes, draw_box, draw_card
-from .drawing import Drawing, lay_out
-from .edges import draw_edges, draw_shortcuts
-from .excerpt import excerpt
-from .groups import Hierarchy, hierarchy
-from .marks import Marks
-from .markup import element, number
-from .outline import open_groups
+from .diff.union import unite
+from .scene.drawing import Drawing, lay_out
+from .scene.excerpt import excerpt
+from .scene.groups import Hierarchy, hierarchy
+from .scene.outline import open_groups
+from .scene.subject import Subject
 from .state import Mode, ViewState
-from .subject import Subject
-from .union import unite
+from .svg.cards import classes, draw_box, draw_card
+from .svg.edges import draw_edges, draw_shortcuts
+from .svg.marks import Marks
+from .svg.markup import element, number
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _MOST_REVEALED = 400

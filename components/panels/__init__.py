@@ -2,7 +2,7 @@
 
 import importlib
 
-from ..panel import Panel
+from ..widgets.panel import Panel
 
 _MODULES = (
     "opening",

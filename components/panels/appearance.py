@@ -4,8 +4,8 @@ import dash_mantine_components as dmc
 from dash import html
 from dash.development.base_component import Component
 
-from ..panel import Panel, Place
-from ..widgets import icon, icon_button, on_key
+from ..widgets.elements import icon, icon_button, on_key
+from ..widgets.panel import Panel, Place
 
 
 def layout() -> Component:

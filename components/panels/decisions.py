@@ -9,14 +9,14 @@ from dash import ALL, Dash, Input, Output, State, ctx, html
 from dash.development.base_component import Component
 
 from ...passes import Decision, Kind, Stage
-from ...view.diff import GraphDiff, diff_graphs
-from ..documents import Document, documents
-from ..option_controls import option_controls, with_option_values
-from ..outline import outline
-from ..panel import Panel, Place
-from ..showing import Showing, ViewData, on_showing, view_on
-from ..view_state import whole_view
-from ..widgets import Child, error_notice, hint, notice, presses, sets_view
+from ...view.diff.comparison import GraphDiff, diff_graphs
+from ..documents.document import Document, documents
+from ..documents.outline import outline
+from ..widgets.elements import Child, error_notice, hint, notice, presses, sets_view
+from ..widgets.option_controls import option_controls, with_option_values
+from ..widgets.panel import Panel, Place
+from ..widgets.showing import TabContext, ViewData, on_showing, view_on
+from ..widgets.view_state import whole_view
 
 PAGE_SIZE = 25
 _MAX_LIT = 2000
@@ -46,7 +46,7 @@ def layout() -> Component:
     )
 
 
-def pass_summary(showing: Showing) -> list[Child]:
+def pass_summary(showing: TabContext) -> list[Child]:
     document, view = showing.document, showing.view
     if view.against_document:
         other = documents.get(view.against_document).model.name
@@ -81,7 +81,7 @@ def _options(document: Document, name: str) -> Child:
     return html.Details([html.Summary("Options"), *controls], open=is_set) if controls else None
 
 
-def decisions_of(showing: Showing) -> Sequence[Decision]:
+def decisions_of(showing: TabContext) -> Sequence[Decision]:
     """Applied ones first. Where no pass of ours gave reasons, the differences stand in."""
     document, view, stage = showing.document, showing.view, showing.stage
     if view.against_document:
@@ -157,7 +157,7 @@ def register(app: Dash) -> None:
         *view_on(*_FIELDS),
     )
     def show_decisions(page: int, text: str | None, *view: Any) -> tuple[object, ...]:
-        showing = Showing.of(view[-1])
+        showing = TabContext.of(view[-1])
         decisions = decisions_of(showing)
         is_short = len(decisions) <= PAGE_SIZE
         found = decisions if is_short else matching(decisions, text or "")
@@ -171,7 +171,7 @@ def register(app: Dash) -> None:
         Input(controls, "value"), State(controls, "id"), whole_view(), prevent_initial_call=True
     )
     def set_options(values: list[object], ids: list[dict[str, str]], view: ViewData) -> None:
-        showing = Showing.of(view)
+        showing = TabContext.of(view)
         plan = showing.document.plan.value
         if ids and plan:
             by_option = {id_["option"]: value for id_, value in zip(ids, values, strict=True)}
@@ -180,7 +180,7 @@ def register(app: Dash) -> None:
                 showing.revise(choice=choice)
 
 
-def _nothing(showing: Showing, is_filtered: bool) -> Child:
+def _nothing(showing: TabContext, is_filtered: bool) -> Child:
     if is_filtered:
         return hint("No decision matches.")
     if showing.view.against_document:

@@ -13,15 +13,10 @@ from dash.exceptions import PreventUpdate
 
 from ...graph import Graph
 from ...graph.wording import counted
-from ...view import charts
-from ..documents import Document
-from ..job_panel import JobPanel
-from ..panel import Panel, Place
-from ..run_views import totals
-from ..runs import prove_fix, runs
-from ..showing import Showing, ViewData
-from ..view_state import whole_view
-from ..widgets import (
+from ...view.charts.runs import compilations_chart, time_chart
+from ..documents.document import Document
+from ..jobs.runs import prove_fix, runs
+from ..widgets.elements import (
     LISTED,
     Child,
     chart,
@@ -34,6 +29,11 @@ from ..widgets import (
     presses,
     section,
 )
+from ..widgets.job_panel import JobPanel
+from ..widgets.panel import Panel, Place
+from ..widgets.showing import TabContext, ViewData
+from ..widgets.view_state import whole_view
+from .run.tables import totals
 
 if TYPE_CHECKING:
     from ...diagnosis import Proof
@@ -64,8 +64,8 @@ def start(document: Document) -> str:
     return runs.start(prove_fix, document.program.wait(), document.choice, options)
 
 
-def results(showing: Showing, proof: Proof) -> list[Child]:
-    from ...formats.saved_models import is_servable
+def results(showing: TabContext, proof: Proof) -> list[Child]:
+    from ...formats.saved_model.writing import is_servable
 
     measured = {"original": proof.original, "fixed": proof.fixed}
     counts = {name: f"{run.compilations:,}" for name, run in measured.items()}
@@ -89,8 +89,8 @@ def results(showing: Showing, proof: Proof) -> list[Child]:
         section("What the fix chose", choices, left_out(len(proof.choices)))
         if proof.choices
         else None,
-        section("Compilations by step", chart(charts.compilations_chart(measured), "fix-counts")),
-        section("Time by step", chart(charts.time_chart(measured), "fix-times")),
+        section("Compilations by step", chart(compilations_chart(measured), "fix-counts")),
+        section("Time by step", chart(time_chart(measured), "fix-times")),
     ]
 
 
@@ -107,7 +107,7 @@ def _agreement(proof: Proof) -> Component:
 
 def fixed_file(document: Document, graph: Graph) -> tuple[bytes, str]:
     from ...diagnosis.export import download
-    from ...formats.saved_models import servable
+    from ...formats.saved_model.writing import servable
 
     graph = servable(graph, document.model, document.selection)
     return download(graph, f"{document.model.stem}-fixed")
@@ -130,7 +130,7 @@ def register(app: Dash) -> None:
         proof: Proof | None = runs.job(key).poll().result if clicks else None
         if proof is None or proof.graph is None:
             raise PreventUpdate
-        return dcc.send_bytes(*fixed_file(Showing.of(view).document, proof.graph))  # type: ignore[attr-defined,no-untyped-call]
+        return dcc.send_bytes(*fixed_file(TabContext.of(view).document, proof.graph))  # type: ignore[attr-defined,no-untyped-call]
 
 
 PANEL = Panel("Fix", Place.TAB, _JOB.layout, register, button)

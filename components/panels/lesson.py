@@ -10,19 +10,28 @@ from dash import ALL, Dash, Input, Output, State, ctx, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from ...formats.lessons import LessonStep
+from ...formats.demos.lessons import LessonStep
 from ...runtime.results import RunResult
-from ..documents import documents
-from ..lessons import document_for, plan_for, view_for
-from ..panel import Panel, Place
-from ..polling import Poll
-from ..runs import AFTER, measure, runs
-from ..showing import Showing, ViewData, on_showing, view_on
-from ..view_state import patch_view, whole_view
-from ..widgets import Child, Children, error_notice, notice, on_key, prose, sets_view, waiting
+from ..documents.document import documents
+from ..documents.lessons import document_for, plan_for, view_for
+from ..jobs.runs import AFTER, measure, runs
+from ..widgets.elements import (
+    Child,
+    Children,
+    error_notice,
+    notice,
+    on_key,
+    prose,
+    sets_view,
+    waiting,
+)
+from ..widgets.panel import Panel, Place
+from ..widgets.polling import Poll
+from ..widgets.showing import TabContext, ViewData, on_showing, view_on
+from ..widgets.view_state import patch_view, whole_view
 
 if TYPE_CHECKING:
-    from ...runtime.worker import JobState
+    from ...runtime.worker.parent import JobState
 
 _POLL = Poll("lesson-poll")
 
@@ -32,7 +41,7 @@ def layout() -> Component:
     return html.Div([html.Div(id="lesson"), *stores, _POLL.timer()], className="lesson-place")
 
 
-def lesson_card(showing: Showing) -> Child:
+def lesson_card(showing: TabContext) -> Child:
     steps, number = showing.document.model.lesson, showing.view.lesson
     if not steps:
         return None
@@ -86,7 +95,7 @@ def _outcome(step: LessonStep, state: JobState, guess: object) -> Children:
     return error_notice(state.error) if state.error else waiting("Running through JAX…")
 
 
-def _current_step(showing: Showing) -> LessonStep:
+def _current_step(showing: TabContext) -> LessonStep:
     if showing.view.lesson is None:
         raise PreventUpdate
     return showing.document.model.lesson[showing.view.lesson]
@@ -107,7 +116,7 @@ def register(app: Dash) -> None:
     def go(clicks: list[int | None], start_key: str | None, data: ViewData) -> str:
         if not any(clicks):
             raise PreventUpdate
-        showing, number = Showing.of(data), ctx.triggered_id["lesson-step"]
+        showing, number = TabContext.of(data), ctx.triggered_id["lesson-step"]
         is_under_way = start_key and showing.view.lesson is not None
         start = documents.get(start_key) if start_key and is_under_way else showing.document
         step = start.model.lesson[number]
@@ -124,7 +133,7 @@ def register(app: Dash) -> None:
     def run(clicks: int | None, data: ViewData) -> dict[str, Any]:
         if not clicks:
             raise PreventUpdate
-        showing = Showing.of(data)
+        showing = TabContext.of(data)
         document, step = showing.document, _current_step(showing)
         plans, options = {AFTER: plan_for(document, step)}, runs.options(document.policy)
         key = runs.start(measure, document.program.wait(), plans, options)
@@ -139,7 +148,7 @@ def register(app: Dash) -> None:
         prevent_initial_call=True,
     )
     def show_answer(job: dict[str, Any] | None, _: int, guess: object, data: ViewData) -> Children:
-        showing = Showing.of(data)
+        showing = TabContext.of(data)
         if not job or job["for"] != [showing.document.key, showing.view.lesson]:
             raise PreventUpdate
         state = runs.job(job["key"]).poll()

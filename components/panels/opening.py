@@ -15,15 +15,15 @@ from ...formats.model import DEMO_PREFIX
 from ...graph import JitscopeError, NDArray
 from ...graph.wording import counted
 from ...view.state import ViewState
-from ..documents import Document, documents
-from ..errors import dismiss_error
-from ..gallery import gallery, serve_pictures
-from ..panel import Panel, Place
-from ..showing import Showing, ViewData, mirror, on_showing, view_on
-from ..tabs import show_tab
-from ..uploads import Upload, read_model, read_workload
-from ..view_state import patch_view, watch, whole_view
-from ..widgets import heading, hint, icon, on_key, sets_view
+from ..documents.document import Document, documents
+from ..documents.uploads import Upload, read_model, read_workload
+from ..widgets.elements import heading, hint, icon, on_key, sets_view
+from ..widgets.errors import dismiss_error
+from ..widgets.panel import Panel, Place
+from ..widgets.showing import TabContext, ViewData, mirror, on_showing, view_on
+from ..widgets.tabs import show_tab
+from ..widgets.view_state import patch_view, watch, whole_view
+from .gallery import gallery, serve_pictures
 
 OPENS_PATHS = "JITSCOPE_OPENS_PATHS"
 """The key in Flask's config that says whether the server's own files may be opened."""
@@ -140,7 +140,7 @@ def register(app: Dash) -> None:
 
     @app.callback(Output("graph-title", "children"), *view_on("document"))
     @on_showing
-    def show_title(showing: Showing) -> list[Component]:
+    def show_title(showing: TabContext) -> list[Component]:
         return graph_title(showing.document)
 
     @app.callback(Output("open-paths", "hidden"), Output("open-purpose", "value"), watch("gallery"))

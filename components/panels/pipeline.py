@@ -7,9 +7,9 @@ from dash import Dash, Input, Output, ctx, html, no_update
 from dash.development.base_component import Component
 
 from ...runtime.results import Policy
-from ..panel import Panel, Place
-from ..showing import Showing, ViewData
-from ..view_state import watch, whole_view
+from ..widgets.panel import Panel, Place
+from ..widgets.showing import TabContext, ViewData
+from ..widgets.view_state import watch, whole_view
 
 _PIPELINES = {
     "tensorflow": "What TensorFlow's auto-clustering does",
@@ -46,7 +46,7 @@ def register(app: Dash) -> None:
         whole_view(),
     )
     def switch(pipeline: str, policy: Policy, _: str, view: ViewData) -> object:
-        showing = Showing.of(view)
+        showing = TabContext.of(view)
         choice = showing.document.choice
         if ctx.triggered_id == "pipeline":
             showing.revise(choice=dataclasses.replace(choice, pipeline=pipeline, passes=None))

@@ -5,12 +5,12 @@ from typing import Any
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from dash.development.base_component import Component
 
-from ..panel import Panel, Place
-from ..polling import Poll
-from ..runs import runs
-from ..showing import Showing, ViewData
-from ..view_state import whole_view
-from ..widgets import icon_button, waiting
+from ..jobs.runs import runs
+from ..widgets.elements import icon_button, waiting
+from ..widgets.panel import Panel, Place
+from ..widgets.polling import Poll
+from ..widgets.showing import TabContext, ViewData
+from ..widgets.view_state import whole_view
 
 _POLL = Poll("report-poll")
 
@@ -30,12 +30,12 @@ def register(app: Dash) -> None:
         prevent_initial_call=True,
     )
     def start_or_cancel(_: int, job: dict[str, str] | None, view: ViewData) -> dict[str, str]:
-        from ..reports import write_report
+        from ..jobs.reports import write_report
 
         if job and not runs.job(job["key"]).poll().finished:
             runs.cancel(job["key"])
             return job
-        document = Showing.of(view).document
+        document = TabContext.of(view).document
         name, program = document.model.name, document.program.wait()
         key = runs.start(
             write_report, name, program, document.choice, runs.options(document.policy)

@@ -10,18 +10,18 @@ from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
+from ...analysis.frames import infer_frames
+from ...analysis.must_be_const import must_be_const
 from ...formats import Model
 from ...formats.saving import graph_bytes
 from ...graph import Constant, Graph, JitscopeError
 from ...graph.text import TextError, parse, to_text
 from ...graph.wording import counted, listed
-from ...passes.analysis.frames import infer_frames
-from ...passes.analysis.must_be_const import must_be_const
-from ..documents import Document, documents
-from ..panel import Panel, Place
-from ..showing import Showing, ViewData
-from ..view_state import patch_view, whole_view
-from ..widgets import Child, facts, hint, notice
+from ..documents.document import Document, documents
+from ..widgets.elements import Child, facts, hint, notice
+from ..widgets.panel import Panel, Place
+from ..widgets.showing import TabContext, ViewData
+from ..widgets.view_state import patch_view, whole_view
 
 _NAME = "scratch pad"
 _MAX_NODES, _MAX_VALUES = 1_000, 50_000
@@ -113,7 +113,7 @@ def register(app: Dash) -> None:
         prevent_initial_call=True,
     )
     def load(_: int, view: ViewData) -> dict[str, str]:
-        return editable(Showing.of(view).document)
+        return editable(TabContext.of(view).document)
 
     @app.callback(
         Output("scratch-status", "children"),
@@ -126,7 +126,7 @@ def register(app: Dash) -> None:
     def follow(text: str, inputs: str, tab: str, data: ViewData) -> list[Child]:
         if tab != PANEL.title or not text.strip():
             raise PreventUpdate
-        showing = Showing.of(data)
+        showing = TabContext.of(data)
         if ctx.triggered_id == "tabs" and showing.document.model.name != _NAME:
             return [hint("Type to see this text's graph in place of the open one.")]
         try:

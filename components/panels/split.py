@@ -11,14 +11,14 @@ from dash.development.base_component import Component
 
 from ...graph import JitscopeError
 from ...graph.wording import counted, format_seconds
-from ...view.split_chart import sweep_chart
-from ..documents import Document, documents
-from ..job_panel import JobPanel
-from ..panel import Panel, Place
-from ..runs import runs, sweep_splits
-from ..showing import Showing, ViewData
-from ..view_state import patch_view, whole_view
-from ..widgets import Child, chart, hint, icon, notice, section, table
+from ...view.charts.splits import sweep_chart
+from ..documents.document import Document, documents
+from ..jobs.runs import runs, sweep_splits
+from ..widgets.elements import Child, chart, hint, icon, notice, section, table
+from ..widgets.job_panel import JobPanel
+from ..widgets.panel import Panel, Place
+from ..widgets.showing import TabContext, ViewData
+from ..widgets.view_state import patch_view, whole_view
 
 if TYPE_CHECKING:
     from ...diagnosis.sweep import Sweep, SweepPoint
@@ -58,7 +58,7 @@ def with_the_pass(document: Document) -> Document:
     return documents.revise(document, choice=choice.overridden(None, choice.passes, [_PASS], {}))
 
 
-def view_of_the_pass(showing: Showing) -> dict[str, Any]:
+def view_of_the_pass(showing: TabContext) -> dict[str, Any]:
     """The view of the stage, in the first cluster that it changes."""
     document, view = with_the_pass(showing.document), showing.view
     task = document.compile_time(view.step)
@@ -75,7 +75,7 @@ def view_of_the_pass(showing: Showing) -> dict[str, Any]:
     return {"document": document.key, **place, "mode": "after"}
 
 
-def converted_file(showing: Showing) -> tuple[bytes, str]:
+def converted_file(showing: TabContext) -> tuple[bytes, str]:
     from ...diagnosis.export import download, exported, split_for_step
 
     document, step = showing.document, showing.view.step
@@ -98,7 +98,7 @@ def start(document: Document) -> str:
     return runs.start(sweep_splits, document.program.wait(), document.plan.wait(), runs.device)
 
 
-def results(_: Showing, sweep: Sweep) -> list[Child]:
+def results(_: TabContext, sweep: Sweep) -> list[Child]:
     plain, *points = sweep.points
     differing = [str(point.splits) for point in points if not point.difference.agrees]
     rows = [["plain", "–", format_seconds(plain.seconds), "–"], *map(_row, points)]
@@ -142,7 +142,7 @@ def register(app: Dash) -> None:
 
     @app.callback(Input("split-show", "n_clicks"), whole_view(), prevent_initial_call=True)
     def show(_: int, view: ViewData) -> None:
-        patch_view(**view_of_the_pass(Showing.of(view)))
+        patch_view(**view_of_the_pass(TabContext.of(view)))
 
     @app.callback(
         Output("split-graph", "data"),
@@ -151,7 +151,7 @@ def register(app: Dash) -> None:
         prevent_initial_call=True,
     )
     def download(_: int, view: ViewData) -> Any:
-        return dcc.send_bytes(*converted_file(Showing.of(view)))  # type: ignore[attr-defined,no-untyped-call]
+        return dcc.send_bytes(*converted_file(TabContext.of(view)))  # type: ignore[attr-defined,no-untyped-call]
 
 
 PANEL = Panel(_TAB, Place.TAB, layout, register)

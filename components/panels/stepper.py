@@ -11,14 +11,14 @@ from dash.development.base_component import Component
 from ...graph.wording import counted
 from ...passes import Stage
 from ...passes.registry import COMPILE_TIME, PIPELINES, pass_names
-from ..background import CancelledError
-from ..documents import Document
-from ..outline import Entry, findings, outline
-from ..panel import Panel, Place
-from ..polling import Poll
-from ..showing import Showing, ViewData, mirror, on_showing, view_on
-from ..view_state import watch, whole_view
-from ..widgets import Child, heading, hint, icon, icon_button, sets_view
+from ..documents.background import CancelledError
+from ..documents.document import Document
+from ..documents.outline import StageRow, findings, outline
+from ..widgets.elements import Child, heading, hint, icon, icon_button, sets_view
+from ..widgets.panel import Panel, Place
+from ..widgets.polling import Poll
+from ..widgets.showing import TabContext, ViewData, mirror, on_showing, view_on
+from ..widgets.view_state import watch, whole_view
 
 _POLL = Poll("stepper-poll")
 _PATIENCE_S = 0.3
@@ -81,7 +81,7 @@ def _call_controls() -> Component:
     )
 
 
-def stage_lists(entries: Sequence[Entry], current: int) -> tuple[list[Child], list[Child]]:
+def stage_lists(entries: Sequence[StageRow], current: int) -> tuple[list[Child], list[Child]]:
     """The rows of the graph passes, and those of the compile-time passes."""
     current = min(current, len(entries) - 1)
     rows = [_row(index, entry, index == current) for index, entry in enumerate(entries)]
@@ -89,7 +89,7 @@ def stage_lists(entries: Sequence[Entry], current: int) -> tuple[list[Child], li
     return [*rows[:split]], [*rows[split:]] or [hint("Nothing is compiled in this step.")]
 
 
-def _row(index: int, entry: Entry, is_current: bool) -> Component:
+def _row(index: int, entry: StageRow, is_current: bool) -> Component:
     if entry.stage:
         state = "notable" if entry.is_notable or index == 0 else "unchanged"
         effect = _effect(entry.stage) if index else counted(len(entry.stage.after), "node")
@@ -148,7 +148,7 @@ def register(app: Dash) -> None:
         *view_on("document", "stage", "step", "cluster"),
     )
     @on_showing
-    def show_stages(showing: Showing) -> tuple[object, ...]:
+    def show_stages(showing: TabContext) -> tuple[object, ...]:
         document, view = showing.document, showing.view
         document.compile_time(view.step).settle(_PATIENCE_S)
         entries = outline(document, view.step, view.cluster)
@@ -175,7 +175,7 @@ def register(app: Dash) -> None:
         whole_view(),
     )
     def choose_extra_passes(also: list[str], _: str, view: ViewData) -> object:
-        showing = Showing.of(view)
+        showing = TabContext.of(view)
         choice = showing.document.choice
         if ctx.triggered_id != "extra-passes":
             return offered_passes(showing.document), list(choice.also)

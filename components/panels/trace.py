@@ -8,12 +8,8 @@ from typing import TYPE_CHECKING
 from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
 
-from ..firings import trace_of
-from ..panel import Panel, Place
-from ..polling import Poll
-from ..showing import Showing, ViewData, on_showing, view_on
-from ..view_state import patch_view, whole_view
-from ..widgets import (
+from ..documents.firings import trace_of
+from ..widgets.elements import (
     Child,
     Children,
     code,
@@ -26,6 +22,10 @@ from ..widgets import (
     sets_view,
     waiting,
 )
+from ..widgets.panel import Panel, Place
+from ..widgets.polling import Poll
+from ..widgets.showing import TabContext, ViewData, on_showing, view_on
+from ..widgets.view_state import patch_view, whole_view
 
 if TYPE_CHECKING:
     from ...runtime import Firing, Trace
@@ -112,7 +112,7 @@ def _row(firings: Sequence[Firing], number: int, is_present: bool) -> Component:
 def register(app: Dash) -> None:
     @app.callback(Input("trace-start", "n_clicks"), whole_view(), prevent_initial_call=True)
     def start(_: int, data: ViewData) -> None:
-        showing = Showing.of(data)
+        showing = TabContext.of(data)
         if firings := trace_of(showing.document, showing.view.step).wait().firings:
             patch_view(stage=0, overlay="", selected=None, **place_of(firings, 0))
 
@@ -123,7 +123,7 @@ def register(app: Dash) -> None:
         *view_on("firing"),
     )
     @on_showing
-    def show(showing: Showing) -> tuple[Children, bool]:
+    def show(showing: TabContext) -> tuple[Children, bool]:
         if showing.view.firing is None:
             return None, False
         task = trace_of(showing.document, showing.view.step)

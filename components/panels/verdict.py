@@ -10,14 +10,10 @@ from dash.development.base_component import Component
 
 from ...graph.validation import Problem
 from ...graph.wording import counted, route
-from ..background import CancelledError
-from ..documents import Document
-from ..outline import locate
-from ..panel import Panel, Place
-from ..polling import Poll
-from ..showing import Showing, on_showing, view_on
-from ..view_state import whole_view
-from ..widgets import (
+from ..documents.background import CancelledError
+from ..documents.document import Document
+from ..documents.outline import locate
+from ..widgets.elements import (
     LISTED,
     Child,
     code_block,
@@ -33,6 +29,10 @@ from ..widgets import (
     sets_view,
     waiting,
 )
+from ..widgets.panel import Panel, Place
+from ..widgets.polling import Poll
+from ..widgets.showing import TabContext, on_showing, view_on
+from ..widgets.view_state import whole_view
 
 if TYPE_CHECKING:
     from ...diagnosis import Finding, Verdict
@@ -46,6 +46,7 @@ _KINDS = {
     "data": "A size depends on data",
     "not-constant": "Not a constant",
     "frame": "Different frames",
+    "tiny-calls": "Many tiny calls",
 }
 
 
@@ -122,7 +123,7 @@ def _next_steps(document: Document, verdict: Verdict) -> Child:
     if verdict.compilations is None:
         return None
     buttons = [html.Button("Measure it", className="button", **presses("run"))]
-    if verdict.findings:
+    if any(finding.kind != "tiny-calls" for finding in verdict.findings):
         buttons.append(html.Button("Try the fix", className="button", **presses("fix")))
     return html.Div(buttons, className="actions")
 
@@ -181,7 +182,7 @@ def _sentences(title: str, tone: str, sentences: Sequence[str]) -> Child:
 def register(app: Dash) -> None:
     @app.callback(Output("verdict", "children"), _POLL.ticks, *view_on("document"))
     @on_showing
-    def show_verdict(showing: Showing) -> list[Child]:
+    def show_verdict(showing: TabContext) -> list[Child]:
         document = showing.document
         tasks = (document.problems, document.verdict_before_rewrites)
         for task in tasks:
@@ -192,12 +193,12 @@ def register(app: Dash) -> None:
 
     @app.callback(Input("verdict-cancel", "n_clicks"), whole_view(), prevent_initial_call=True)
     @on_showing
-    def cancel(showing: Showing) -> None:
+    def cancel(showing: TabContext) -> None:
         showing.document.cancel(showing.view.step)
 
     @app.callback(Input("verdict-restart", "n_clicks"), whole_view(), prevent_initial_call=True)
     @on_showing
-    def restart(showing: Showing) -> None:
+    def restart(showing: TabContext) -> None:
         showing.revise()
 
 

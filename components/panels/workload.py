@@ -9,16 +9,16 @@ from dash import Dash, Input, Output, State, dcc, html, set_props
 from dash.development.base_component import Component
 
 from ...formats import Selection, make_program
-from ...formats.programs import DEFAULT_STEPS, needed_inputs
-from ...formats.specs import MAX_STEPS, default_spec, parse_spec
+from ...formats.workloads.programs import DEFAULT_STEPS, needed_inputs
+from ...formats.workloads.specs import MAX_STEPS, default_spec, parse_spec
 from ...graph import JitscopeError
 from ...graph.wording import counted
-from ..documents import Document
-from ..panel import Panel, Place
-from ..showing import Showing, ViewData, on_showing, view_on
-from ..uploads import Upload
-from ..view_state import whole_view
-from ..widgets import code, facts, heading, hint, icon, on_key
+from ..documents.document import Document
+from ..documents.uploads import Upload
+from ..widgets.elements import code, facts, heading, hint, icon, on_key
+from ..widgets.panel import Panel, Place
+from ..widgets.showing import TabContext, ViewData, on_showing, view_on
+from ..widgets.view_state import whole_view
 
 _EXAMPLES = {
     "x=float32[4,8]:-1..1": "values drawn from a range",
@@ -145,9 +145,9 @@ def edited(selection: Selection, form: dict[str, Any]) -> Selection:
     )
 
 
-def _apply(showing: Showing, selection: Selection) -> None:
+def _apply(showing: TabContext, selection: Selection) -> None:
     make_program(showing.document.model, selection)  # A refusal leaves the editor open.
-    Showing(showing.document, showing.view.replace(step=0)).revise(selection=selection)
+    TabContext(showing.document, showing.view.replace(step=0)).revise(selection=selection)
     set_props("workload-dialog", {"opened": False})
 
 
@@ -157,7 +157,7 @@ def register(app: Dash) -> None:
 
     @app.callback(Output("workload", "children"), *view_on("document"))
     @on_showing
-    def show_length(showing: Showing) -> str:
+    def show_length(showing: TabContext) -> str:
         program = showing.document.program
         program.settle()
         steps = len(program.value.workload) if program.value else 0
@@ -171,7 +171,7 @@ def register(app: Dash) -> None:
         prevent_initial_call=True,
     )
     def show_editor(_: int, view: ViewData) -> tuple[list[Component], bool]:
-        return editor(Showing.of(view).document), True
+        return editor(TabContext.of(view).document), True
 
     @app.callback(
         inputs={"clicks": Input("workload-apply", "n_clicks")},
@@ -181,7 +181,7 @@ def register(app: Dash) -> None:
     )
     def apply_form(clicks: int | None, form: dict[str, Any], view: ViewData) -> None:
         if clicks:
-            showing = Showing.of(view)
+            showing = TabContext.of(view)
             _apply(showing, edited(showing.document.selection, form))
 
     @app.callback(
@@ -193,7 +193,7 @@ def register(app: Dash) -> None:
         if url:
             set_props("workload-file", {"contents": None})
             feeds = Upload.decode(name, url).feeds()
-            _apply(Showing.of(view), edited(Selection(feeds=feeds), form))
+            _apply(TabContext.of(view), edited(Selection(feeds=feeds), form))
 
 
 PANEL = Panel("Workload", Place.HEADER_START, layout, register)

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from ...graph import Builder, Constant, DType, Function, Graph, Node, TensorRef
 from ...graph.attributes import KEPT_CHECK
 from ...graph.facts import WHILE_OPS
-from ...graph.library import calling
+from ...graph.functions import calling, functions_used, reachable_functions
 from ...graph.ports import output_ports
-from ...passes.analysis.calls import functions_used, reachable_functions
-from ...passes.padding.finishing import without_leftovers
+from ...passes.rewriting.padding.finishing import without_leftovers
 from .functions import named_by_content
 
 _STALE = ("output_shapes", "_output_shapes", "_num_original_outputs")

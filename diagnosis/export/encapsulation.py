@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from ...graph import Builder, Constant, Function, FunctionRef, Graph, Node, TensorRef
 from ...graph.attributes import ALREADY_CLUSTERED, MUST_COMPILE
+from ...graph.functions import reachable_functions
 from ...graph.ports import dtype_of, output_ports
-from ...passes.analysis.calls import reachable_functions
-from ...passes.clusters import Cluster, cut_clusters
-from ...runtime.collapse import collapse
+from ...passes.tensorflow.encapsulate import Cluster, cut_clusters
+from ...runtime.jit.collapse import collapse
 from .checks import Flag, Lifting
 from .freezing import is_variable_write
 from .functions import named_by_content

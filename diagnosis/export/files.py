@@ -6,8 +6,14 @@ from pathlib import Path
 
 from ...formats import Model, Selection
 from ...formats.files import GRAPH_SUFFIXES
-from ...formats.input_names import with_both_names
-from ...formats.saved_models import Servable, check_folder, is_servable, write_folder, write_zip
+from ...formats.saved_model.input_names import with_both_names
+from ...formats.saved_model.writing import (
+    Servable,
+    check_folder,
+    is_servable,
+    write_folder,
+    write_zip,
+)
 from ...formats.saving import check_destination, graph_bytes, replacing, write_graph
 from ...graph import Graph, JitscopeError
 from .encapsulation import encapsulated

@@ -4,14 +4,19 @@ import hashlib
 import re
 from collections.abc import Mapping
 
-from ...formats.serializing import function_chunks
+from ...formats.tensorflow.serializing import function_chunks
 from ...graph import Function, Graph
 from ...graph.attributes import MUST_COMPILE
 from ...graph.facts import CALL_OPS
-from ...graph.library import calling, renamed_functions, with_callees
+from ...graph.functions import (
+    calling,
+    functions_used,
+    reachable_functions,
+    renamed_functions,
+    with_callees,
+)
 from ...passes import Plan, run_graph_passes
-from ...passes.analysis.calls import functions_used, reachable_functions
-from ...runtime.bodies import plan_for_bodies, running_body
+from ...runtime.executor.bodies import plan_for_bodies, running_body
 
 _DIGEST = re.compile(r"_[0-9a-f]{12}x$")
 

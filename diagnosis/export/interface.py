@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from ...graph import Builder, Graph, JitscopeError, Node, Program, TensorRef
 from ...graph.attributes import ALREADY_CLUSTERED, DEFAULT
 from ...graph.facts import PLACEHOLDER_OPS, V1_CONTROL_FLOW_OPS, VARIABLE_OPS
+from ...graph.functions import runs_functions
 from ...graph.paths import ancestors
 from ...passes import Plan
-from ...passes.analysis.calls import runs_functions
-from ...passes.keep_inputs import OPTIONAL_INPUT, keep_inputs
+from ...passes.fix.keep_inputs import OPTIONAL_INPUT, keep_inputs
 from .freezing import with_saved_values
 from .functions import with_changed_functions_renamed, with_clustered_calls
 

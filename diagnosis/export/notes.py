@@ -6,7 +6,7 @@ from ...graph import Graph, Program
 from ...graph.attributes import DEFAULT
 from ...graph.paths import ancestors
 from ...graph.wording import listed
-from ...passes.prune import without_unneeded
+from ...passes.tensorflow.prune import without_unneeded
 from .encapsulation import encapsulated
 from .freezing import writes_variables
 

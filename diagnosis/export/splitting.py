@@ -4,7 +4,7 @@ from ...graph import Graph, JitscopeError, Program, ShapeAttr
 from ...graph.facts import PLACEHOLDER_OPS
 from ...passes import Plan
 from ...passes.plan import run_pass
-from ...passes.space_to_batch import PASS as SPACE_TO_BATCH
+from ...passes.xla.space_to_batch import PASS as SPACE_TO_BATCH
 from ...runtime.session import feeds_of
 
 

@@ -6,15 +6,16 @@ import dataclasses
 from ...graph import Graph, JitscopeError, Program, ShapeAttr
 from ...graph.attributes import MUST_COMPILE
 from ...passes import PassChoice, Plan, make_plan
-from ...passes.bound_shapes import BoundShapesOptions
-from ...passes.dynamic_windows import WindowOptions
-from ...passes.hoist_shape_math import HoistOptions
-from ...passes.inlining import plain_calls
-from ...passes.lower_control_flow import LowerOptions
+from ...passes.fix.bound_shapes import BoundShapesOptions
+from ...passes.fix.dynamic_windows import WindowOptions
+from ...passes.fix.hoist_shape_math import HoistOptions
 from ...passes.plan import Forecast
 from ...passes.registry import ORIGINALS, find_pass
+from ...passes.rewriting.inlining import plain_calls
+from ...passes.tensorflow.lower_control_flow import LowerOptions
 from . import notes
-from .candidates import BOUND, Candidate, as_it_is, bounded
+from .bounding import BOUND, bounded
+from .candidates import Candidate, as_it_is
 from .safeguards import with_safeguards
 
 __all__ = ["best_plan", "with_safeguards"]

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ...analysis.shapes import infer_shapes
 from ...graph import TensorRef
+from ...graph.facts import MATMUL_OPS
 from ...graph.tensors import static_shape
-from ...ops import Known
-from ...passes.analysis.shapes import infer_shapes
-from ...passes.bound_shapes import Bound, Buckets
-from ...passes.clusters import Cluster
-from ...passes.hosting.host import is_product
+from ...ops import AbstractValue, Trait, has_trait
+from ...passes.fix.bound_shapes import Bound, Buckets
+from ...passes.tensorflow.encapsulate import Cluster
 from ...runtime.results import SignatureUse
 
 # Rough costs on a CPU. They only have to tell whether padding or compiling dominates.
@@ -35,7 +35,7 @@ class Varying(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Choice:
+class BucketChoice:
     bounds: tuple[Bound, ...]
     """Empty if padding would cost more than the compilations that it saves."""
     signatures: int
@@ -45,7 +45,7 @@ class Choice:
     """What the calls take without padding."""
 
 
-def choose_buckets(cluster: Cluster, uses: Sequence[SignatureUse]) -> Choice | None:
+def choose_buckets(cluster: Cluster, uses: Sequence[SignatureUse]) -> BucketChoice | None:
     """None if no size or integer varies."""
     groups = _varying(uses)
     if not groups:
@@ -55,12 +55,12 @@ def choose_buckets(cluster: Cluster, uses: Sequence[SignatureUse]) -> Choice | N
     largest = volumes.index(max(volumes))
     unit_s = _seconds(cluster, uses[largest]) / volumes[largest]
 
-    def with_ratio(ratio: float) -> Choice:
+    def with_ratio(ratio: float) -> BucketChoice:
         ladders = {sizes: _ladder(sizes, ratio) for sizes in groups}
         padded = [[ladders[s].of(max(s[i], 1)) for s in groups] for i in range(len(uses))]
         waste = zip(uses, padded, volumes, strict=True)
         signatures = len(set(map(tuple, padded)))
-        return Choice(
+        return BucketChoice(
             tuple(
                 Bound(cluster.name, *item, ladders[sizes])
                 for sizes, items in groups.items()
@@ -73,10 +73,10 @@ def choose_buckets(cluster: Cluster, uses: Sequence[SignatureUse]) -> Choice | N
         )
 
     best = max(map(with_ratio, _LADDER_RATIOS), key=lambda c: c.saved_s - c.padding_s)
-    return best if best.saved_s > best.padding_s else Choice((), len(uses), 0.0, 0.0)
+    return best if best.saved_s > best.padding_s else BucketChoice((), len(uses), 0.0, 0.0)
 
 
-def is_swollen(choice: Choice, padded: Cluster, uses: Sequence[SignatureUse]) -> bool:
+def is_swollen(choice: BucketChoice, padded: Cluster, uses: Sequence[SignatureUse]) -> bool:
     """Whether the padded cluster does so much work that compiling less cannot pay for it.
 
     A bound can be far above its size, as when a size is divided by another.
@@ -118,7 +118,10 @@ def _seconds(cluster: Cluster, use: SignatureUse) -> float:
     """About how long one call takes."""
     # A session prunes and reorders the graph, so its signature has an order of its own.
     arguments = dict(zip(cluster.inputs, cluster.body.arguments, strict=True))
-    known = {arguments[entry.tensor].name: Known(entry.type, entry.value) for entry in use.entries}
+    known = {
+        arguments[entry.tensor].name: AbstractValue(entry.type, entry.value)
+        for entry in use.entries
+    }
     shapes = infer_shapes(cluster.body, known)
 
     def size(ref: TensorRef) -> tuple[int, ...]:
@@ -128,9 +131,9 @@ def _seconds(cluster: Cluster, use: SignatureUse) -> float:
     for node in cluster.body:
         cells = math.prod(size(node.output()))
         seconds += 0 if node.op == "Const" else cells * _CELL_S
-        if is_product(node.op) and len(node.inputs) > 1:
+        if has_trait(node.op, Trait.CONTRACTS) and len(node.inputs) > 1:
             # A filter's or right operand's cells, per output feature, are summed for each result.
             weights = size(node.inputs[1])
-            depth = math.prod(weights[:-1] if "Conv" in node.op else weights[-2:-1])
+            depth = math.prod(weights[-2:-1] if node.op in MATMUL_OPS else weights[:-1])
             seconds += cells * depth * _MULTIPLY_ADD_S
     return seconds

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from ...graph import JitscopeError
 from ...graph.wording import counted, format_seconds, listed
-from ...passes.bound_shapes import Bound
+from ...passes.fix.bound_shapes import Bound
 from ...runtime.results import Change
-from .buckets import Choice
-
-if TYPE_CHECKING:
-    from .candidates import Candidate
+from .buckets import BucketChoice
+from .candidates import Candidate
 
 UNCOMPILED_RIVAL = "A rewrite would compile less, but only by leaving work uncompiled."
 _DECLINED = "left as it is"
@@ -87,7 +84,9 @@ def declined(cluster: str, reasons: Mapping[Bound, str]) -> Iterator[str]:
         yield f"{cluster}: {_DECLINED}: {subjects}. {reason.rstrip('.')}."
 
 
-def chosen(cluster: str, kept: Sequence[Bound], choice: Choice, before: int, after: int) -> str:
+def chosen(
+    cluster: str, kept: Sequence[Bound], choice: BucketChoice, before: int, after: int
+) -> str:
     cost = f"about {format_seconds(choice.padding_s)}" if choice.padding_s >= 1e-3 else "under 1 ms"
     return (
         f"{cluster}: {'; '.join(_roundings(kept))}. That takes {counted(before, 'signature')} to "

@@ -3,10 +3,10 @@
 from ...graph import Graph
 from ...graph.attributes import MUST_COMPILE
 from ...passes import Plan
-from ...passes.inlining import plain_calls
-from ...passes.keep_checks import has_unchecked_ops
-from ...passes.keep_inputs import OPTIONAL_INPUT
+from ...passes.fix.keep_checks import has_unchecked_ops
+from ...passes.fix.keep_inputs import OPTIONAL_INPUT
 from ...passes.registry import CLUSTERING
+from ...passes.rewriting.inlining import plain_calls
 
 
 def with_safeguards(graph: Graph, plan: Plan) -> Plan:

@@ -7,15 +7,11 @@ import ml_dtypes
 import numpy as np
 
 from ...graph import NDArray, Node
-from ...ops.registry import Kernel
-from ...ops.rounding import accumulates, rounds
-from ...ops.state import Variables
-from ...runtime.host import Host, Value
+from ...ops import Trait, has_trait
+from ...ops.core.state import Kernel, Variables
+from ...ops.core.traits import rounds
+from ...runtime.executor.host import Host, Value
 
-RANDOM_OPS = (
-    *("RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal"),
-    *("Multinomial", "RandomShuffle"),
-)
 _ULPS = 8
 """How far a result of 32 or 64 bits is moved at most. XLA's own functions are a few ulps off."""
 
@@ -24,14 +20,14 @@ class RepeatingHost(Host):
     """A random op draws the same numbers whatever its name, which inlining changes."""
 
     def kernel(self, node: Node) -> Kernel:
-        is_unseeded = node.op in RANDOM_OPS and not (node.attr("seed") or node.attr("seed2"))
+        is_unseeded = has_trait(node.op, Trait.RANDOM) and not (
+            node.attr("seed") or node.attr("seed2")
+        )
         return super().kernel(node.with_attrs({"seed": 1}) if is_unseeded else node)
 
 
 class JitteringHost(RepeatingHost):
     """Moves every rounded result a little, as another compiler or order of summing would."""
-
-    computes_at_once = False  # So that no stretch of nodes is replayed past these kernels.
 
     def __init__(self, variables: Variables, seed: int) -> None:
         super().__init__(variables)
@@ -41,7 +37,7 @@ class JitteringHost(RepeatingHost):
         compute = super().kernel(node)
         if not rounds(node):
             return compute
-        is_summing = accumulates(node.op)
+        is_summing = has_trait(node.op, Trait.ACCUMULATES)
 
         def jitter(inputs: Sequence[Value]) -> list[Value]:
             floats = [at for at, x in enumerate(inputs) if is_inexact(x)]

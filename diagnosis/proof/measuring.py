@@ -9,17 +9,17 @@ from typing import TypeAlias
 from ... import runtime
 from ...graph import Graph, JitscopeError, Program, Workload
 from ...graph.wording import counted
+from ...ops import Trait, ops_with
 from ...passes import PassChoice, Plan, run_graph_passes
-from ...passes.prune import without_unneeded
 from ...passes.registry import FIXES, ORIGINALS
+from ...passes.tensorflow.prune import without_unneeded
 from ...runtime.results import RunOptions, RunResult, StepResult
 from ..export import export_notes, exported
 from ..planner import plan_passes, plan_with_notes
-from .hosts import RANDOM_OPS
 from .reference import Difference, Reference
 from .verifying import Verification, verify
 
-OnStep: TypeAlias = Callable[[str, int, StepResult], None]
+OnNamedStep: TypeAlias = Callable[[str, int, StepResult], None]
 """Told after each step: which run it belongs to, its number and its result."""
 
 
@@ -58,7 +58,7 @@ class Proof:
 
 
 def compare(
-    program: Program, plan: Plan, options: RunOptions, on_step: OnStep | None = None
+    program: Program, plan: Plan, options: RunOptions, on_step: OnNamedStep | None = None
 ) -> list[Measurement]:
     """A run after each pass that changed the graph, then one with any extra compile-time pass."""
     reference = Reference(program)
@@ -81,7 +81,7 @@ def compare(
 
 
 def prove(
-    program: Program, choice: PassChoice, options: RunOptions, on_step: OnStep | None = None
+    program: Program, choice: PassChoice, options: RunOptions, on_step: OnNamedStep | None = None
 ) -> Proof:
     """Runs `choice` as "original", and the fix for its way of compiling as "fixed".
 
@@ -115,8 +115,8 @@ def prove(
 def _is_random(program: Program) -> bool:
     """Then two runs draw different numbers, and only `verify` can compare them."""
     bodies = without_unneeded(program.graph).all_bodies()
-    return any(body.nodes_with_op(*RANDOM_OPS) for body in bodies)
+    return any(body.nodes_with_op(*ops_with(Trait.RANDOM)) for body in bodies)
 
 
-def _named(on_step: OnStep | None, name: str) -> Callable[[int, StepResult], None] | None:
+def _named(on_step: OnNamedStep | None, name: str) -> Callable[[int, StepResult], None] | None:
     return functools.partial(on_step, name) if on_step else None

@@ -16,7 +16,7 @@ Series = tuple[int, ...]
 """One size's value in each step. Sizes that are always equal stay so in a probe."""
 
 
-class _Place(NamedTuple):
+class _InputSize(NamedTuple):
     input: str
     is_axis: bool
     position: int
@@ -40,7 +40,7 @@ def probes(program: Program) -> dict[str, dict[str, NDArray]]:
     return made
 
 
-def _sizes(program: Program) -> Mapping[Series, list[_Place]]:
+def _sizes(program: Program) -> Mapping[Series, list[_InputSize]]:
     """The axes and the integers that vary or, if none does, the axes that may."""
     steps, groups = program.workload.steps, defaultdict(list)
     for name in steps[0] if steps else ():
@@ -50,12 +50,12 @@ def _sizes(program: Program) -> Mapping[Series, list[_Place]]:
         declared = program.graph[name].get("shape", ShapeAttr(None)).shape
         for axis, series in enumerate(zip(*(x.shape for x in arrays), strict=True)):
             if len(set(series)) > 1 or (declared and declared[axis] is None):
-                groups[series].append(_Place(name, True, axis))
+                groups[series].append(_InputSize(name, True, axis))
         is_small = len({x.shape for x in arrays}) == 1 and arrays[0].size <= _MOST_INTEGERS
         if is_small and arrays[0].dtype.kind in "iu":
             for at, series in enumerate(zip(*(x.ravel().tolist() for x in arrays), strict=True)):
                 if len(set(series)) > 1:
-                    groups[series].append(_Place(name, False, at))
+                    groups[series].append(_InputSize(name, False, at))
     return {series: at for series, at in groups.items() if len(set(series)) > 1} or groups
 
 
@@ -73,7 +73,7 @@ def _between(series: Series) -> int:
     return (low + high) // 2
 
 
-def _with_size(array: NDArray, place: _Place, size: int) -> NDArray:
+def _with_size(array: NDArray, place: _InputSize, size: int) -> NDArray:
     if not place.is_axis:
         changed = array.copy()
         changed.flat[place.position] = min(size, np.iinfo(array.dtype).max)
@@ -83,5 +83,5 @@ def _with_size(array: NDArray, place: _Place, size: int) -> NDArray:
     return array.take(np.arange(size), place.position, mode="wrap")
 
 
-def _shown(array: NDArray, place: _Place) -> str:
+def _shown(array: NDArray, place: _InputSize) -> str:
     return place.input + (format_shape(array.shape) if place.is_axis else f"={array.tolist()}")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...graph import JitscopeError, NDArray, Program
-from ...ops.state import Variables
-from ...runtime.host import Host
+from ...ops.core.state import Variables
+from ...runtime.executor.host import Host
 from ...runtime.session import uncompiled_session
 from .hosts import JitteringHost, RepeatingHost, is_inexact, precision
 
@@ -38,7 +38,7 @@ class Difference:
 
 
 @dataclass
-class Outcome:
+class Answers:
     """A graph's answers to some steps."""
 
     outputs: dict[str, NDArray] = field(default_factory=dict)
@@ -49,10 +49,10 @@ class Outcome:
     """By step."""
 
 
-def run_steps(program: Program, steps: Mapping[str, Arrays], host: Host | None = None) -> Outcome:
+def run_steps(program: Program, steps: Mapping[str, Arrays], host: Host | None = None) -> Answers:
     """Without XLA. A step that fails leaves the variables as they were."""
     host = host or RepeatingHost(Variables(program.variables))
-    session, outcome = uncompiled_session(program, host), Outcome()
+    session, outcome = uncompiled_session(program, host), Answers()
     for label, feeds in steps.items():
         before = {variable: variable.value for variable in host.variables}
         try:

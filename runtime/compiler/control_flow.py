@@ -11,18 +11,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from ...analysis.invariance import is_loop_invariant
 from ...graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
+from ...graph.functions import callees
 from ...ops import Array
-from ...ops.context import is_static
-from ...passes.analysis.calls import callees
-from ...passes.analysis.invariance import is_loop_invariant
-from ...passes.constant_arguments import RUN_TIME_INPUTS, chosen_branch
-from .failures import NO_FAILURE, is_sound
+from ...ops.core.context import is_static
+from ...passes.xla.constant_arguments import RUN_TIME_INPUTS, chosen_branch
+from .checks import NO_FAILURE, is_sound
 from .layouts import Layout, in_layout, joined, layout_of
-from .scope import Lowering, Scope, TracingContext
+from .lowering import Lowering, TracedBody, TracingContext
 
 T = TypeVar("T")
-_TYPICAL_ITERATIONS = 16
 
 
 class _Widened(Exception):
@@ -37,7 +36,7 @@ def _while(op: TracingContext, inputs: list[Any]) -> list[Any]:
     layouts = [layout_of(given[index]) for index in carried]
     has_checks = {}
 
-    def run(function: str, state: Sequence[Any]) -> Scope:
+    def run(function: str, state: Sequence[Any]) -> TracedBody:
         inner = scope.call(op.node, function, _overlaid(given, carried, state))
         has_checks[function] = inner.has_checks
         return inner
@@ -59,9 +58,7 @@ def _while(op: TracingContext, inputs: list[Any]) -> list[Any]:
         start = (scope.on_device(given[index]) for index in carried)
         return lax.while_loop(goes_on, step, (list(map(in_layout, start, layouts)), NO_FAILURE))
 
-    cells = scope.trace.cells
     state, failure = _until_settled(loop)
-    scope.trace.cells += (scope.trace.cells - cells) * _TYPICAL_ITERATIONS
     if has_checks[body]:
         scope.add_failure(failure)
     if has_checks[cond]:

@@ -1,9 +1,11 @@
 """Which device runs the clusters, and the weights that stay on it."""
 
-from collections.abc import Sequence, Set
+import functools
+from collections.abc import Iterable, Set
 from typing import Any, TypeAlias
 
 import jax
+import numpy as np
 
 from ...graph import JitscopeError, NDArray
 
@@ -38,32 +40,33 @@ def describe_device(device: Device) -> str:
     return name if device.platform == "cpu" else f"{name} ({device.device_kind})"
 
 
-class Resident:
-    """Host arrays that never change, each copied to the device once."""
+class DeviceCache:
+    """The device's copies of the host arrays that never change, such as weights."""
 
-    def __init__(self, device: Device, lasting: Set[int]) -> None:
-        self._device, self._lasting = device, lasting
-        self._copies: dict[int, jax.Array] = {}
-        """By `id`."""
-        self._originals: list[NDArray] = []
-        """They are held so that their `id` is not given to another array."""
+    def __init__(self, device: Device, constants: Set[int]) -> None:
+        """`constants` has the `id` of each host array that will come again."""
+        self._device, self._constants = device, constants
+        self._copies: dict[int, tuple[NDArray, jax.Array]] = {}
+        """By `id`. The original is held too, so that no other array is given its `id`."""
 
     def __call__(self, array: NDArray) -> jax.Array:
         if id(array) not in self._copies:
             with jax.enable_x64(True):
-                self.pair(array, jax.device_put(array, self._device))
-        return self._copies[id(array)]
+                self._copies[id(array)] = array, jax.device_put(array, self._device)
+        return self._copies[id(array)][1]
 
-    def pair(self, array: NDArray, copy: jax.Array) -> None:
-        self._originals.append(array)
-        self._copies[id(array)] = copy
+    def among(self, values: Iterable[Any]) -> list[Any]:
+        """The values, with the device's copy in the place of each constant."""
+        return [self(x) if id(x) in self._constants else x for x in values]
 
-    def among(self, values: Sequence[Any]) -> Sequence[Any]:
-        """The values, with the device's copy in the place of each that lasts."""
-        values = tuple(map(self._copies.get, map(id, values), values))
-        if self._lasting.isdisjoint(map(id, values)):
-            return values
-        return [self(x) if id(x) in self._lasting else x for x in values]
+
+@functools.cache
+def warm_up(device: Device) -> None:
+    """Compiles and runs a trifle, so that JAX's one-time set-up is charged to no cluster."""
+    with jax.default_device(device):
+        jax.jit(lambda x: jax.numpy.tanh(x @ x).sum())(
+            np.ones((2, 2), np.float32)
+        ).block_until_ready()
 
 
 def _devices(platform: str) -> list[Device]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,16 +15,13 @@ from ...graph import DType, Graph, JitscopeError, NDArray, Node, TensorRef, Unsu
 from ...graph.ports import dtype_of
 from ...graph.tensors import static_shape
 from ...ops import Array, OpContext, evaluate
-from ...ops.context import is_static
-from ...passes.padding import ON_HOST
-from ..host import read_only
-from ..schedule import gatherer
+from ...ops.core.context import is_static
+from ...passes.rewriting.padding import ON_HOST
+from ..events import CompileCost
 from . import control_flow, lists
-from .counters import Compute, counter_operands, remembering
-from .devices import Resident, choose_device, describe_device
-from .events import watch_compilations
-from .options import TINY, compile_lowered
-from .scope import LARGE, Scope, Trace
+from .devices import DeviceCache, choose_device, describe_device, warm_up
+from .lowering import LARGE, LoweringState, TracedBody
+from .monitoring import watch_compilations
 
 _LOWERINGS = control_flow.LOWERINGS | lists.LOWERINGS
 _SOURCE_LOCATIONS = re.compile(
@@ -34,7 +31,7 @@ _SOURCE_LOCATIONS = re.compile(
 _NOT_ON_DEVICE = frozenset({DType.STRING, DType.VARIANT, DType.RESOURCE})
 
 
-class Function:
+class JaxFunction:
     """A cluster as a function for JAX. Calling it traces, and notes what the host must supply."""
 
     def __init__(self, graph: Graph, name: str) -> None:
@@ -42,22 +39,15 @@ class Function:
         self.graph = graph
         self.weights = _large_constants(graph)
         self.indices = [node.attr("index") for node in graph.arguments]
-        self.gather = gatherer(self.indices)
-        """Picks its arguments out of all of the cluster's."""
         self.on_host = [
             node for node in (graph[ref.node] for ref in graph.outputs) if node.get(ON_HOST)
         ]
-        self.tracing = Trace(_LOWERINGS)
-        self.computes = 0
-        """How many tensors are left for the device to compute."""
-        self.counters: dict[int, set[int]] = {}
-        """The place of each counter among those, and the places of its arguments."""
+        self.tracing = LoweringState(_LOWERINGS)
         self._has_checks = False
         self.known: list[NDArray] = []
         """The tensors that tracing has made known."""
         self._places: dict[TensorRef, int] = {}
         """Among the computed tensors, then the arguments, the known ones and the host's."""
-        self._results = gatherer(())
 
     def __call__(self, *parameters: Array) -> tuple[Array, ...]:
         """Takes the arguments, then the weights. Gives the tensors that are neither known from
@@ -66,7 +56,7 @@ class Function:
         refs = [ref for ref in self.graph.outputs if not self.graph[ref.node].get(ON_HOST)]
         refs += (ref for node in self.on_host for ref in node.inputs)
         self.tracing.weights = dict(zip(map(id, self.weights), weights, strict=True))
-        scope = Scope(self.tracing, self.graph)
+        scope = TracedBody(self.tracing, self.graph)
         scope.run(dict(zip(self.indices, arguments, strict=True)), refs)
         self.tracing.weights = {}
         values = {id(scope[ref]): scope[ref] for ref in refs}
@@ -79,13 +69,7 @@ class Function:
         places = {id(value): place for place, value in enumerate(order)}
         self._places = {ref: places[id(scope[ref])] for ref in refs}
         self._places |= {node.output(): i for i, node in enumerate(self.on_host, len(order))}
-        self._results = gatherer([self._places[ref] for ref in self.graph.outputs])
-        self.known = list(map(read_only, known))
-        self.computes, self._has_checks = len(computed), scope.has_checks
-        positions = {node.name: i for i, node in enumerate(self.graph.arguments)}
-        for ref in refs:
-            if self._places[ref] < len(computed) and (operands := counter_operands(scope, ref)):
-                self.counters[self._places[ref]] = {positions[name] for name in operands}
+        self.known, self._has_checks = list(map(_read_only, known)), scope.has_checks
         return tuple(computed)
 
     def outputs(self, computed: Sequence[Array], arguments: Sequence[Array]) -> Sequence[Array]:
@@ -96,22 +80,19 @@ class Function:
         for node in self.on_host:
             inputs = [np.asarray(values[self._places[ref]]) for ref in node.inputs]
             values.append(evaluate(OpContext(node), inputs)[0])
-        return self._results(values)
+        return [values[self._places[ref]] for ref in self.graph.outputs]
 
 
 @dataclass(frozen=True, eq=False)
 class Executable:
     """One cluster, compiled for one signature."""
 
-    compilations: int
-    """As JAX's events count them."""
-    seconds: float
-    """Tracing, lowering and compiling."""
-    _function: Function = field(repr=False)
-    _compute: Compute = field(repr=False)
-    flops: float | None = None
-    memory_bytes: int | None = None
-    hlo: str | None = None
+    cost: CompileCost
+    from_disk: bool
+    """Whether JAX's persistent cache spared XLA the work."""
+    _function: JaxFunction = field(repr=False)
+    _compiled: jax.stages.Compiled = field(repr=False)
+    _on_device: DeviceCache = field(repr=False)
 
     @property
     def ops(self) -> frozenset[tuple[str, str]]:
@@ -124,91 +105,71 @@ class Executable:
         return self._function.known
 
     def __call__(self, values: Sequence[Array]) -> Sequence[Array]:
-        """Takes all of the cluster's arguments. The results are ready, and all but counters stay
-        on the device."""
-        function = self._function
-        arguments = function.gather(values)
-        return function.outputs(self._compute(arguments) if function.computes else (), arguments)
+        """Calls XLA with all of the cluster's arguments. The results are ready, on the device."""
+        arguments = [values[index] for index in self._function.indices]
+        weights = map(self._on_device, self._function.weights)
+        with jax.enable_x64(True):
+            computed = self._compiled(*self._on_device.among(arguments), *weights)
+        for result in computed:
+            result.block_until_ready()
+        return self._function.outputs(computed, arguments)
 
 
 class Compiler:
-    """Compiles for one device. Its executables share their weights."""
+    """Compiles for one device, with XLA's defaults. Its executables share their weights."""
 
     def __init__(
-        self,
-        device: str | None = None,
-        inspect: bool = False,
-        optimize: bool = False,
-        lasting: Set[int] = frozenset(),
+        self, device: str | None = None, inspect: bool = False, constants: Set[int] = frozenset()
     ) -> None:
-        """`lasting` has the `id` of each host array that will come again, unchanged."""
-        self._device = choose_device(device)
-        self._inspect = inspect
-        self._optimize = optimize
+        """`constants` has the `id` of each host array that will come again, unchanged."""
+        self._device, self._inspect = choose_device(device), inspect
         self.device_name = describe_device(self._device)
-        self.resident = Resident(self._device, lasting)
-        """Gives the device's copy of a host array that never changes, such as a weight."""
-        self.other_compilations = 0
-        """Those that JAX made on the way, beside the clusters' own."""
+        self.on_device = DeviceCache(self._device, constants)
+        with watch_compilations() as xla:
+            warm_up(self._device)
+        self.other_compilations = len(xla.seconds)
+        """Those that JAX made beside the clusters' own, such as for warming up."""
 
     def compile(self, graph: Graph, name: str) -> Executable:
         """`graph` is a cluster's body after the compile-time passes."""
         _require_arrays(graph, name)
-        start = time.perf_counter()
-        function = Function(graph, name)
-        weights = [self.resident(array) for array in function.weights]
+        function = JaxFunction(graph, name)
+        weights = [self.on_device(array) for array in function.weights]
+        started = time.perf_counter()
         with (
             jax.enable_x64(True),
             jax.default_matmul_precision("highest"),
             jax.default_device(self._device),
-            watch_compilations() as events,
+            watch_compilations() as xla,
         ):
             lowered = jax.jit(function).lower(*map(self._parameter, graph.arguments), *weights)
-            compiled = self._compile(lowered, function)
-        seconds = time.perf_counter() - start
-        own = min(len(events), 1)
-        self.other_compilations += len(events) - own
+            compiled = self._compile(lowered, name)
+        seconds = time.perf_counter() - started
+        self.other_compilations += len(xla.seconds) - 1
         details = _inspect(compiled) if self._inspect else {}
-        compute = _computing(_callable(compiled), weights, self.resident)
-        if function.counters:
-            compute = remembering(compute, function.counters, function.computes, self.resident)
-        return Executable(own, seconds, function, compute, **details)
+        cost = CompileCost(seconds=seconds, xla_s=sum(xla.seconds), **details)
+        return Executable(cost, xla.from_disk, function, compiled, self.on_device)
 
     def _parameter(self, argument: Node) -> jax.ShapeDtypeStruct:
         shape = static_shape(argument.attr("_output_shapes")[0].shape)
         sharding = jax.sharding.SingleDeviceSharding(self._device)
         return jax.ShapeDtypeStruct(shape, argument.attr("T").numpy, sharding=sharding)  # type: ignore[no-untyped-call]
 
-    def _compile(self, lowered: jax.stages.Lowered, function: Function) -> jax.stages.Compiled:
-        quickly = function.tracing.cells < TINY and not self._optimize
+    def _compile(self, lowered: jax.stages.Lowered, name: str) -> jax.stages.Compiled:
         try:
-            return compile_lowered(lowered, self._device.platform, quickly)
+            return lowered.compile()
         except jax.errors.JaxRuntimeError as error:
             raise JitscopeError(
-                f"XLA cannot compile '{function.__name__}' for {self.device_name}: "
+                f"XLA cannot compile '{name}' for {self.device_name}: "
                 f"{str(error).splitlines()[0]}. Try another device."
             ) from error
 
 
-def _computing(call: Callable[..., Any], weights: list[jax.Array], resident: Resident) -> Compute:
-    def compute(arguments: Sequence[Array]) -> Sequence[Array]:
-        computed: Sequence[Array] = call(*resident.among(arguments), *weights)
-        computed[0].block_until_ready()  # One execution makes all its results ready at once.
-        return computed
-
-    return compute
-
-
-def _callable(compiled: jax.stages.Compiled) -> Callable[..., Any]:
-    """JAX narrows 64-bit arguments unless it is told not to, and telling it slows a small call."""
-    if all(leaf.dtype.itemsize < 8 for leaf in jax.tree.leaves(compiled.args_info)):
-        return compiled
-
-    def in_64_bits(*arguments: Any) -> Any:
-        with jax.enable_x64(True):
-            return compiled(*arguments)
-
-    return in_64_bits
+def _read_only(value: NDArray) -> NDArray:
+    """A view of an array that many calls return, so that no caller can change it."""
+    view = np.asarray(value).view()
+    view.flags.writeable = False
+    return view
 
 
 def _require_arrays(graph: Graph, name: str) -> None:

@@ -15,9 +15,9 @@ from jax import lax
 from ...graph import DType, Shape
 from ...graph.tensors import format_shape, static_shape
 from ...ops import Array
-from ...ops.context import is_static
-from ...ops.tensor_lists import merge_element_shapes, read_shape, require_index, write_shape
-from .scope import Lowering, TracingContext
+from ...ops.core.context import is_static
+from ...ops.state.tensor_lists import merge_element_shapes, read_shape, require_index, write_shape
+from .lowering import Lowering, TracingContext
 
 LOWERINGS: dict[str, Lowering] = {}
 
@@ -36,10 +36,6 @@ class BufferList:
     @property
     def length(self) -> Array:
         return self.traced_length if self.static_length is None else np.int32(self.static_length)
-
-    @property
-    def size(self) -> int:
-        return 0 if self.buffer is None else int(self.buffer.size)
 
     @property
     def element_shape(self) -> Shape:

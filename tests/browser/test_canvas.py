@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
-from jitscope.components.documents import documents
-from jitscope.components.runs import runs
+from jitscope.components.documents.document import documents
+from jitscope.components.jobs.runs import runs
 from jitscope.graph.text import parse
 from jitscope.runtime.results import ClusterStep, RunResult, StepResult
 from support.browser import open_canvas, open_page, patch_view, view_state, wait_for_picture

@@ -2,10 +2,10 @@ import pytest
 from playwright.sync_api import expect
 
 import jitscope
-from jitscope.components.documents import documents
-from jitscope.components.runs import runs
+from jitscope.components.documents.document import documents
+from jitscope.components.jobs.runs import runs
 from jitscope.formats import Model, Selection, load
-from jitscope.formats.demos import find_demo
+from jitscope.formats.demos.catalog import find_demo
 from jitscope.formats.saving import write_graph
 from jitscope.graph.text import parse
 from support.browser import open_page, view_state, wait_for_picture

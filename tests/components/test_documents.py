@@ -5,8 +5,8 @@ import weakref
 
 import pytest
 
-from jitscope.components.documents import Documents, documents
-from jitscope.components.outline import outline
+from jitscope.components.documents.document import Documents, documents
+from jitscope.components.documents.outline import outline
 from jitscope.formats import Model, Selection, load
 from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse
@@ -26,7 +26,7 @@ def add_pass(monkeypatch):
 
 def test_the_store_loads_nothing_that_the_first_picture_does_not_need():
     heavy = "{'dash', 'plotly', 'jax', 'networkx', 'jitscope.runtime', 'jitscope.diagnosis'}"
-    script = f"import sys, jitscope.components.documents; print({heavy} & set(sys.modules))"
+    script = f"import sys, {Documents.__module__}; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

@@ -1,12 +1,12 @@
 import pytest
 
 from jitscope import runtime
-from jitscope.components.documents import documents
-from jitscope.components.lessons import document_for, plan_for, view_for
+from jitscope.components.documents.document import documents
+from jitscope.components.documents.lessons import document_for, plan_for, view_for
 from jitscope.components.panels.lesson import answer
 from jitscope.formats import load
-from jitscope.formats.demos import list_demos
-from jitscope.formats.lessons import LessonStep, read_lesson
+from jitscope.formats.demos.catalog import list_demos
+from jitscope.formats.demos.lessons import LessonStep, read_lesson
 from jitscope.graph import JitscopeError
 
 COUNTS = {

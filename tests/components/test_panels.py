@@ -3,15 +3,15 @@ from dataclasses import dataclass
 
 import pytest
 
-from jitscope.components import node_records
 from jitscope.components.application import create_app
-from jitscope.components.documents import documents
-from jitscope.components.gallery import gallery
-from jitscope.components.option_controls import option_controls, with_option_values
-from jitscope.components.outline import locate, outline
+from jitscope.components.documents.document import documents
+from jitscope.components.documents.outline import locate, outline
 from jitscope.components.panels import decisions, node, stepper, verdict, workload
+from jitscope.components.panels.gallery import gallery
+from jitscope.components.panels.node import records
+from jitscope.components.widgets.option_controls import option_controls, with_option_values
 from jitscope.formats import Model, Selection, load
-from jitscope.formats.demos import list_demos
+from jitscope.formats.demos.catalog import list_demos
 from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse
 from jitscope.passes import Decision, Kind, Pass, PassChoice, PassResult, make_plan, registry
@@ -257,7 +257,7 @@ def test_a_broken_node_can_still_be_inspected():
 
 
 def test_a_passs_record_is_drawn_by_its_type(add_pass, monkeypatch):
-    monkeypatch.setitem(node_records.DRAWINGS, Knobs, lambda record, _: f"{record.splits} pieces")
+    monkeypatch.setitem(records.DRAWINGS, Knobs, lambda record, _: f"{record.splits} pieces")
     add_pass(lambda graph, _: PassResult(graph, details={"y": Knobs(), "a": object()}))
     document = open_graph(RESHAPE, passes=["mine"])
     assert "8 pieces" in text_of(node.node_view(showing(document, "mine", selected="y")))

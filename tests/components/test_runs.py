@@ -3,13 +3,20 @@ import math
 
 import pytest
 
-from jitscope.components import bounded
-from jitscope.components.documents import documents
-from jitscope.components.job_panel import progress
+from jitscope.components.documents.document import documents
+from jitscope.components.documents.uploads import Upload, read_model
+from jitscope.components.jobs.runs import (
+    AFTER,
+    BEFORE,
+    StepDone,
+    measure,
+    plans_to_measure,
+    prove_fix,
+)
 from jitscope.components.panels import fix, node, run
-from jitscope.components.run_views import compilation_details, list_compilations
-from jitscope.components.runs import AFTER, BEFORE, StepDone, measure, plans_to_measure, prove_fix
-from jitscope.components.uploads import Upload, read_model
+from jitscope.components.panels.node import bounded
+from jitscope.components.panels.run.tables import compilation_details, list_compilations
+from jitscope.components.widgets.job_panel import progress
 from jitscope.diagnosis import Difference
 from jitscope.formats import Selection, load, read_feeds
 from jitscope.passes import PassChoice, make_plan

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from jitscope.components.canvas_routes import Home
-from jitscope.components.documents import documents
-from jitscope.components.server import Server, create_site, serve
+from jitscope.components.documents.document import documents
+from jitscope.components.server.canvas_routes import Home
+from jitscope.components.server.site import Server, create_site, serve
 from jitscope.formats import Selection
 from jitscope.graph import JitscopeError
 from jitscope.passes import PassChoice
@@ -60,7 +60,7 @@ def test_a_link_to_a_forgotten_document_gives_a_message():
 def test_the_first_picture_waits_for_no_pass_and_no_heavy_import():
     script = """
 import sys
-from jitscope.components.server import Home, create_site, documents
+from jitscope.components.server.site import Home, create_site, documents
 home = Home()
 home.set(documents.get("demo:nested-loops"))
 client = create_site(home, "127.0.0.1", True).test_client()

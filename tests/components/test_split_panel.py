@@ -1,14 +1,14 @@
 import pytest
 
-from jitscope.components.documents import documents
+from jitscope.components.documents.document import documents
 from jitscope.components.panels import node, split
-from jitscope.components.showing import Showing
+from jitscope.components.widgets.showing import TabContext
 from jitscope.diagnosis import Difference
 from jitscope.diagnosis.sweep import Sweep, SweepPoint
 from jitscope.formats import load
 from jitscope.graph import JitscopeError
-from jitscope.passes.space_to_batch.geometry import Slide, starting_cut
-from jitscope.view.split_chart import stretches
+from jitscope.passes.xla.space_to_batch.geometry import XlaWindow, starting_cut
+from jitscope.view.charts.splits import stretches
 from support.panels import by_id, open_graph, showing, text_of
 
 
@@ -22,7 +22,7 @@ def point(splits, seconds, convolutions=1):
 
 
 def test_the_figure_shows_each_pieces_own_cells_its_halo_and_its_padding():
-    cut = starting_cut(Slide(2, "width", length=7, output=7, taps=3, low=1, high=1), count=2)
+    cut = starting_cut(XlaWindow(2, "width", length=7, output=7, taps=3, low=1, high=1), count=2)
     assert list(stretches(cut)) == [
         (0, "padding", range(-1, 0)),
         (0, "own cells", range(4)),
@@ -49,7 +49,7 @@ def test_a_convolution_that_a_knob_stops_names_the_knob():
 
 
 def test_showing_the_pass_adds_it_to_a_document_that_lacks_it():
-    view = split.view_of_the_pass(Showing(documents.open(load("demo:split-chain"))))
+    view = split.view_of_the_pass(TabContext(documents.open(load("demo:split-chain"))))
     stage = documents.get(view["document"]).stage(view["stage"], cluster=view["cluster"])
     assert stage.name == "space-to-batch" and stage.changed
 
@@ -57,11 +57,11 @@ def test_showing_the_pass_adds_it_to_a_document_that_lacks_it():
 def test_showing_the_pass_needs_a_cluster():
     document = open_graph("x = Placeholder(dtype=f32, shape=[])\nreturn x", "x=f32[]")
     with pytest.raises(JitscopeError, match="compiles no cluster"):
-        split.view_of_the_pass(Showing(document))
+        split.view_of_the_pass(TabContext(document))
 
 
 def test_the_download_is_the_converted_graph(tmp_path):
-    content, name = split.converted_file(Showing(documents.get("demo:split-chain")))
+    content, name = split.converted_file(TabContext(documents.get("demo:split-chain")))
     (tmp_path / name).write_bytes(content)
     (compiled,) = load(tmp_path / name).graph.functions.values()
     assert "edges/halo/ConcatV2" in compiled.body

@@ -1,7 +1,7 @@
 import pytest
 
-from jitscope.components.documents import documents
-from jitscope.components.firings import flow, trace_of
+from jitscope.components.documents.document import documents
+from jitscope.components.documents.firings import flow, trace_of
 from jitscope.graph import TensorRef
 
 

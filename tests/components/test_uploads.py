@@ -3,9 +3,9 @@ import base64
 import pytest
 
 from jitscope.components.application import create_app
-from jitscope.components.documents import documents
+from jitscope.components.documents.document import documents
+from jitscope.components.documents.uploads import Upload, read_model, read_workload
 from jitscope.components.panels.opening import open_document, read_paths
-from jitscope.components.uploads import Upload, read_model, read_workload
 from jitscope.formats import load
 from jitscope.graph import JitscopeError
 from jitscope.view.state import ViewState

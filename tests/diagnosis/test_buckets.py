@@ -4,7 +4,7 @@ import numpy as np
 
 from jitscope import runtime
 from jitscope.diagnosis.fix.buckets import choose_buckets
-from jitscope.passes.clusters import cut_clusters
+from jitscope.passes.tensorflow.encapsulate import cut_clusters
 from support.running import marked, plan_of, program_of
 
 

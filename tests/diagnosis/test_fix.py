@@ -10,8 +10,8 @@ from jitscope.diagnosis.proof import Reference
 from jitscope.formats import Selection, load, make_program, read_feeds
 from jitscope.graph import JitscopeError
 from jitscope.graph.validation import find_problems
+from jitscope.ops import Trait, has_trait
 from jitscope.passes import PassChoice, make_plan, run_graph_passes
-from jitscope.passes.hosting.host import is_product
 from jitscope.runtime import RunOptions
 from support.corpus import FORMATS, Case, cases
 from support.programs import program_of
@@ -26,7 +26,7 @@ def fixed(program):
 
 
 def products(result):
-    return sum(count for op, count in result.compiled_ops.items() if is_product(op))
+    return sum(count for op, count in result.compiled_ops.items() if has_trait(op, Trait.CONTRACTS))
 
 
 def test_the_corpus_needs_a_third_of_tensorflows_compilations_and_keeps_its_outputs():

@@ -5,7 +5,7 @@ import pytest
 
 from jitscope import runtime
 from jitscope.diagnosis import explain, plan_passes
-from jitscope.diagnosis.advice import identifier
+from jitscope.diagnosis.verdict.advice import identifier
 from jitscope.graph import NotConstantError
 from jitscope.passes import PassChoice
 from support.corpus import Case

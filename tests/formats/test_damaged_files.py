@@ -5,7 +5,9 @@ import shutil
 
 import pytest
 
-from jitscope.formats import Selection, checkpoints, events, load, opening_graph, read_feeds
+from jitscope.formats import Selection, load, opening_graph, read_feeds
+from jitscope.formats.saved_model import checkpoints
+from jitscope.formats.tensorflow import events
 from jitscope.graph import JitscopeError
 from support.corpus import FORMATS, ROOT
 

@@ -1,4 +1,4 @@
-from jitscope.formats.tensors_by_name import default_outputs
+from jitscope.formats.workloads.tensors_by_name import default_outputs
 from jitscope.graph.text import parse
 
 LOOP = """

@@ -13,7 +13,7 @@ from jitscope.formats import (
     opening_graph,
     read_feeds,
 )
-from jitscope.formats.messages import SavedModel
+from jitscope.formats.tensorflow.messages import SavedModel
 from jitscope.graph import JitscopeError, TensorRef
 from jitscope.graph.text import parse
 from jitscope.graph.validation import find_problems

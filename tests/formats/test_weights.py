@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import jitscope
-from jitscope.formats import weights
+from jitscope.formats.tensorflow import weights
 from jitscope.graph import Builder, Constant, JitscopeError
 from jitscope.graph.text import parse
 from support.corpus import FORMATS

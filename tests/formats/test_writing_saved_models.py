@@ -6,7 +6,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 import jitscope
 from jitscope.formats import load
-from jitscope.formats.messages import SavedModel
+from jitscope.formats.tensorflow.messages import SavedModel
 from jitscope.graph import JitscopeError
 from support.corpus import EXPORTS, FORMATS
 

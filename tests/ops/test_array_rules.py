@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jitscope.graph import Builder, DType, Graph, JitscopeError, Node, UnsupportedError
-from jitscope.ops import Known, OpContext, evaluate, infer
-from jitscope.ops.strided import Index, expand_masks
+from jitscope.ops import AbstractValue, OpContext, evaluate, infer
+from jitscope.ops.array.strided import Index, expand_masks
 
 
 def node_and_operands(op, *operands, **attrs):
@@ -129,4 +129,4 @@ def test_a_strided_slice_is_pythons_indexing(key):
         shrink_axis_mask=mask(lambda item: isinstance(item, int)),
     )
     np.testing.assert_array_equal(evaluate(OpContext(node), values)[0], x[tuple(key)], strict=True)
-    assert infer(node, list(map(Known.of, values)))[0].shape == x[tuple(key)].shape
+    assert infer(node, list(map(AbstractValue.of, values)))[0].shape == x[tuple(key)].shape

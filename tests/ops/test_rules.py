@@ -8,9 +8,8 @@ import pytest
 
 from jitscope.graph import DType, JitscopeError, Node, TensorType
 from jitscope.graph.facts import op_facts
-from jitscope.ops import EVALUATIONS, Known, OpContext, evaluate, infer
-from jitscope.ops.dims import compatible
-from jitscope.ops.state import STATE_OPS
+from jitscope.ops import EVALUATIONS, AbstractValue, OpContext, Trait, evaluate, has_trait, infer
+from jitscope.ops.core.dims import compatible
 from support.op_cases import FAMILIES, Tracing, answer, cases_of
 
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 2e-5, "complex64": 2e-5}
@@ -118,7 +117,7 @@ def known_operands(case):
     if EVALUATIONS[case.node.op].host_only or EVALUATIONS[case.node.op].run_time:
         slots = range(len(case.operands))
     return [
-        Known.of(x) if slot in slots else Known(TensorType.of(x))
+        AbstractValue.of(x) if slot in slots else AbstractValue(TensorType.of(x))
         for slot, x in enumerate(case.operands)
     ]
 
@@ -128,9 +127,9 @@ def vaguer(known):
     dtype, shape = known.type.dtype, known.shape
     shapes = [shape, None, (None,) * len(shape)]
     shapes += [(*shape[:axis], None, *shape[axis + 1 :]) for axis in range(len(shape))]
-    yield from (Known(TensorType(dtype, each)) for each in dict.fromkeys(shapes))
+    yield from (AbstractValue(TensorType(dtype, each)) for each in dict.fromkeys(shapes))
     if known.value is not None and dtype.is_integer and len(shape) == 1 and shape[0]:
-        yield Known(known.type, entries=(None, *known.ints[1:]))
+        yield AbstractValue(known.type, entries=(None, *known.ints[1:]))
 
 
 def assert_consistent(inferred, wanted):
@@ -161,7 +160,7 @@ def test_shape_rules_are_sound_on_partly_known_shapes(family, faults):
         if case.fails:
             continue
         full = known_operands(case)
-        variants = [full, [Known(TensorType(known.type.dtype)) for known in full]]
+        variants = [full, [AbstractValue(TensorType(known.type.dtype)) for known in full]]
         for slot, known in enumerate(full):
             variants += [[*full[:slot], less, *full[slot + 1 :]] for less in vaguer(known)]
         with faults.of(case):
@@ -173,7 +172,7 @@ def test_shape_rules_are_sound_on_partly_known_shapes(family, faults):
 
 def is_plain(op):
     """Whether it maps tensors to tensors. Ops with state, handles or bounds are tested apart."""
-    if op in STATE_OPS or op.startswith("Xla"):
+    if has_trait(op, Trait.STATE) or op.startswith("Xla"):
         return False
     facts = op_facts(op)
     dtypes = {arg.dtype for arg in facts.inputs + facts.outputs}

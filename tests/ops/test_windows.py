@@ -4,7 +4,7 @@ import pytest
 
 from jitscope.graph import JitscopeError, UnsupportedError
 from jitscope.ops import OpContext, evaluate
-from jitscope.ops.windows import window_of
+from jitscope.ops.core.windows import window_of
 from support.op_cases import Tracing, case, floats
 
 IMAGE, KERNEL, ONES = floats(1, 4, 4, 2), floats(3, 2, 2, 1), [1, 1, 1, 1]

@@ -5,9 +5,9 @@ from jitscope import runtime
 from jitscope.graph import JitscopeError, TensorRef
 from jitscope.graph.text import parse
 from jitscope.passes import PassChoice, make_plan, run_graph_passes, run_pass
-from jitscope.passes.bound_shapes import BoundShapesOptions, Buckets, bound_shapes
-from jitscope.passes.padding.records import meters
+from jitscope.passes.fix.bound_shapes import BoundShapesOptions, Buckets, bound_shapes
 from jitscope.passes.registry import find_pass
+from jitscope.passes.rewriting.padding.records import meters
 from support.corpus import Case
 from support.running import evaluate_graph, program_of
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jitscope.graph.text import parse
-from jitscope.passes.bound_shapes import BoundShapesOptions, bound_shapes
+from jitscope.passes.fix.bound_shapes import BoundShapesOptions, bound_shapes
 from support.running import evaluate_graph
 
 GRADIENTS_OF_A_PRODUCT = """

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from jitscope.analysis.report import analyze
 from jitscope.graph import JitscopeError, TensorRef
 from jitscope.passes import PassChoice, make_plan, run_graph_passes
-from jitscope.passes.analysis.report import analyze
 from support.corpus import Case
 
 NAMES = ("frames_cond_in_loop", "frames_v2_nested_calls", "slice_in_loop", "const_while_variant")

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse, to_text
-from jitscope.passes.cluster import ClusterOptions, cluster
-from jitscope.passes.cluster.cycles import CycleGraph
+from jitscope.passes.tensorflow.cluster import ClusterOptions, cluster
+from jitscope.passes.tensorflow.cluster.cycles import CycleGraph
 from support.loops import v1_loop
 
 X = "x = Placeholder(dtype=f32)\n"
@@ -57,7 +57,7 @@ def test_nodes_that_do_not_run_together_are_kept_apart():
     """
     result = cluster(parse(X + text), ANY_SIZE)
     assert partition(result) == ["always", "sometimes"]
-    assert "(liveness: 'p'; against: always)" in result.reason_for("cluster_1")
+    assert "(live when: 'p'; against: always)" in result.reason_for("cluster_1")
 
 
 def test_a_cluster_does_not_wrap_around_a_loop():

@@ -3,7 +3,7 @@ import pytest
 
 from jitscope.graph import JitscopeError, TensorRef
 from jitscope.graph.text import parse, to_text
-from jitscope.passes.clusters import cut_clusters
+from jitscope.passes.tensorflow.encapsulate import cut_clusters
 from support.compiling import stage, whole_cluster
 
 TWO_CLUSTERS = """

@@ -5,7 +5,7 @@ import pytest
 
 from jitscope.graph import JitscopeError, NotConstantError, TensorRef
 from jitscope.graph.text import parse
-from jitscope.passes.constant_arguments import (
+from jitscope.passes.xla.constant_arguments import (
     COPY_OF,
     ConstantArgumentsOptions,
     Queries,

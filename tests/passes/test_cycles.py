@@ -5,7 +5,7 @@ import random
 import networkx as nx
 import pytest
 
-from jitscope.passes.cluster.cycles import CycleGraph
+from jitscope.passes.tensorflow.cluster.cycles import CycleGraph
 
 SIZE = 90
 

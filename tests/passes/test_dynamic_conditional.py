@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jitscope.graph.errors import BranchRankError
-from jitscope.passes.dynamic_conditional import dynamic_conditional
+from jitscope.passes.xla.dynamic_conditional import dynamic_conditional
 from support.bounded import CompiledOnce, result_types, specialized
 
 X = np.arange(1, 9, dtype=np.float32)

@@ -1,10 +1,10 @@
 import gc
 import weakref
 
+from jitscope.analysis.frames import infer_frames, stranded_fetches
+from jitscope.analysis.report import analyze
 from jitscope.graph.text import parse
-from jitscope.passes.analysis.frames import infer_frames, stranded_fetches
-from jitscope.passes.analysis.report import analyze
-from jitscope.passes.show_frames import show_frames
+from jitscope.passes.tensorflow.show_frames import show_frames
 from support.loops import v1_loop
 
 X = "x = Placeholder(dtype=f32)\n"

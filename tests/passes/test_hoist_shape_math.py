@@ -2,7 +2,7 @@ import numpy as np
 
 from jitscope import runtime
 from jitscope.graph.text import parse, to_text
-from jitscope.passes.hoist_shape_math import HoistOptions, hoist_shape_math
+from jitscope.passes.fix.hoist_shape_math import HoistOptions, hoist_shape_math
 from support.programs import program_of, signatures
 
 PASSES = ["cluster-all", "hoist-shape-math"]

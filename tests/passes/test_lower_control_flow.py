@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from jitscope.analysis.report import all_problems
 from jitscope.graph.text import parse, to_text
-from jitscope.passes.analysis.report import all_problems
-from jitscope.passes.lower_control_flow import lower_control_flow
+from jitscope.passes.tensorflow.lower_control_flow import lower_control_flow
 from support.corpus import cases
 from support.running import evaluate_graph
 

@@ -1,9 +1,9 @@
 import pytest
 
+from jitscope.analysis.invariance import is_loop_invariant
+from jitscope.analysis.must_be_const import constant_inputs, inside_clusters, must_be_const
 from jitscope.graph.text import parse
-from jitscope.passes.analysis.invariance import is_loop_invariant
-from jitscope.passes.analysis.must_be_const import constant_inputs, inside_clusters, must_be_const
-from jitscope.passes.show_must_be_const import show_must_be_const
+from jitscope.passes.tensorflow.show_must_be_const import show_must_be_const
 
 INPUTS = """
     x = Placeholder(dtype=f32)

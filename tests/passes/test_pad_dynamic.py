@@ -6,8 +6,8 @@ import pytest
 from jitscope import runtime
 from jitscope.graph import JitscopeError, NotConstantError, TensorRef, UnsupportedError
 from jitscope.passes import PassChoice, make_plan
-from jitscope.passes.pad_dynamic import pad_dynamic
-from jitscope.passes.padding.records import meters
+from jitscope.passes.rewriting.padding.records import meters
+from jitscope.passes.xla.pad_dynamic import pad_dynamic
 from support.bounded import CompiledOnce, padded, result_types, specialized
 from support.compiling import Compiled, stages
 from support.corpus import cases

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jitscope.graph import JitscopeError
-from jitscope.passes.clusters import cut_clusters
+from jitscope.passes.tensorflow.encapsulate import cut_clusters
 from support.bounded import CompiledOnce
 from support.padding_cases import BOUNDS, CASES, assert_same
 from support.running import evaluate_graph

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from jitscope.analysis.report import analyze
 from jitscope.formats import load
-from jitscope.passes.analysis.report import analyze
 from support.corpus import PUBLIC, cases, needs_public
 from support.stages import three_passes
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from jitscope.analysis.shapes import Shapes, infer_shapes
 from jitscope.graph import Builder, DType, Graph, Node, TensorRef, TensorType
 from jitscope.graph.text import parse
-from jitscope.ops import Known
-from jitscope.passes.analysis.shapes import Shapes, infer_shapes
+from jitscope.ops import AbstractValue
 
 
 def describe(text, *names, **inputs):
@@ -20,11 +20,11 @@ def show(known):
 
 
 def f32(*shape):
-    return Known(TensorType(DType.FLOAT, shape))
+    return AbstractValue(TensorType(DType.FLOAT, shape))
 
 
 def value(item, dtype=np.int32):
-    return Known.of(np.array(item, dtype))
+    return AbstractValue.of(np.array(item, dtype))
 
 
 RESHAPE = """

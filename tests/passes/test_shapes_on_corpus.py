@@ -6,10 +6,10 @@ import re
 import numpy as np
 import pytest
 
+from jitscope.analysis.shapes import infer_shapes
 from jitscope.graph import TensorRef
-from jitscope.ops import Known
-from jitscope.ops.dims import compatible
-from jitscope.passes.analysis.shapes import infer_shapes
+from jitscope.ops import AbstractValue
+from jitscope.ops.core.dims import compatible
 from jitscope.runtime import trace_step
 from support.corpus import cases
 
@@ -18,7 +18,9 @@ INEXACT = ("dynamic_set_bound", "dynamic_set_dimension_size", "frames_zero_trip"
 
 
 def step_inputs(case, step):
-    return {name: Known.of(value) for name, value in case.program.workload.steps[step].items()}
+    return {
+        name: AbstractValue.of(value) for name, value in case.program.workload.steps[step].items()
+    }
 
 
 @pytest.mark.parametrize("case", cases(), ids=str)
@@ -70,4 +72,4 @@ def test_damage_to_a_graph_is_never_an_error(case):
         victims = generator.sample(list(graph), 3)
         broken = graph.edited(damaged(node, graph.nodes, generator.choice) for node in victims)
         shapes = infer_shapes(broken)
-        assert all(isinstance(shapes[node.output()], Known) for node in broken)
+        assert all(isinstance(shapes[node.output()], AbstractValue) for node in broken)

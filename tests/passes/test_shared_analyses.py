@@ -2,13 +2,13 @@
 
 import pytest
 
+from jitscope.analysis.frames import infer_frames
+from jitscope.analysis.must_be_const import inside_clusters, must_be_const
+from jitscope.analysis.orders import post_order
+from jitscope.analysis.shapes import infer_shapes
 from jitscope.graph import Graph, TensorRef
 from jitscope.graph.text import parse
 from jitscope.passes import PassChoice, run_graph_passes
-from jitscope.passes.analysis.frames import infer_frames
-from jitscope.passes.analysis.must_be_const import inside_clusters, must_be_const
-from jitscope.passes.analysis.orders import post_order
-from jitscope.passes.analysis.shapes import infer_shapes
 from jitscope.passes.plan import make_plan
 from support.corpus import Case
 

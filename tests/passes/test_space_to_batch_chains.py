@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from jitscope.analysis.shapes import infer_shapes
 from jitscope.graph import TensorRef
 from jitscope.graph.text import parse
-from jitscope.passes.analysis.shapes import infer_shapes
 from support.splitting import cards, converted, cut_of, runs_split, tensor, window
 
 HEAD = f"""

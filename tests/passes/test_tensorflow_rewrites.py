@@ -6,11 +6,11 @@ from jitscope.graph import JitscopeError, UnsupportedError
 from jitscope.graph.text import parse, to_text
 from jitscope.graph.validation import find_problems
 from jitscope.passes import Kind, Pass, PassResult, run_pass
-from jitscope.passes.clone_constants import clone_constants
-from jitscope.passes.cluster_all import cluster_all
-from jitscope.passes.decluster import decluster
-from jitscope.passes.increase_dynamism import increase_dynamism
-from jitscope.passes.prune import prune
+from jitscope.passes.tensorflow.clone_constants import clone_constants
+from jitscope.passes.tensorflow.cluster_all import cluster_all
+from jitscope.passes.tensorflow.decluster import decluster
+from jitscope.passes.tensorflow.increase_dynamism import increase_dynamism
+from jitscope.passes.tensorflow.prune import prune
 from support.loops import v1_loop
 
 X = "x = Placeholder(dtype=f32)\n"

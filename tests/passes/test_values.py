@@ -6,9 +6,9 @@ import pytest
 
 from jitscope.graph import Builder, DType, JitscopeError, TensorRef
 from jitscope.ops import OpContext, evaluate
-from jitscope.ops.bounded import sizes
-from jitscope.ops.bounded.polynomials import Interval, Source
-from jitscope.passes.padding import infer_values
+from jitscope.ops.sizes import symbolic
+from jitscope.ops.sizes.polynomials import Interval, SizeSource
+from jitscope.passes.rewriting.padding import infer_values
 from support.bounded import specialized
 
 SIZES = """
@@ -201,19 +201,19 @@ def test_every_actual_value_lies_within_its_bounds():
 
 def test_a_size_lies_within_its_limits_in_every_bucket():
     random = np.random.default_rng(1)
-    sources = [Source("element", TensorRef(name), 0, ()) for name in ("N", "n", "V", "v")]
-    bucket, twin = sizes.fixed(sources[0]), sizes.fixed(sources[2], Interval())
-    size = sizes.varying(sources[1], Interval(0, bucket))
-    value = sizes.varying(sources[3], Interval(sizes.minimum(twin, 0), twin))
+    sources = [SizeSource("element", TensorRef(name), 0, ()) for name in ("N", "n", "V", "v")]
+    bucket, twin = symbolic.fixed(sources[0]), symbolic.fixed(sources[2], Interval())
+    size = symbolic.varying(sources[1], Interval(0, bucket))
+    value = symbolic.varying(sources[3], Interval(symbolic.minimum(twin, 0), twin))
     steps = [
         lambda a, b, c: a + b,
         lambda a, b, c: a - b,
         lambda a, b, c: a * b,
-        lambda a, b, c: sizes.minimum(a, b),
-        lambda a, b, c: sizes.maximum(a, b),
-        lambda a, b, c: sizes.floor_div(a, sizes.maximum(b, 1)),
-        lambda a, b, c: sizes.floor_mod(a, sizes.maximum(b, 1)),
-        lambda a, b, c: sizes.select(sizes.less(a, b), c, a),
+        lambda a, b, c: symbolic.minimum(a, b),
+        lambda a, b, c: symbolic.maximum(a, b),
+        lambda a, b, c: symbolic.floor_div(a, symbolic.maximum(b, 1)),
+        lambda a, b, c: symbolic.floor_mod(a, symbolic.maximum(b, 1)),
+        lambda a, b, c: symbolic.select(symbolic.less(a, b), c, a),
     ]
     for _ in range(150):
         n, v = random.integers(0, 7).item(), random.integers(-2, 7).item()
@@ -227,10 +227,10 @@ def test_a_size_lies_within_its_limits_in_every_bucket():
         pool = [(size, n), (value, v), (2, 2), (-3, -3)]
         for step in random.choice(steps, 5):
             operands = [pool[at] for at in random.integers(0, len(pool), 3)]
-            symbolic, actual = (step(*side) for side in zip(*operands, strict=True))
+            formula, actual = (step(*side) for side in zip(*operands, strict=True))
             lower, upper = (
-                end if isinstance(end, float) else sizes.evaluate(end, read)
-                for end in sizes.limits(symbolic)
+                end if isinstance(end, float) else symbolic.evaluate(end, read)
+                for end in symbolic.limits(formula)
             )
-            assert lower <= sizes.evaluate(symbolic, read) == actual <= upper
-            pool.append((symbolic, actual))
+            assert lower <= symbolic.evaluate(formula, read) == actual <= upper
+            pool.append((formula, actual))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from jitscope.diagnosis import advice
+from jitscope.diagnosis.verdict import advice
 from support.tensorflow import tensorflow_python
 
 pytestmark = pytest.mark.reference

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from jitscope.analysis.report import analyze
 from jitscope.formats import load
 from jitscope.graph import TensorRef
 from jitscope.passes import PassChoice, make_plan, run_graph_passes
-from jitscope.passes.analysis.report import analyze
 from support.corpus import ROOT, cases
 from support.stages import three_passes
 from support.tensorflow import BRIDGE, tensorflow_python

@@ -1,7 +1,7 @@
 import pytest
 
 from jitscope.graph import JitscopeError, UnsupportedError
-from jitscope.runtime.cache import CompileCache, is_megamorphic
+from jitscope.runtime.jit.cache import CompileCache, is_megamorphic
 
 
 def actions(policy, calls):

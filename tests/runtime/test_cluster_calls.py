@@ -23,6 +23,7 @@ def sizes(*lengths):
 
 @pytest.fixture
 def jax_compilations():
+    run(sizes(1), plan_of())  # JAX is warmed up once in a process.
     events = []
 
     def listen(event, seconds, **details):

@@ -158,7 +158,7 @@ def test_a_scatter_outside_a_variable_is_an_error():
         y = ScatterAdd(v, rows, three)
         return y
     """
-    with pytest.raises(JitscopeError, match=r"'y'.*indices \[2, 2\] are not in \[0, 2\)"):
+    with pytest.raises(JitscopeError, match=r"'y'.*Scatter.*index 2 is out of range"):
         evaluate_graph(text)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from jitscope.graph import Node, ShapeAttr
 from jitscope.graph.text import parse
-from jitscope.passes.dynamic_conditional import dynamic_conditional
-from jitscope.passes.pad_dynamic import pad_dynamic
-from jitscope.passes.padding import pad_cluster
+from jitscope.passes.rewriting.padding import pad_cluster
+from jitscope.passes.xla.dynamic_conditional import dynamic_conditional
+from jitscope.passes.xla.pad_dynamic import pad_dynamic
 
 
 def specialized(text):

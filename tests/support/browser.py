@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from jitscope.components.documents import Document, documents
+from jitscope.components.documents.document import Document, documents
 from jitscope.formats import Model, load
 from jitscope.graph import Graph
 
@@ -19,7 +19,7 @@ TIMEOUT_MS = 60_000
 @pytest.fixture(scope="session")
 def site():
     """A running `Server`, whose bare address opens the moving-window demo."""
-    from jitscope.components.server import Server
+    from jitscope.components.server.site import Server
 
     server = Server()
     server.show(documents.get("demo:moving-window"))

@@ -4,8 +4,8 @@ import numpy as np
 
 from jitscope.graph.text import parse
 from jitscope.passes import PassChoice, make_plan
-from jitscope.passes.clusters import cut_clusters
 from jitscope.passes.compile_time import run_compile_time_passes
+from jitscope.passes.tensorflow.encapsulate import cut_clusters
 
 
 def whole_cluster(text):

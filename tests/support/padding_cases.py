@@ -8,8 +8,8 @@ import numpy as np
 
 from jitscope.graph import DType, JitscopeError
 from jitscope.graph.text import parse
-from jitscope.passes.bound_shapes import Bound, BoundShapesOptions, Buckets, bound_shapes
-from jitscope.passes.clusters import cut_clusters
+from jitscope.passes.fix.bound_shapes import Bound, BoundShapesOptions, Buckets, bound_shapes
+from jitscope.passes.tensorflow.encapsulate import cut_clusters
 
 from .running import evaluate_graph
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from jitscope.analysis.shapes import infer_shapes
 from jitscope.graph import Constant, Node
 from jitscope.graph.tensors import static_shape
 from jitscope.graph.text import parse
-from jitscope.passes.analysis.shapes import infer_shapes
 from jitscope.passes.plan import run_pass
-from jitscope.passes.space_to_batch import PASS, SpaceToBatchOptions
+from jitscope.passes.xla.space_to_batch import PASS, SpaceToBatchOptions
 
 from .running import evaluate_graph
 

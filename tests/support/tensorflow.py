@@ -12,7 +12,7 @@ import pytest
 
 from .corpus import ROOT
 
-BRIDGE = ROOT / "tests" / "reference" / "tensorflow_bridge"
+BRIDGE = ROOT / "tools" / "tensorflow_bridge"
 WITH_JITSCOPE = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
 """A script's first line, which lets it import jitscope and what jitscope needs."""
 
@@ -27,7 +27,7 @@ def tensorflow_python(*arguments, cwd=None, **environment):
         capture_output=True,
         text=True,
         cwd=cwd,
-        env=os.environ | environment,
+        env=os.environ | {"XLA_FLAGS": ""} | environment,
     )
     assert done.returncode == 0, done.stderr[-3000:]
     return done
@@ -54,7 +54,7 @@ class Calls:
 
     def run(self):
         """By name: each call's outputs, or its error's text; and how often the graph compiled."""
-        script = BRIDGE.parent / "calls_in_tensorflow.py"
+        script = ROOT / "tests" / "reference" / "calls_in_tensorflow.py"
         logging = {"TF_CPP_VMODULE": "device_compilation_profiler=1", "TF_CPP_MIN_LOG_LEVEL": "0"}
         parts = tensorflow_python(script, self.folder, **logging).stderr.split("\ncase ")[1:]
         return {

@@ -2,8 +2,8 @@ import pytest
 
 from jitscope.graph.text import parse
 from jitscope.passes import Decision, Kind, PassResult, Stage
-from jitscope.view.diff import diff_graphs, rename_nodes, text_diff
-from jitscope.view.history import node_history
+from jitscope.view.diff.comparison import diff_graphs, rename_nodes, text_diff
+from jitscope.view.diff.history import node_history
 from support.corpus import Case
 
 CHAIN = """

@@ -4,9 +4,9 @@ from jitscope.graph import Graph, Node, TensorRef
 from jitscope.graph.text import parse
 from jitscope.passes import Fold
 from jitscope.view import Subject, ViewState
-from jitscope.view.groups import MOST_CHILDREN
-from jitscope.view.outline import OPEN_UP_TO, open_groups, outline
 from jitscope.view.picture import arrangement, revealing
+from jitscope.view.scene.groups import MOST_CHILDREN
+from jitscope.view.scene.outline import OPEN_UP_TO, open_groups, outline
 from support.corpus import Case
 
 SCOPED = parse("""

@@ -8,10 +8,10 @@ import jinja2
 import plotly.offline
 
 from ...diagnosis import Proof
-from ...diagnosis.dossier import Dossier
+from ...diagnosis.report_data import ReportData
 from ...graph.wording import counted, format_seconds
 from ...passes import Decision, Stage
-from .. import charts
+from ..charts.runs import compilations_chart, time_chart, timeline_chart
 from .pictures import before_and_after
 
 _MOST_ITEMS = 40
@@ -29,7 +29,7 @@ class _Section:
     picture: str | None
 
 
-def render_report(name: str, dossier: Dossier) -> str:
+def render_report(name: str, data: ReportData) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -38,16 +38,16 @@ def render_report(name: str, dossier: Dossier) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(counted=counted, seconds=format_seconds)
-    changed = [stage for stage in dossier.stages if stage.changed]
+    changed = [stage for stage in data.stages if stage.changed]
     clusters = list(dict.fromkeys(stage.cluster for stage in changed if stage.cluster))
     shown = [stage for stage in changed if stage.cluster in (None, *clusters[:_MOST_CLUSTERS])]
     return environment.get_template("report.html").render(
         name=name,
-        dossier=dossier,
+        data=data,
         sections=list(_sections(shown)),
         clusters_left_out=len(clusters[_MOST_CLUSTERS:]),
-        charts=_charts(dossier.proof) if dossier.proof else {},
-        chart_code=plotly.offline.get_plotlyjs() if dossier.proof else "",
+        charts=_charts(data.proof) if data.proof else {},
+        chart_code=plotly.offline.get_plotlyjs() if data.proof else "",
         most=_MOST_ITEMS,
     )
 
@@ -65,9 +65,9 @@ def _sections(stages: Sequence[Stage]) -> Iterator[_Section]:
 def _charts(proof: Proof) -> Mapping[str, str]:
     runs = {"original": proof.original, "fixed": proof.fixed}
     figures = {
-        "Compilations by step": charts.compilations_chart(runs),
-        "Time by step": charts.time_chart(runs),
-        "Timeline": charts.timeline_chart(runs),
+        "Compilations by step": compilations_chart(runs),
+        "Time by step": time_chart(runs),
+        "Timeline": timeline_chart(runs),
     }
     config = {"displayModeBar": False, "showSendToCloud": False}
     return {

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ...analysis.shapes import infer_shapes
 from ...graph import Constant, DType, Graph, Node
 from ...passes import Stage
-from ...passes.analysis.shapes import infer_shapes
 from ..picture import render_svg
+from ..scene.subject import Subject
 from ..state import ViewState
-from ..subject import Subject
 
 _SMALL = 8
 """An integer constant of up to this many values is a shape, an axis or an index."""

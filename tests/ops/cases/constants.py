@@ -1,5 +1,5 @@
 from jitscope.graph import Constant, DType, ShapeAttr
-from jitscope.ops.constants import IDENTITY_OPS
+from jitscope.ops.array.constants import IDENTITY_OPS
 from support.op_cases import array, case, floats, ints
 
 PLAIN = [op for op in IDENTITY_OPS if op not in ("RefIdentity", "XlaSharding")]

@@ -1,0 +1,1 @@
+"""Dependence analysis: what a tensor's shape or value follows from."""

@@ -1,0 +1,1 @@
+"""The open documents, and the work that goes on for them in threads."""

@@ -1,0 +1,283 @@
+"""The open documents: a model, what to compute from it, and what the passes make of it.
+
+A document never changes. Another workload, pipeline or option makes a new one under a new key, so
+two browser tabs may start on one document and never affect each other.
+
+The first picture needs this module, so the layers that it does not need are imported on use.
+"""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ...formats import Model, Selection, load, make_program, opening_graph
+from ...formats.demos.catalog import find_demo
+from ...formats.model import DEMO_PREFIX
+from ...graph import Constant, Graph, JitscopeError, NDArray, Program
+from ...graph.cancelling import stop_if_cancelled
+from ...passes import Kind, PassChoice, PassResult, Plan, Stage, recorded_stages, run_graph_passes
+from ..jobs.runs import before_rewrites
+from .background import Task
+from .store import Store, new_key
+
+if TYPE_CHECKING:
+    from ...analysis.shapes import Shapes
+    from ...diagnosis import Verdict
+    from ...graph.validation import Problem
+    from ...runtime.results import Policy
+
+MEMORY_BUDGET = 2 << 30
+_BYTES_A_DOCUMENT = 4 << 20
+_BYTES_A_NODE = 4 << 10
+"""An estimate that covers the node, its copies in the stages and their analyses."""
+
+_DEFAULT_SELECTION = Selection()
+_DEFAULT_CHOICE = PassChoice()
+
+
+class Document:
+    def __init__(
+        self,
+        key: str,
+        model: Model,
+        selection: Selection,
+        choice: PassChoice,
+        policy: Policy,
+        source: str | None,
+    ) -> None:
+        self.key = key
+        self.model = model
+        self.selection = selection
+        self.choice = choice
+        self.policy = policy
+        self.source = source
+        """The path or `demo:NAME` that it came from; None for an upload."""
+
+        self.program: Task[Program] = Task(lambda: make_program(model, selection))
+        self.plan: Task[Plan] = Task(self._make_plan)
+        self.passes: Task[Graph] = Task(self._run_passes)
+        """Its value is the graph after the last graph pass."""
+        self.verdict: Task[Verdict] = Task(self._explain)
+        self.verdict_before_rewrites: Task[Verdict | None] = Task(self._explain_before_rewrites)
+        self.problems: Task[Sequence[Problem]] = Task(self._find_problems)
+
+        shown = opening_graph(model, selection)
+        part = "as it was read" if shown is model.graph else "what its signature computes"
+        summary = f"{model.name}, {part}."
+        self._stages = [Stage("loaded", Kind.ANALYSIS, summary, shown, PassResult(shown))]
+        self._stage_ended = threading.Condition()
+        self._passes_over = False
+        self.compile_time = functools.lru_cache(8)(self._compile_time)
+        """By step: the task that gives the compile-time stages of every cluster."""
+        self._shapes = functools.lru_cache(8)(self._infer_shapes)
+
+    def start(self) -> None:
+        """Starts the passes, and the verdict after them."""
+        self.verdict.start()
+
+    def cancel(self, step: int) -> None:
+        """Gives up the passes and predictions that have not ended. The others' results stay."""
+        predictions = (self.verdict_before_rewrites, self.verdict, self.compile_time(step))
+        for task in (*predictions, self.passes, self.plan):
+            task.cancel()
+        self._end_passes()
+
+    def stages(self, step: int = 0, cluster: str | None = None) -> Sequence[Stage]:
+        """Those that have ended: the graph as loaded, the graph passes, then one cluster's."""
+        if self.passes.value is None:
+            return tuple(self._stages)
+        task = self.compile_time(step)
+        task.start()
+        return (*self._stages, *task.of_cluster(cluster))
+
+    def stage(self, index: int, step: int = 0, cluster: str | None = None) -> Stage:
+        """Waits for the stage; gives the last one if there are not so many."""
+        if index >= len(self._stages):
+            self.passes.start()
+            with self._stage_ended:
+                self._stage_ended.wait_for(lambda: index < len(self._stages) or self._passes_over)
+        if index < len(self._stages):
+            return self._stages[max(index, 0)]
+        self.compile_time(step).settle()
+        stages = self.stages(step, cluster)
+        return stages[min(index, len(stages) - 1)]
+
+    def shapes(self, graph: Graph, step: int) -> Shapes:
+        """The types that a step's feeds give a stage's graph. Callers share one inference."""
+        return self._shapes(graph.original, step).wait()
+
+    def feeds(self, step: int) -> Mapping[str, NDArray]:
+        """Empty if there is no workload, or if it does not fit the graph."""
+        self.program.settle()
+        steps = self.program.value.workload.steps if self.program.value else ()
+        return steps[min(max(step, 0), len(steps) - 1)] if steps else {}
+
+    @functools.cached_property
+    def size_in_bytes(self) -> int:
+        model = self.model
+        graphs = [model.graph, *(graph for _, graph in model.recorded)]
+        bodies = graphs + [function.body for function in model.graph.functions.values()]
+        values = [node.attrs.get("value") for body in bodies for node in body]
+        arrays = [value.stored for value in values if isinstance(value, Constant)]
+        arrays += [*model.variables.values(), *(self.selection.feeds or {}).values()]
+        held = sum(a.nbytes for a in arrays) + (model.package.size_in_bytes if model.package else 0)
+        return _BYTES_A_DOCUMENT + _BYTES_A_NODE * len(values) + held
+
+    def _make_plan(self) -> Plan:
+        from ...diagnosis import plan_passes
+
+        return plan_passes(self.program.wait(), self.choice)
+
+    def _run_passes(self) -> Graph:
+        try:
+            for stage in self._graph_stages():
+                with self._stage_ended:
+                    stop_if_cancelled()
+                    self._stages.append(stage)
+                    self._stage_ended.notify_all()
+        finally:
+            self._end_passes()
+        return self._stages[-1].after if len(self._stages) > 1 else self.program.wait().graph
+
+    def _end_passes(self) -> None:
+        with self._stage_ended:
+            self._passes_over = True
+            self._stage_ended.notify_all()
+
+    def _graph_stages(self) -> Iterator[Stage]:
+        if self.model.recorded:
+            return recorded_stages(self.model.graph, self.model.recorded)
+        return run_graph_passes(self.program.wait().graph, self.plan.wait())
+
+    def _compile_time(self, step: int) -> CompileTime:
+        def compute() -> Iterable[Stage]:
+            from ...runtime import compile_time_stages
+
+            graph, program = self.passes.wait(), self.program.wait()
+            if self.model.recorded or not 0 <= step < len(program.workload):
+                return ()
+            return compile_time_stages(program, self.plan.wait(), graph, step)
+
+        return CompileTime(compute)
+
+    def _explain(self) -> Verdict:
+        from ...diagnosis import explain
+
+        self.passes.settle()  # Even if a pass failed, the verdict may be able to say why.
+        passed = None if self.model.recorded else self.passes.value
+        return explain(self.program.wait(), self.plan.wait(), self.policy, passed)
+
+    def _explain_before_rewrites(self) -> Verdict | None:
+        from ...diagnosis import explain
+
+        predicted = self.verdict.wait().compilations is not None
+        plan = before_rewrites(self.plan.wait())
+        if plan is None or not predicted or self.model.recorded:
+            return None
+        return explain(
+            self.program.wait(), plan, self.policy, self.stage(len(plan.graph_passes)).after
+        )
+
+    def _find_problems(self) -> Sequence[Problem]:
+        from ...analysis.report import all_problems
+
+        self.passes.settle()
+        return all_problems(self.model.graph)
+
+    def _infer_shapes(self, graph: Graph, step: int) -> Task[Shapes]:
+        from ...analysis.shapes import infer_shapes
+        from ...ops import AbstractValue
+
+        known = {name: AbstractValue.of(value) for name, value in self.feeds(step).items()}
+        return Task(lambda: infer_shapes(graph, known))
+
+
+class CompileTime(Task[None]):
+    """One step's compile-time stages. Those before a pass that fails are kept."""
+
+    def __init__(self, compute: Callable[[], Iterable[Stage]]) -> None:
+        stages: list[Stage] = []
+        super().__init__(lambda: stages.extend(compute()))
+        self._stages = stages
+
+    @property
+    def stages(self) -> Sequence[Stage]:
+        return tuple(self._stages) if self.done else ()
+
+    @property
+    def clusters(self) -> list[str]:
+        return list(dict.fromkeys(stage.cluster for stage in self.stages if stage.cluster))
+
+    def chosen(self, cluster: str | None) -> str | None:
+        """For a cluster that the step does not compile: its first, or the one that failed."""
+        clusters = self.clusters
+        return cluster if cluster in clusters or not clusters else clusters[-1 if self.error else 0]
+
+    def of_cluster(self, cluster: str | None) -> list[Stage]:
+        chosen = self.chosen(cluster)
+        return [stage for stage in self.stages if stage.cluster == chosen]
+
+
+class Documents:
+    """Forgets the documents used longest ago when they outgrow the budget."""
+
+    def __init__(self, budget: int = MEMORY_BUDGET) -> None:
+        self._open: Store[Document] = Store(budget, lambda document: document.size_in_bytes)
+        self._pinned: dict[str, Document] = {}
+
+    def open(
+        self,
+        model: Model,
+        selection: Selection = _DEFAULT_SELECTION,
+        choice: PassChoice = _DEFAULT_CHOICE,
+        policy: Policy = "strict",
+        source: str | None = None,
+        pinned: bool = False,
+    ) -> Document:
+        """Returns at once. A pinned document, such as the command line's, is never forgotten."""
+        document = Document(new_key(), model, selection, choice, policy, source)
+        if pinned:
+            self._pinned[document.key] = document
+        else:
+            self._open.put(document.key, document)
+        return document
+
+    def close(self, document: Document) -> None:
+        """Forgets a pinned document, and gives up its work."""
+        self._pinned.pop(document.key, None)
+        document.cancel(step=0)
+
+    def revise(
+        self,
+        document: Document,
+        selection: Selection | None = None,
+        choice: PassChoice | None = None,
+        policy: Policy | None = None,
+    ) -> Document:
+        """A new document on the same model."""
+        return self.open(
+            document.model,
+            selection or document.selection,
+            choice or document.choice,
+            policy or document.policy,
+            document.source,
+        )
+
+    def get(self, key: str) -> Document:
+        """`demo:NAME` is a key too, so that a link to a demo outlives the server."""
+        if document := self._pinned.get(key) or self._open.find(key):
+            return document
+        if not key.startswith(DEMO_PREFIX):
+            raise JitscopeError("This graph is no longer open on the server. Open it again.")
+        demo = find_demo(key.removeprefix(DEMO_PREFIX))
+        policy: Policy = "lazy" if demo.policy == "lazy" else "strict"
+        choice = PassChoice.of_demo(demo)
+        document = Document(key, load(key), _DEFAULT_SELECTION, choice, policy, key)
+        self._open.put(key, document)
+        return document
+
+
+documents = Documents()

@@ -1,0 +1,70 @@
+"""Turns the files that a browser sends into a model and a workload."""
+
+import base64
+import io
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from ...formats import Model, load, read_feeds
+from ...graph import JitscopeError, NDArray
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    """With its folders, if it came in one."""
+    content: bytes
+
+    @staticmethod
+    def decode(name: str, data_url: str) -> "Upload":
+        return Upload(name, base64.b64decode(data_url.partition(",")[2]))
+
+    @property
+    def is_workload(self) -> bool:
+        path = PurePosixPath(self.name)
+        return path.suffix.lower() == ".npz" and len(path.parts) == 1
+
+    def feeds(self) -> dict[str, NDArray]:
+        return read_feeds(io.BytesIO(self.content), self.name)
+
+
+def read_workload(uploads: Sequence[Upload]) -> dict[str, NDArray] | None:
+    """The `.npz` among the files, if there is one."""
+    workloads = [upload for upload in uploads if upload.is_workload]
+    if len(workloads) > 1:
+        names = " and ".join(upload.name for upload in workloads)
+        raise JitscopeError(f"{names} are all workloads. Choose one.")
+    return workloads[0].feeds() if workloads else None
+
+
+def read_model(uploads: Sequence[Upload]) -> Model | None:
+    """Loads the other files: one file, one folder, or several files as if they were a folder."""
+    files = [upload for upload in uploads if not upload.is_workload]
+    if not files:
+        return None
+    with tempfile.TemporaryDirectory(prefix="jitscope-") as scratch:
+        folder = Path(scratch).resolve() / "upload"
+        for upload in files:
+            _save(upload, folder)
+        first, *others = folder.iterdir()
+        try:
+            return load(folder if others else first).in_memory()
+        except JitscopeError as error:
+            # The user knows the files by their own names.
+            message = str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), "The upload")
+            raise JitscopeError(message) from None
+
+
+def _save(upload: Upload, folder: Path) -> None:
+    path = Path(os.path.normpath(folder / upload.name.lstrip("/")))
+    try:
+        if folder not in path.parents:
+            raise ValueError("it leads out of its folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(upload.content)
+    except (OSError, ValueError) as error:
+        fault = getattr(error, "strerror", None) or error
+        raise JitscopeError(f"Cannot take the file '{upload.name}': {fault}. Rename it.") from None

@@ -1,0 +1,43 @@
+"""The demos as cards, each with a picture of its graph."""
+
+import functools
+from urllib.parse import quote
+
+import flask
+from dash import html
+from dash.development.base_component import Component
+
+from ...formats.demos.catalog import Demo, list_demos
+from ...formats.model import DEMO_PREFIX
+from ...view import ViewState, render_svg
+from ..documents.document import documents
+
+_ROUTE = "/demo-pictures"
+
+
+def gallery() -> Component:
+    """A card's id is `{"demo": name}`."""
+    return html.Div([_card(demo) for demo in list_demos()], className="demos")
+
+
+def _card(demo: Demo) -> Component:
+    picture = html.Img(src=f"{_ROUTE}/{quote(demo.name)}.svg", alt="")
+    text = [html.Strong(demo.title), html.Span(demo.summary)]
+    return html.Button([picture, *text], id={"demo": demo.name}, className="card")
+
+
+def serve_pictures(server: flask.Flask) -> None:
+    @server.get(f"{_ROUTE}/<name>.svg")
+    def demo_picture(name: str) -> flask.Response:
+        if name not in (demo.name for demo in list_demos()):
+            flask.abort(404)
+        return flask.Response(_picture(name), mimetype="image/svg+xml")
+
+
+@functools.cache
+def _picture(name: str) -> str:
+    """With its clusters, unless the demo is of a graph that a pass refuses."""
+    document = documents.get(DEMO_PREFIX + name)
+    document.passes.settle()
+    clustered = next((s.after for s in document.stages() if s.after.clusters), document.model.graph)
+    return render_svg(clustered, ViewState(direction="right"), theme="light dark")

@@ -1,0 +1,43 @@
+"""The selected node, with everything around it that the node panel reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ....analysis.shapes import Shapes
+from ....graph import Graph, Node, TensorRef, TensorType
+from ....view import Subject
+from ...server.canvas_scene import subject_of
+from ...widgets.showing import TabContext
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    showing: TabContext
+    subject: Subject
+    graph: Graph
+    """The side of the subject that the node is taken from."""
+    node: Node
+
+    @property
+    def shapes(self) -> Shapes:
+        return self.subject.shapes(self.graph)
+
+    @property
+    def has_records(self) -> bool:
+        """Whether what the pass recorded about the node describes it as it is shown."""
+        return self.graph is self.subject.after and not self.subject.functions
+
+    def type_of(self, ref: TensorRef) -> TensorType:
+        recorded = self.subject.types.get(ref) if self.has_records else None
+        return recorded or self.shapes[ref].type
+
+
+def inspect(showing: TabContext, name: str) -> Inspection | None:
+    """None if neither side of the stage has the node."""
+    subject = subject_of(showing.document, showing.view)
+    sides = (subject.after, subject.before)
+    for graph in reversed(sides) if showing.view.mode == "before" else sides:
+        if name in graph:
+            return Inspection(showing, subject, graph, graph[name])
+    return None

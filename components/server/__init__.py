@@ -1,0 +1,1 @@
+"""The HTTP server, and the routes that the canvas script calls."""

@@ -1,0 +1,112 @@
+"""What the canvas script asks the server for. Each request carries the whole view state."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import flask
+
+from ...graph import JitscopeError
+from ...view import ViewState, render_svg
+from ...view.diff.comparison import text_diff
+from ...view.picture import arrangement
+from ...view.search import search
+from ..documents.background import as_user_error
+from ..documents.document import Document, documents
+from .canvas_scene import is_ready, prepare, scene, subject_of
+
+_MOST_HITS = 60
+_MOST_LIT_HITS = 500
+_MOST_LINES = 5000
+_ANALYSIS_SECONDS = {"first": None, "quick": 0.15, "full": 20.0}
+"""By the script's word for its hurry: how long a picture waits for types and constants."""
+
+
+class Home:
+    """The document that the bare address opens. The server listens before it has been read."""
+
+    def __init__(self, gallery: bool = False) -> None:
+        self.gallery = gallery
+        self._document: Document | None = None
+        self._is_set = threading.Event()
+        self.drawn = threading.Event()
+
+    def set(self, document: Document) -> None:
+        self._document = document
+        self._is_set.set()
+
+    def document(self) -> Document:
+        self._is_set.wait()
+        assert self._document
+        return self._document
+
+
+def canvas_routes(home: Home) -> flask.Blueprint:
+    routes = flask.Blueprint("canvas", __name__)
+
+    def asked() -> tuple[Document, ViewState, dict[str, Any]]:
+        body = flask.request.get_json()
+        state = ViewState.from_json(body.get("state"))
+        return documents.get(state.document) if state.document else home.document(), state, body
+
+    @routes.errorhandler(Exception)
+    def report(error: Exception) -> dict[str, str]:
+        """With status 200, since the browser would log any other as an error of its own."""
+        return {"error": str(as_user_error(error))}
+
+    @routes.post("/picture")
+    def picture() -> dict[str, Any]:
+        try:
+            document, state, body = asked()
+            keys = {"document": document.key, "home": home.document().key}
+            if not is_ready(document, state):
+                return {"waiting": True, **keys}
+            seconds = _ANALYSIS_SECONDS[body.get("hurry", "full")]
+            return scene(document, state, bool(body.get("reveal")), seconds) | keys
+        finally:
+            home.drawn.set()
+
+    @routes.post("/prepare")
+    def prepare_next_stage() -> dict[str, Any]:
+        document, state, _ = asked()
+        prepare(document, state.replace(stage=state.stage + 1))
+        return {}
+
+    @routes.post("/search")
+    def find() -> dict[str, Any]:
+        document, state, body = asked()
+        subject = subject_of(document, state)
+        hits = search(arrangement(subject, state).excerpt.union.graph, str(body.get("query", "")))
+        return {
+            "count": len(hits),
+            "hits": [hit._asdict() for hit in hits[:_MOST_HITS]],
+            "names": [hit.name for hit in hits[:_MOST_LIT_HITS] if hit.function is None],
+        }
+
+    @routes.post("/changes")
+    def changes() -> dict[str, Any]:
+        """The changed node `by` places after the selected one."""
+        document, state, body = asked()
+        names = list(arrangement(subject_of(document, state), state).excerpt.union.statuses)
+        if not names:
+            raise JitscopeError("No node differs here.")
+        by = 1 if body.get("by", 1) > 0 else -1
+        here = names.index(state.selected) if state.selected in names else min(-by, 0)
+        return {"selected": names[(here + by) % len(names)]}
+
+    @routes.post("/text")
+    def text() -> dict[str, Any]:
+        document, state, _ = asked()
+        subject = subject_of(document, state)
+        lines = text_diff(subject.before, subject.after).splitlines()
+        return {"lines": lines[:_MOST_LINES], "count": len(lines)}
+
+    @routes.post("/export")
+    def export() -> dict[str, Any]:
+        document, state, body = asked()
+        subject = subject_of(document, state.replace(functions=()))
+        svg = render_svg(subject, state, "dark" if body.get("dark") else "light")
+        return {"svg": svg, "name": document.model.name}
+
+    return routes

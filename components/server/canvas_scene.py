@@ -1,0 +1,159 @@
+"""Turns a document and a view state into what the canvas script mounts."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from ...analysis.caching import per_graph
+from ...analysis.must_be_const import must_be_const
+from ...graph import Graph
+from ...view import Subject, ViewState
+from ...view.picture import draw, paint, paint_overview, pane_modes, revealing
+from ...view.svg.marks import MEASURES, Marks
+from ..documents.background import Task
+from ..documents.document import Document, documents
+from ..documents.firings import flow_at
+from ..jobs.runs import runs
+
+_OPS_OFFERED = 12
+_STAGE_SECONDS = 0.3
+_HUGE = 25_000
+
+
+def is_ready(document: Document, state: ViewState) -> bool:
+    """Whether the stages have ended, or soon do. A request must not hold a thread for long."""
+    index = max(state.stage, state.against or 0)
+    if index < len(document.stages(state.step, state.cluster)):
+        return True
+    document.passes.settle(_STAGE_SECONDS)
+    if document.passes.done:
+        document.compile_time(state.step).settle(_STAGE_SECONDS)
+        return document.compile_time(state.step).done
+    return index < len(document.stages(state.step, state.cluster))
+
+
+def subject_of(document: Document, state: ViewState) -> Subject:
+    stage = document.stage(state.stage, state.step, state.cluster)
+    subject = Subject.of(stage).replace(shapes=lambda graph: document.shapes(graph, state.step))
+    if state.against is not None:
+        other = documents.get(state.against_document) if state.against_document else document
+        before = other.stage(state.against, state.step, state.cluster).after
+        subject = subject.replace(before=before, by_structure=other.model is not document.model)
+    if state.run:
+        subject = subject.replace(run=runs.result(state.run, document.plan.value, state.stage))
+    if state.firing is not None:
+        subject = subject.replace(flow=flow_at(document, state))
+    return subject.inside(state.functions)
+
+
+def scene(
+    document: Document, state: ViewState, reveal: bool, analysis_seconds: float | None
+) -> dict[str, Any]:
+    """With no time for analysis, none is started, so that nothing slows the first picture."""
+    subject = subject_of(document, state)
+    if analysis_seconds is None and state.grouping == "auto" and len(subject.after) > _HUGE:
+        state = state.replace(grouping="scope")  # Frames are an analysis too, and lie deep inside.
+    if reveal:
+        state = revealing(subject, state, _to_reveal(subject, state))
+    drawing = draw(subject, state)
+    analysis = _analysis_for(document, state)
+    if analysis_seconds is not None:
+        analysis.settle(analysis_seconds)
+    is_final = analysis.done
+    analysed = is_final and not analysis.error
+    panes = [Marks(drawing, subject, state.replace(mode=m), analysed) for m in pane_modes(state)]
+    marks = panes[-1]
+    stage = document.stage(state.stage, state.step, state.cluster)
+    return {
+        "panes": [paint(pane) for pane in panes],
+        "overview": paint_overview(marks),
+        "analysed": is_final,
+        "settled": _settled(subject, state),
+        "model": id(document.model),
+        "title": stage.cluster or document.model.name,
+        "compileTime": stage.cluster is not None,
+        "stages": [done.name for done in document.stages(state.step, state.cluster)],
+        "differs": subject.before is not subject.after,
+        "overlay": marks.overlay,
+        "ops": _common_ops(subject.after),
+        "note": str(analysis.error or _note(marks)),
+        "selection": _selection(marks),
+    }
+
+
+def prepare(document: Document, state: ViewState) -> None:
+    """Does the work of a picture ahead of time, so that stepping to it only has to paint."""
+    subject = subject_of(document, state)
+    state = revealing(subject, state, [state.selected] if state.selected else [])
+    drawing = draw(subject, state)
+    _analysis_for(document, state).settle()
+    paint(Marks(drawing, subject, state, analysed=True))
+
+
+def _settled(subject: Subject, state: ViewState) -> dict[str, Any]:
+    """Turning off a stage's own overlay lasts while that stage is shown."""
+    overlay = "" if state.overlay == "none" and not subject.overlay else state.overlay
+    groups = {"opened": state.opened, "closed": state.closed}
+    return groups | {"functions": subject.functions, "overlay": overlay}
+
+
+def _analysis_for(document: Document, state: ViewState) -> Task[None]:
+    outermost = subject_of(document, state.replace(functions=()))
+    return _analysis(document, outermost.before, outermost.after, state.step)
+
+
+@functools.lru_cache(4)
+def _analysis(document: Document, before: Graph, after: Graph, step: int) -> Task[None]:
+    def analyse() -> None:
+        for graph in (after, before):
+            must_be_const(graph)
+            document.shapes(graph, step)
+
+    return Task(analyse)
+
+
+def _to_reveal(subject: Subject, state: ViewState) -> Sequence[str]:
+    names = [*filter(None, [state.selected]), *state.highlight]
+    if (state.overlay or subject.overlay) == "must-be-const" and state.selected:
+        demands = must_be_const(subject.after)
+        names += demands.local_path(state.selected) if state.selected in demands else ()
+    if not names and state.cluster:
+        names += subject.after.clusters.get(state.cluster, ())[:1]
+    return names
+
+
+@per_graph
+def _common_ops(graph: Graph) -> list[tuple[str, int]]:
+    return Counter(node.op for node in graph).most_common(_OPS_OFFERED)
+
+
+def _note(marks: Marks) -> str:
+    """Why the picture shows less than the user may expect."""
+    state, union = marks.state, marks.drawing.union
+    if not marks.drawing.rects:
+        return "Every node is hidden." if union.graph.nodes else "This graph has no nodes."
+    if marks.overlay in MEASURES and not marks.subject.run:
+        return "Run the graph to colour its clusters."
+    if marks.overlay in MEASURES and not marks.measured_cards:
+        return "This stage has none of the clusters that ran. Go to the last graph pass."
+    if marks.overlay == "must-be-const" and marks.analysed and not marks.demands.nodes:
+        return "No node here must be constant."
+    if state.focus and not any(name in union.graph for name in state.focus_on):
+        return "The nodes in focus are not in this stage, so all of it is shown."
+    return ""
+
+
+def _selection(marks: Marks) -> dict[str, Any] | None:
+    name = marks.state.selected
+    if name is None or name not in marks.drawing.union.graph:
+        return None
+    selection: dict[str, Any] = {"op": marks.graph_of(name)[name].op}
+    if marks.is_const(name):
+        selection["demand"] = f"Must be constant for {marks.demands.operand(name)}."
+        if inner := next((step for step in marks.demands.path(name) if step.function), None):
+            functions = (*marks.subject.functions, inner.function)
+            selection["follow"] = {"functions": functions, "selected": inner.node}
+    return selection

@@ -1,0 +1,67 @@
+"""What one browser tab is looking at: its view state, joined with its document."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from dash import ClientsideFunction, Dash, Input, Output, State
+from dash.exceptions import PreventUpdate
+
+from ...passes import Stage
+from ...view.state import ViewState
+from ..documents.document import Document, documents
+from .errors import dismiss_error
+from .view_state import patch_view, watch, whole_view
+
+T = TypeVar("T")
+
+ViewData: TypeAlias = Mapping[str, Any]
+"""The view state, as the browser sends it."""
+
+
+@dataclass(frozen=True)
+class TabContext:
+    document: Document
+    view: ViewState = dataclasses.field(default_factory=ViewState)
+
+    @staticmethod
+    def of(data: ViewData) -> TabContext:
+        """With no graph open, this ends the callback and the panel keeps its empty state."""
+        view = ViewState.from_json(data)
+        if not view.document:
+            raise PreventUpdate
+        return TabContext(documents.get(view.document), view)
+
+    @functools.cached_property
+    def stage(self) -> Stage:
+        return self.document.stage(self.view.stage, self.view.step, self.view.cluster)
+
+    def revise(self, **changes: Any) -> None:
+        """Moves this tab to a revised document, and keeps its place in the graph."""
+        revised = documents.revise(self.document, **changes)
+        patch_view(**dataclasses.asdict(self.view.replace(document=revised.key, run=None)))
+        dismiss_error()
+
+
+def view_on(*fields: str) -> list[Input | State]:
+    """The last arguments of a callback that follows these fields of the view state."""
+    return [*map(watch, fields), whole_view()]
+
+
+def on_showing(show: Callable[[TabContext], T]) -> Callable[..., T]:
+    """For a callback that ends in `view_on`, and needs to know only what the tab is showing."""
+    return lambda *arguments: show(TabContext.of(arguments[-1]))
+
+
+def mirror(app: Dash, field: str, prop: str = "value") -> None:
+    """Keeps the control whose id is `field` equal to that field of the view state, both ways."""
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("page", "mirrorField"),
+        Output(field, prop),
+        Input(field, prop),
+        watch(field),
+    )

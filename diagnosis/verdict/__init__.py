@@ -1,0 +1,1 @@
+"""The verdict: what recompiles or cannot compile, why, and what to change."""

@@ -1,0 +1,51 @@
+"""What a diagnosis says."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+FindingKind: TypeAlias = Literal["value", "shape", "data", "not-constant", "frame", "tiny-calls"]
+
+
+@dataclass(frozen=True)
+class Advice:
+    text: str
+    code: str
+    """One line of Python to paste."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One reason why a graph recompiles, may do so, cannot be compiled or wastes its calls."""
+
+    kind: FindingKind
+    message: str
+    inputs: tuple[str, ...]
+    """The placeholders behind it; empty if a loop counter or a random op alone is."""
+    consumer: str
+    path: tuple[str, ...]
+    """From where the value comes from to `consumer`."""
+    advice: Advice
+    cluster: str | None = None
+    compilations: int | None = None
+    """Those after the cluster's first in which it had a part. None without a workload."""
+    fallbacks: int = 0
+    """The calls that ran without XLA, in which it had a part."""
+
+    def as_json(self) -> dict[str, Any]:
+        advice = {"advice": f"{self.advice.text}\n{self.advice.code}", "code": self.advice.code}
+        return vars(self) | {"inputs": list(self.inputs), "path": list(self.path)} | advice
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    findings: tuple[Finding, ...]
+    """The worst first."""
+    compilations: int | None = None
+    """Predicted exactly. None without a workload, or if the graph cannot run."""
+    fallbacks: int = 0
+    warnings: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        findings = [finding.as_json() for finding in self.findings]
+        return vars(self) | {"findings": findings, "warnings": list(self.warnings)}

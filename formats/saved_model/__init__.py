@@ -1,0 +1,1 @@
+"""SavedModels, MetaGraphs and checkpoints: reading them, and writing a changed copy."""

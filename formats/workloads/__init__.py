@@ -1,0 +1,1 @@
+"""Workloads: reading or generating feeds, and choosing what a model is fed and fetched."""

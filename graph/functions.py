@@ -1,0 +1,109 @@
+"""Which functions a node runs, how its inputs become their arguments, and renaming them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from .attributes import FunctionRef
+from .facts import CALL_OPS, CASE_OPS, IF_OPS, WHILE_OPS
+from .graph import Graph
+from .node import Node
+
+
+class Callee(NamedTuple):
+    function: str
+    offset: int
+    """Argument i is the node's input i + offset."""
+
+
+_FUNCTION_ATTRS = {
+    **dict.fromkeys(WHILE_OPS, (("cond", "body"), 0)),
+    **dict.fromkeys(IF_OPS, (("then_branch", "else_branch"), 1)),
+    **dict.fromkeys(CASE_OPS, (("branches",), 1)),
+    **dict.fromkeys(CALL_OPS, (("f",), 0)),
+}
+FUNCTIONAL_OPS = frozenset(_FUNCTION_ATTRS)
+
+
+def as_tuple(value: object) -> tuple[object, ...]:
+    """The items of a list attribute, or the one value of any other."""
+    return value if isinstance(value, tuple) else (value,)
+
+
+def callees(node: Node) -> list[Callee]:
+    """A While's cond and body, an If's or a Case's branches, or a call's function."""
+    attrs, offset = _FUNCTION_ATTRS.get(node.op, ((), 0))
+    refs = (ref for attr in attrs for ref in as_tuple(node.attrs.get(attr)))
+    return [Callee(ref.name, offset) for ref in refs if isinstance(ref, FunctionRef)]
+
+
+def argument_offset(node: Node) -> int:
+    """How many of a node's inputs come before its functions' arguments."""
+    return _FUNCTION_ATTRS.get(node.op, ((), 0))[1]
+
+
+def is_direct_call(graph: Graph, node: Node) -> bool:
+    """Whether the node's op is itself the name of a library function."""
+    return node.op in graph.functions and node.facts is None
+
+
+def is_call(graph: Graph, node: Node) -> bool:
+    """Whether the node always runs exactly one function, once."""
+    return node.op in CALL_OPS or is_direct_call(graph, node)
+
+
+def runs_functions(graph: Graph, node: Node) -> bool:
+    """Whether the node is a call, a loop or a conditional."""
+    return node.op in FUNCTIONAL_OPS or is_direct_call(graph, node)
+
+
+def functions_used(graph: Graph, nodes: Iterable[Node]) -> list[str]:
+    """The library functions that these nodes name, in an attribute or as their op."""
+    if not graph.functions:
+        return []
+    names = (name for node in nodes for name in (node.op, *node.function_names))
+    return [name for name in dict.fromkeys(names) if name in graph.functions]
+
+
+def reachable_functions(graph: Graph, nodes: Iterable[Node]) -> list[str]:
+    """All functions that these nodes lead to, each after those that it calls, recursion aside."""
+    ordered: list[str] = []
+    seen: set[str] = set()
+    stack = [(name, False) for name in reversed(functions_used(graph, nodes))]
+    while stack:
+        name, leaving = stack.pop()
+        if leaving:
+            ordered.append(name)
+        elif name not in seen:
+            seen.add(name)
+            stack.append((name, True))
+            inner = functions_used(graph, graph.functions[name].body)
+            stack += ((callee, False) for callee in reversed(inner))
+    return ordered
+
+
+def renamed_functions(graph: Graph, names: Mapping[str, str]) -> Graph:
+    """The graph with each of these functions, and every mention of it, under its new name."""
+    functions = {}
+    for old, function in graph.functions.items():
+        name, body = names.get(old, old), with_callees(function.body, names)
+        is_same = name == old and body is function.body
+        functions[name] = function if is_same else function.replace(name=name, body=body)
+    return with_callees(graph, names).replace(functions=functions)
+
+
+def with_callees(body: Graph, names: Mapping[str, str]) -> Graph:
+    """The body, calling other functions. It is the same object if it calls none of these."""
+    callers = [n for n in body if not names.keys().isdisjoint((n.op, *n.function_names))]
+    return body.edited(calling(node, names) for node in callers) if callers else body
+
+
+def calling(node: Node, names: Mapping[str, str]) -> Node:
+    """The node, with the new name for each function that it runs."""
+
+    def renamed(value: Any) -> Any:
+        if isinstance(value, FunctionRef):
+            return FunctionRef(names.get(value.name, value.name), value.attrs)
+        return tuple(map(renamed, value)) if isinstance(value, tuple) else value
+
+    attrs = {key: renamed(value) for key, value in node.attrs.items()}
+    return node.replace(op=names.get(node.op, node.op), attrs=attrs)

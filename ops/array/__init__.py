@@ -1,0 +1,1 @@
+"""Ops that make tensors, read their shapes or rearrange their elements."""

@@ -1,0 +1,1 @@
+"""Ops on images and detection boxes."""

@@ -1,0 +1,68 @@
+"""Special functions, from SciPy on the host and from its JAX counterpart in compiled code."""
+
+import importlib
+from typing import Any
+
+from ..core import Array, OpContext
+from ..core.broadcasting import broadcasts
+from ..core.numerics import widened
+
+_SCIPY_NAMES = {
+    "BesselI0": "i0",
+    "BesselI0e": "i0e",
+    "BesselI1": "i1",
+    "BesselI1e": "i1e",
+    "Betainc": "betainc",
+    "Erf": "erf",
+    "Erfc": "erfc",
+    "Erfinv": "erfinv",
+    "Igamma": "gammainc",
+    "Igammac": "gammaincc",
+    "Lgamma": "gammaln",
+    "Ndtri": "ndtri",
+    "Zeta": "zeta",
+}
+_HOST_NAMES = {
+    "BesselJ0": "j0",
+    "BesselJ1": "j1",
+    "BesselK0": "k0",
+    "BesselK0e": "k0e",
+    "BesselK1": "k1",
+    "BesselK1e": "k1e",
+    "BesselY0": "y0",
+    "BesselY1": "y1",
+    "Dawsn": "dawsn",
+    "Expint": "expi",
+    "Spence": "spence",
+}
+"""XLA has no kernel for these, so no cluster holds them."""
+
+
+def scipy_function(op: OpContext, name: str) -> Any:
+    module = importlib.import_module("jax.scipy.special" if op.compiled else "scipy.special")
+    return getattr(module, name)
+
+
+@broadcasts(*_SCIPY_NAMES)
+@widened
+def as_in_scipy(op: OpContext, *operands: Array) -> Array:
+    return scipy_function(op, _SCIPY_NAMES[op.node.op])(*operands)
+
+
+@broadcasts(*_HOST_NAMES, host_only=True)
+@widened
+def as_in_scipy_alone(op: OpContext, x: Array) -> Array:
+    return scipy_function(op, _HOST_NAMES[op.node.op])(x)
+
+
+@broadcasts("Digamma")
+@widened
+def digamma(op: OpContext, x: Array) -> Array:
+    return op.xp.where(x == 0, -op.xp.inf, scipy_function(op, "digamma")(x))
+
+
+@broadcasts("Polygamma")
+@widened
+def polygamma(op: OpContext, order: Array, x: Array) -> Array:
+    whole = order == op.xp.floor(order)
+    return op.xp.where(whole, scipy_function(op, "polygamma")(order.astype("int32"), x), op.xp.nan)

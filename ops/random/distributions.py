@@ -1,0 +1,187 @@
+"""Random ops. Every run draws the same values, but they need not be TensorFlow's."""
+
+import math
+import zlib
+from collections.abc import Callable
+
+import numpy as np
+
+from ...graph import NDArray, Shape
+from ..array.ranges import pad_fill
+from ..core import (
+    AbstractValue,
+    Array,
+    NodeContext,
+    OpContext,
+    SymbolicShape,
+    Trait,
+    evaluates,
+    infers,
+    mark,
+)
+from ..core.arrays import guard_size, vector
+from ..core.dims import as_shape, count, with_rank
+from ..core.numerics import cast, widen
+from ..core.traits import has_trait
+from ..math.special import scipy_function
+from ..padding import Buffer, PadContext, pads
+from .philox import Stream, working
+
+_PHILOX, _THREEFRY = 1, 2
+_COUNTERS_PER_CALL = np.uint64(1 << 36)
+_WITHIN_TWO_DEVIATIONS = math.erf(math.sqrt(2))
+
+
+def _next_stream(op: OpContext) -> Stream:
+    """A fresh stretch of a stateful op's sequence. A node with no seed takes one from its name."""
+    seeds = op.attr("seed"), op.attr("seed2")
+    key, high = np.array(
+        seeds if any(seeds) else (zlib.crc32(op.node.name.encode()), 1), np.int64
+    ).astype(np.uint64)
+    calls = op.calls
+
+    def advance() -> np.uint32:
+        return np.uint32(next(calls))
+
+    if op.compiled:
+        from jax.experimental import io_callback
+
+        # Compiled code has no state of its own, so each draw asks the host for its number.
+        call = io_callback(advance, np.uint32(0))
+    else:
+        call = advance()
+    return Stream(op, key, call.astype(np.uint64) * _COUNTERS_PER_CALL, high)
+
+
+def _stream(op: OpContext, operands: tuple[Array, ...]) -> tuple[Stream, tuple[Array, ...]]:
+    """The stream that an op's leading operands name, and the operands that remain."""
+    if has_trait(op.node.op, Trait.RANDOM):
+        return _next_stream(op), operands
+    if not op.node.op.endswith("V2"):
+        return Stream.of_seed(op, operands[0]), operands[1:]
+    key, counter, algorithm = operands[:3]
+    if algorithm == _THREEFRY:
+        raise op.unsupported("only the Philox generator is supported, not ThreeFry")
+    return Stream(op, key[0], counter[0], counter[1]), operands[3:]
+
+
+def _uniform(stream: Stream, size: int, dtype: np.dtype[np.generic]) -> Array:
+    return stream.uniform(size, dtype)
+
+
+def _normal(stream: Stream, size: int, dtype: np.dtype[np.generic]) -> Array:
+    return stream.normal(size, dtype)
+
+
+def _truncated_normal(stream: Stream, size: int, dtype: np.dtype[np.generic]) -> Array:
+    quantiles = (2 * stream.uniform(size, working(dtype)) - 1) * _WITHIN_TWO_DEVIATIONS
+    return math.sqrt(2) * scipy_function(stream.op, "erfinv")(quantiles)
+
+
+def _integers(stream: Stream, size: int, dtype: np.dtype[np.generic], *ends: Array) -> Array:
+    """Between two ends, or over the whole type."""
+    bits = stream.bits(size, dtype)
+    if not ends:
+        return bits
+    if size:
+        stream.op.require(ends[0] < ends[1], "minval {} is not below maxval {}", *ends)
+    low, high = (end.astype(np.int64).astype(np.uint64) for end in ends)
+    return low + bits % (high - low)
+
+
+_STATEFUL: dict[str, Callable[..., Array]] = {
+    "RandomStandardNormal": _normal,
+    "RandomUniform": _uniform,
+    "RandomUniformInt": _integers,
+    "TruncatedNormal": _truncated_normal,
+}
+_DISTRIBUTIONS: dict[str, Callable[..., Array]] = {
+    **_STATEFUL,
+    **{
+        f"Stateless{name}{version}": distribution
+        for version in ("", "V2")
+        for name, distribution in {
+            "RandomNormal": _normal,
+            "RandomUniform": _uniform,
+            "RandomUniformFullInt": _integers,
+            "RandomUniformInt": _integers,
+            "TruncatedNormal": _truncated_normal,
+        }.items()
+    },
+}
+
+
+mark(Trait.RANDOM, *_STATEFUL, "Multinomial")
+
+
+@evaluates(*_DISTRIBUTIONS)
+def sample(op: OpContext, shape: NDArray, *operands: Array) -> Array:
+    sizes, dtype = vector(op, shape, "shape"), op.output_dtype().numpy
+    guard_size(op, sizes)
+    stream, parameters = _stream(op, operands)
+    values = _DISTRIBUTIONS[op.node.op](stream, math.prod(sizes), dtype, *parameters)
+    return cast(values, dtype).reshape(sizes)
+
+
+@infers(*_DISTRIBUTIONS)
+def sample_shape(op: NodeContext, shape: AbstractValue, *_: AbstractValue) -> SymbolicShape:
+    return as_shape(shape)
+
+
+@evaluates("Multinomial", "StatelessMultinomial")
+def multinomial(op: OpContext, logits: Array, samples: NDArray, *seed: Array) -> Array:
+    """Each sample is the class with the largest logit once Gumbel noise is added."""
+    rows, classes = logits.shape
+    shape = (rows, samples.item(), classes)
+    guard_size(op, shape)
+    noise = _stream(op, seed)[0].uniform(math.prod(shape), np.dtype(np.float32)).reshape(shape)
+    scores = widen(logits)[:, None] - op.xp.log(-op.xp.log(op.xp.maximum(noise, 1e-30)))
+    return cast(op.xp.argmax(scores, axis=-1), op.output_dtype().numpy)
+
+
+@infers("Multinomial", "StatelessMultinomial")
+def multinomial_shape(
+    op: NodeContext, logits: AbstractValue, samples: AbstractValue, *_: AbstractValue
+) -> SymbolicShape:
+    return (with_rank(op, logits.sizes, 2)[0], count(samples))
+
+
+@evaluates("RandomShuffle", traits=Trait.RANDOM)
+def shuffle(op: OpContext, x: Array) -> Array:
+    stream = _next_stream(op)
+    return op.xp.asarray(x)[op.xp.argsort(stream.words(len(x)), stable=True)] if x.ndim else x
+
+
+@infers("RandomShuffle")
+def shuffle_shape(op: NodeContext, x: AbstractValue) -> Shape:
+    return x.shape
+
+
+@evaluates("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
+def key_and_counter(op: OpContext, seed: Array) -> list[Array]:
+    stream = Stream.of_seed(op, seed)
+    state = [stream.key.reshape(1), op.xp.stack([stream.low, stream.high])]
+    return [*state, algorithm(op)] if op.node.op.endswith("Alg") else state
+
+
+@infers("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
+def key_and_counter_shape(op: NodeContext, seed: AbstractValue) -> list[Shape]:
+    return [(1,), (2,), ()] if op.node.op.endswith("Alg") else [(1,), (2,)]
+
+
+@evaluates("StatelessRandomGetAlg")
+def algorithm(op: OpContext) -> Array:
+    return np.int32(_PHILOX)
+
+
+@infers("StatelessRandomGetAlg")
+def algorithm_shape(op: NodeContext) -> Shape:
+    return ()
+
+
+@pads(*_DISTRIBUTIONS, run_time=["shape"])
+def pad_sample(op: PadContext, shape: Buffer, *others: Buffer) -> Buffer:
+    result = pad_fill(op, shape, *others)
+    if op.bucketed:
+        op.require_static(result.dims, "shape, which decides the numbers that a seed gives")
+    return result

@@ -1,0 +1,1 @@
+"""Variables, and the containers that loops use."""

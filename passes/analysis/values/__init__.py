@@ -1,6 +1,0 @@
-"""Value inference: for each element, whether it is dynamic, its value if not, and its bounds."""
-
-from .inference import VALUE_BOUND, VALUE_DYNAMISM, Surroundings, Values
-from .value import Value
-
-__all__ = ["VALUE_BOUND", "VALUE_DYNAMISM", "Surroundings", "Value", "Values"]

@@ -1,0 +1,1 @@
+"""jitscope's own passes, which make a graph recompile less."""

@@ -1,0 +1,108 @@
+"""Which dimensions to bound, and the buckets to round them up to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ....graph import JitscopeError, TensorRef
+from ...options import option
+
+LARGEST_SIZE = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Buckets:
+    """A list of sizes, which doubles past its last; or the multiples of one; or powers of two."""
+
+    sizes: tuple[int, ...] = ()
+    multiple: int = 0
+
+    @staticmethod
+    def parse(text: str) -> Buckets:
+        """From `16,32,64`, `x8` or `pow2`."""
+        words = text.replace(" ", "").lower()
+        if words == "pow2":
+            return Buckets()
+        if re.fullmatch(r"x[0-9]{1,9}|[0-9]{1,9}(,[0-9]{1,9})*,?", words):
+            sizes = tuple(sorted({int(word) for word in words.strip("x,").split(",")}))
+            if sizes[0]:
+                return Buckets(multiple=sizes[0]) if words[0] == "x" else Buckets(sizes)
+        raise JitscopeError(
+            f"'{text.strip()}' does not give buckets. Write sizes from 1 up, such as 16,32,64; "
+            "or a multiple, such as x8; or pow2."
+        )
+
+    def __str__(self) -> str:
+        return f"x{self.multiple}" if self.multiple else ",".join(map(str, self.sizes)) or "pow2"
+
+    @property
+    def ladder(self) -> list[int]:
+        """Every bucket, unless they are multiples."""
+        sizes = sorted(max(size, 1) for size in self.sizes or (1,))
+        while sizes[-1] < LARGEST_SIZE - 1:
+            sizes.append(min(2 * sizes[-1], LARGEST_SIZE - 1))
+        return sizes
+
+    def of(self, size: int) -> int:
+        """The bucket that a size lands in. A negative value, such as -1, is its own."""
+        if size < 0:
+            return size
+        if self.multiple:
+            return size + -size % self.multiple
+        return next((bucket for bucket in self.ladder if bucket >= size), size)
+
+
+@dataclass(frozen=True)
+class Bound:
+    """One axis, or one element of a constant, of a tensor that enters a cluster."""
+
+    cluster: str
+    tensor: TensorRef
+    kind: Literal["axis", "value"]
+    index: int
+    buckets: Buckets
+
+    def __str__(self) -> str:
+        if self.kind == "axis":
+            return f"axis {self.index} of '{self.tensor.short}'"
+        return f"{f'element {self.index}' if self.index else 'the value'} of '{self.tensor.short}'"
+
+
+@dataclass(frozen=True)
+class NamedSize:
+    """An axis of a node's first output or, without one, its value."""
+
+    node: str
+    axis: int | None
+    buckets: Buckets
+
+
+def parse_dims(text: str) -> list[NamedSize]:
+    """From `tokens:1=16,32,64; tokens:0=x4; n=pow2`."""
+    named = []
+    for entry in filter(str.strip, text.split(";")):
+        found = re.fullmatch(r"\s*([^=:\s]+)\s*(?::\s*(-?[0-9]{1,9})\s*)?=(.*)", entry, re.DOTALL)
+        if found is None:
+            raise JitscopeError(
+                f"bound-shapes.dims cannot read '{entry.strip()}'. Write placeholder:axis=buckets, "
+                "as in tokens:1=16,32,64, and put ; between entries."
+            )
+        name, axis, buckets = found.groups()
+        named.append(NamedSize(name, None if axis is None else int(axis), Buckets.parse(buckets)))
+    return named
+
+
+@dataclass(frozen=True)
+class BoundShapesOptions:
+    dims: str = option(
+        "",
+        "The sizes to bound and their buckets, as in 'tokens:1=16,32,64; tokens:0=x4; n=pow2'. "
+        "name:axis is a dimension of a placeholder or any node; a bare name, an integer's value.",
+    )
+    bounds: tuple[Bound, ...] = ()
+    """What a planner chose. `dims` overrides it for the sizes that it names."""
+    ranks: Mapping[TensorRef, int] = field(default_factory=dict)
+    """As a workload had them, for the entering tensors whose rank the graph does not tell."""

@@ -1,0 +1,1 @@
+"""Libraries that several passes share. None of them is a pass."""

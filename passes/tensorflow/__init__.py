@@ -1,0 +1,1 @@
+"""TensorFlow's own passes, from pruning to clustering."""

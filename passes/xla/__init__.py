@@ -1,0 +1,1 @@
+"""What XLA and its bridge do to one cluster, for one signature."""

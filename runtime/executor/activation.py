@@ -1,0 +1,53 @@
+"""One run of one graph, and what the executor's rules take and give."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from ...graph import Graph, JitscopeError, Node
+from .host import Value
+
+Routine: TypeAlias = Generator["Routine", Any, Any]
+"""Yields each routine that it calls, and is sent the result. Nesting thus uses no Python stack."""
+Values: TypeAlias = Sequence[Value]
+NodeRunner: TypeAlias = Callable[["Activation", Node, Values], "Values | Routine | None"]
+"""Gives a node's outputs, a routine that will, or None if the node is dead."""
+
+
+@dataclass(eq=False, slots=True)
+class Activation:
+    """One run of one graph or function."""
+
+    graph: Graph
+    feeds: Mapping[str, Value] = field(default_factory=dict)
+    caller: Activation | None = None
+    call: Node | None = None
+    """The caller's node that started it."""
+    function: str | None = None
+    depth: int = 0
+    in_cluster: bool = False
+    """It is part of a cluster that runs uncompiled."""
+    is_call: bool = False
+    """It is a function's, and not the top level's or a cluster's."""
+    arguments: Values = ()
+    slots: list[Value] = field(default_factory=list)
+    loops: list[tuple[str, int]] = field(default_factory=list)
+    """The name and iteration of each loop that it is in now, outermost first."""
+
+    @property
+    def callers(self) -> tuple[tuple[str, str], ...]:
+        """The node and the function of each call that led here, outermost first."""
+        calls, inner = [], self
+        while inner.caller and inner.call and inner.function:
+            calls.append((inner.call.name, inner.function))
+            inner = inner.caller
+        return tuple(reversed(calls))
+
+    def place(self, error: JitscopeError) -> None:
+        """Names the function that holds the faulty node, and points at the top level's call."""
+        if self.function is None:
+            return
+        error.args = (f"In function '{self.function}': {error}",)
+        error.nodes = (self.callers[0][0],)

@@ -1,0 +1,27 @@
+"""What TensorFlow makes of a function's body before it runs it."""
+
+import dataclasses
+
+from ...graph import Graph
+from ...passes.plan import Plan
+from ...passes.tensorflow.prune import prune
+
+
+def running_body(graph: Graph, function: str) -> Graph:
+    """Without the stateless nodes that no result needs. Arguments and effects become targets."""
+    body = graph.body(function)
+    effects = (node.name for node in body if node.facts is None or node.facts.is_stateful)
+    arguments = (node.name for node in body.arguments)
+    body = body.replace(targets=tuple(dict.fromkeys((*body.targets, *arguments, *effects))))
+    return prune(body).graph.replace(functions=graph.functions)
+
+
+def plan_for_bodies(plan: Plan) -> Plan | None:
+    """The passes for a called function; None if they would make no cluster.
+
+    Bounds name the top level's tensors and clusters, so they do not carry over.
+    """
+    if all(step.name != "cluster" for step in plan.graph_passes):
+        return None
+    kept = tuple(step for step in plan.graph_passes if step.name != "bound-shapes")
+    return dataclasses.replace(plan, graph_passes=kept)

@@ -1,0 +1,1 @@
+"""Cluster calls: their signatures, the compile cache, and what a miss leads to."""

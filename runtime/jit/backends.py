@@ -1,0 +1,151 @@
+"""What a miss in the cache leads to: a real compilation, or only the passes before one."""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+import functools
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias
+
+from ...analysis.dependence.constant_operands import random_operand
+from ...graph import Graph
+from ...graph.functions import reachable_functions
+from ...passes.base import Stage
+from ...passes.compile_time import run_compile_time_passes
+from ...passes.plan import Plan
+from ...passes.rewriting.padding.records import Meter, meters
+from ...passes.tensorflow.encapsulate import Cluster
+from ..events import CompileCost, Elements, Entry
+from ..executor.activation import Values
+from ..executor.host import Host
+from ..results import RunOptions
+from .signatures import as_known
+
+if TYPE_CHECKING:
+    from ..compiler import Compiler, Executable
+
+
+_DISK_CACHE = (
+    "JAX took compiled code from its cache on disk, so the compile times are too short. "
+    "To measure them, set JAX_ENABLE_COMPILATION_CACHE=false."
+)
+Runner: TypeAlias = Callable[[Values], tuple[Values, Elements | None]]
+
+
+@dataclass(frozen=True, eq=False)
+class CacheEntry:
+    """What the cache keeps for one signature."""
+
+    cost: CompileCost = field(default_factory=CompileCost)
+    run: Runner | None = None
+    """None in a prediction, which follows the cluster's nodes instead."""
+    padded: Graph | None = None
+    """What a prediction follows if those nodes read padding, which the host's tensors lack."""
+
+
+def _reads_padding(body: Graph) -> bool:
+    bodies = (body, *map(body.body, reachable_functions(body, body)))
+    return any(item.nodes_with_op("XlaRemoveDynamicDimensionSize") for item in bodies)
+
+
+def _ops_in(
+    body: Graph, callers: tuple[str, ...] = (), prefix: str = ""
+) -> Iterator[tuple[str, str]]:
+    """The op and name of each node. As in tracing, a function counts once for each caller."""
+    for node in body:
+        if node.op != "_Arg":
+            yield node.op, prefix + node.name
+        for role, name in enumerate(node.function_names):
+            if name not in callers:
+                inside = f"{prefix}{node.name}/{role}/"
+                yield from _ops_in(body.body(name), (*callers, name), inside)
+
+
+class Backend(abc.ABC):
+    """Turns a cluster and a signature into a cache entry, and keeps a tally of what went in."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._ops: set[tuple[str, str, str]] = set()
+        self.warnings: list[str] = []
+        self.compiler: Compiler | None = None
+
+    @abc.abstractmethod
+    def compile(self, cluster: Cluster, signature: Sequence[Entry]) -> CacheEntry: ...
+
+    @property
+    def compiled_ops(self) -> dict[str, int]:
+        return dict(sorted(Counter(op for _, op, _ in self._ops).items()))
+
+    def _run_passes(self, cluster: Cluster, signature: Sequence[Entry]) -> list[Stage]:
+        stages = list(run_compile_time_passes(cluster, as_known(signature), self._plan))
+        self.warnings += [warning for stage in stages for warning in stage.result.warnings]
+        return stages
+
+
+class DryBackend(Backend):
+    """Compiles nothing. A cluster's first signature is put through the compile-time passes, so
+    that a prediction fails and warns where a run would."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self._checked: set[str] = set()
+
+    def compile(self, cluster: Cluster, signature: Sequence[Entry]) -> CacheEntry:
+        reads_padding = _reads_padding(cluster.body)
+        if cluster.name in self._checked and not reads_padding:
+            return CacheEntry()
+        self._checked.add(cluster.name)
+        graph = self._run_passes(cluster, signature)[-1].after
+        if error := random_operand(graph):
+            raise error
+        self._ops.update((cluster.name, op, node) for op, node in _ops_in(graph))
+        return CacheEntry(padded=graph if reads_padding else None)
+
+
+class JaxBackend(Backend):
+    """Compiles through JAX, which it loads when it is first needed."""
+
+    def __init__(self, plan: Plan, options: RunOptions, host: Host) -> None:
+        super().__init__(plan)
+        self._options, self._host = options, host
+
+    def start(self) -> Compiler:
+        """Loads JAX and warms it up."""
+        if self.compiler is None:
+            from ..compiler import Compiler
+
+            options = self._options
+            self.compiler = Compiler(options.device, options.inspect, self._host.constants.keys())
+        return self.compiler
+
+    def compile(self, cluster: Cluster, signature: Sequence[Entry]) -> CacheEntry:
+        compiler, started = self.start(), time.perf_counter()
+        stages = self._run_passes(cluster, signature)
+        graph, passes_s = stages[-1].after, time.perf_counter() - started
+        meter = next((meter for stage in stages for meter in meters(stage.result).values()), None)
+        if meter and all(ref.node in graph for ref in meter.needs):
+            graph = graph.replace(outputs=(*graph.outputs, *meter.needs))
+        else:
+            meter = None
+        executable = compiler.compile(graph, cluster.name)
+        self._ops.update((cluster.name, op, name) for op, name in executable.ops)
+        self._host.keep(executable.known)
+        self.warnings += [_DISK_CACHE] * executable.from_disk
+        cost = dataclasses.replace(executable.cost, seconds=passes_s + executable.cost.seconds)
+        return CacheEntry(cost, functools.partial(_run, executable, meter))
+
+
+def _run(
+    executable: Executable, meter: Meter | None, arguments: Values
+) -> tuple[Values, Elements | None]:
+    """The tensors that the meter reads come after the cluster's own outputs."""
+    results = executable(arguments)
+    if meter is None:
+        return results, None
+    count = len(results) - len(meter.needs)
+    return results[:count], meter.measure(results[count:])

@@ -1,0 +1,1 @@
+"""What differs between two graphs, and the union that shows both."""

@@ -1,0 +1,152 @@
+"""The part of a graph that gets cards: what is in focus and not hidden, less inlined constants."""
+
+from __future__ import annotations
+
+import array
+import bisect
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ...graph import Graph
+from ...graph.node import CONTROL
+from ...graph.paths import ancestors, descendants
+from ..caching import per_union
+from ..diff.union import Union, Wire, Wires
+from ..kinds import kind_of
+from ..state import Focus
+
+_BUSY = 12
+"""A neighbourhood does not grow through a node with more edges than this."""
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    union: Union
+    cards: Sequence[str]
+    """The nodes that have a card of their own."""
+    wires: Wires
+    """Those between cards."""
+    inlined: Mapping[str, str]
+    """For each constant that is written on its only consumer's card, that consumer."""
+
+    @functools.cached_property
+    def constants_on(self) -> Counter[str]:
+        """By card, how many nodes are inlined in it."""
+        return Counter(map(self.card_of, self.inlined))
+
+    def place(self, card: str) -> int:
+        """Its index among the cards."""
+        return self._by_name[bisect.bisect_left(self._by_name, card, key=self.cards.__getitem__)]
+
+    @functools.cached_property
+    def _by_name(self) -> Sequence[int]:
+        return array.array("i", sorted(range(len(self.cards)), key=self.cards.__getitem__))
+
+    def card_of(self, name: str) -> str:
+        while name in self.inlined:
+            name = self.inlined[name]
+        return name
+
+
+@per_union(lambda union: union)
+def excerpt(
+    union: Union, focus: Focus = "", focus_on: tuple[str, ...] = (), hidden: tuple[str, ...] = ()
+) -> Excerpt:
+    graph = union.graph
+    names: Collection[str] = graph.nodes
+    wires = Wires(union.wires())
+    inlined = _inlined_constants(union, wires)
+    if centres := [name for name in focus_on if focus and name in graph]:
+        kept = _in_focus(graph, focus, centres)
+        kept.update(name for name, reader in inlined.items() if inlined.get(reader, reader) in kept)
+        names = dict.fromkeys(name for name in names if name in kept)
+        wires = Wires(wire for wire in wires if wire.source in kept and wire.target in kept)
+    if hidden:
+        names = dict.fromkeys(name for name in names if not is_hidden(graph[name].op, hidden))
+        wires = Wires(_bridged(wires, names))
+    if names is not graph.nodes:
+        inlined = {name: card for name, card in inlined.items() if name in names and card in names}
+    return Excerpt(
+        union,
+        [name for name in names if name not in inlined],
+        Wires(wire for wire in wires if wire.source not in inlined and wire.target not in inlined),
+        inlined,
+    )
+
+
+def is_hidden(op: str, hidden: Collection[str]) -> bool:
+    return op in hidden or kind_of(op).name in hidden
+
+
+def _inlined_constants(union: Union, wires: Wires) -> dict[str, str]:
+    """Constants with one reader, and the `read` that a frozen variable keeps in between."""
+    nodes, status = union.graph.nodes, union.statuses.get
+    reads = [wire for wire in wires if nodes[wire.source].op in ("Const", "Identity")]
+    uses = Counter([wire.source for wire in reads] + [ref.node for ref in union.graph.outputs])
+    only_use = {
+        wire.source: wire
+        for wire in reads
+        if uses[wire.source] == 1
+        and wire.port != CONTROL
+        and (not wire.status or wire.status == status(wire.source))
+    }
+    inlined = {name: wire.target for name, wire in only_use.items() if nodes[name].op == "Const"}
+    frozen = [
+        name
+        for name in inlined.values()
+        if name in only_use and name.endswith("/read") and not nodes[name].controls
+    ]
+    inlined.update((name, only_use[name].target) for name in frozen if nodes[name].op == "Identity")
+    # In a broken graph a constant may read another, and then each would vanish into the other.
+    return {name: card for name, card in inlined.items() if nodes[card].op != "Const"}
+
+
+def _in_focus(graph: Graph, focus: Focus, centres: Sequence[str]) -> set[str]:
+    if focus == "ancestors":
+        return ancestors(graph, centres)
+    if focus == "descendants":
+        return descendants(graph, centres)
+    if focus == "path":
+        first, last = centres[0], centres[-1]
+        between = descendants(graph, [first]) & ancestors(graph, [last])
+        return between or descendants(graph, [last]) & ancestors(graph, [first]) or {first, last}
+    near = {name for centre in centres for name in _neighbours(graph, centre)}
+    further = (_neighbours(graph, name) for name in near)
+    return {*centres, *near}.union(*(names for names in further if len(names) <= _BUSY))
+
+
+def _neighbours(graph: Graph, name: str) -> list[str]:
+    sources = [source for source in graph[name].sources if source in graph]
+    return sources + [edge.target for edge in graph.consumers(name)]
+
+
+def _bridged(wires: Wires, shown: Collection[str]) -> Iterator[Wire]:
+    """Joins what a hidden node reads to what reads it. Its control edges go with it."""
+    into_hidden = defaultdict(list)
+    for wire in wires:
+        if wire.target not in shown and wire.port != CONTROL:
+            into_hidden[wire.target].append(wire)
+
+    @functools.cache
+    def origins(start: str) -> list[Wire]:
+        found: list[Wire] = []
+        seen, work = {start}, [start]
+        while work and len(found) < _BUSY:
+            for wire in into_hidden[work.pop()]:
+                if wire.source in shown:
+                    found.append(wire)
+                elif wire.source not in seen:
+                    seen.add(wire.source)
+                    work.append(wire.source)
+        return found
+
+    for wire in wires:
+        if wire.target not in shown:
+            continue
+        if wire.source in shown:
+            yield wire
+        elif wire.port != CONTROL:
+            for origin in origins(wire.source):
+                yield Wire(origin.source, wire.target, origin.port, wire.status or origin.status)

@@ -1,0 +1,263 @@
+"""Nests cards in name scopes, frames, clusters and runs. A group is split only when it opens."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
+
+from ...analysis.frames import infer_frames
+from ...graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
+from ...passes import Fold
+from ..caching import per_union
+from ..state import Grouping
+from .excerpt import Excerpt
+
+T = TypeVar("T")
+
+GroupKind: TypeAlias = Literal["scope", "frame", "cluster", "fold", "run"]
+
+SMALLEST_SCOPE = 3
+"""A scope with fewer cards gets no box."""
+MOST_CHILDREN = 120
+"""A group with more is cut into runs."""
+RUN_LENGTH = 48
+
+_SMALL_GRAPH, _FEW_CLUSTERS = 400, 6
+"""Past both, cluster boxes would cut the scopes to shreds, so they are drawn only on request."""
+
+_LOOP_OPS = ENTER_OPS | EXIT_OPS | NEXT_ITERATION_OPS | {"LoopCond"}
+
+
+class Enclosure(NamedTuple):
+    """A frame, cluster or fold: a group that names do not spell out."""
+
+    kind: GroupKind
+    key: str
+    title: str
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    kind: GroupKind
+    key: str
+    """Stays the same from pass to pass. A scope that clusters cut up has it in each piece."""
+    title: str
+    members: Sequence[str]
+    """All the cards inside, at any depth."""
+    scope: str = ""
+    """The name scope that needs no further boxes inside, with its trailing slash."""
+    depth: int = 0
+    """How many containers it is, or is in."""
+    parts: tuple[Member, ...] = ()
+    """The children of a run."""
+
+
+Member: TypeAlias = Group | str
+
+
+def _once(method: Callable[[Hierarchy, Group], T]) -> Callable[[Hierarchy, Group], T]:
+    """Caching a bound method would make a cycle, and keep a forgotten hierarchy in memory."""
+
+    @functools.wraps(method)
+    def remembered(self: Hierarchy, group: Group, /) -> T:
+        key = method.__name__, group
+        if key not in self.answers:
+            self.answers.setdefault(key, method(self, group))
+        return cast("T", self.answers[key])
+
+    return remembered
+
+
+class Hierarchy:
+    def __init__(self, excerpt: Excerpt, grouping: Grouping, folds: tuple[Fold, ...]) -> None:
+        self.excerpt = excerpt
+        self._graph = excerpt.union.graph
+        self._by_scope = grouping in ("auto", "scope")
+        self._containers = _containers(excerpt, grouping, folds)
+        self.root = Group("scope", "", "", excerpt.cards, _common_scope(excerpt.cards))
+        self.answers: dict[tuple[str, Group], Any] = {}
+
+    def groups_around(self, name: str) -> list[Group]:
+        """Outermost first, without the root."""
+        card = self.excerpt.card_of(name)
+        around = [self.root]
+        while group := self._holders(around[-1]).get(card):
+            around.append(group)
+        return around[1:]
+
+    @_once
+    def size(self, group: Group) -> int:
+        """How many nodes it holds, inlined constants included."""
+        constants = self.excerpt.constants_on
+        return len(group.members) + sum(constants.get(name, 0) for name in group.members)
+
+    @_once
+    def _holders(self, group: Group) -> Mapping[str, Group]:
+        inner = (child for child in self.children(group) if isinstance(child, Group))
+        return {name: child for child in inner for name in child.members}
+
+    @_once
+    def ops(self, group: Group) -> Counter[str]:
+        nodes = self._graph.nodes
+        return Counter([nodes[name].op for name in group.members])
+
+    @_once
+    def children(self, group: Group) -> Sequence[Member]:
+        children = group.parts or sorted(self._split(group), key=self.place)
+        if len(children) <= MOST_CHILDREN:
+            return children
+        if group.parts:
+            return _cut(children)
+        skeleton = [child for child in children if self._stays_in_frame(group, child)]
+        skeleton = skeleton if len(skeleton) <= MOST_CHILDREN else []
+        rest = [child for child in children if child not in skeleton]
+        return [*skeleton, *(_cut(self._depth_first(rest)) if len(rest) > RUN_LENGTH else rest)]
+
+    def place(self, child: Member) -> int:
+        """Where it starts in the file."""
+        return self.excerpt.place(child if isinstance(child, str) else child.members[0])
+
+    def _split(self, group: Group) -> Iterator[Member]:
+        scoped: dict[str, list[str]] = defaultdict(list)
+        boxed: dict[Enclosure, list[str]] = defaultdict(list)
+        for name in group.members:
+            containers = self._containers.get(name, ())
+            if len(containers) > group.depth:
+                boxed[containers[group.depth]].append(name)
+            elif not self._by_scope or self._stays_in_frame(group, name):
+                scoped[""].append(name)
+            else:
+                scoped[_next_scope(name, group.scope)].append(name)
+
+        boxes: dict[str, list[Group]] = defaultdict(list)
+        for container, members in boxed.items():
+            home = self._home(container, members)
+            inside = self._by_scope and home.startswith(group.scope)
+            scope = home if inside else group.scope
+            box = Group(*container, members, scope, group.depth + 1)
+            boxes[_next_scope(home, group.scope) if inside else ""].append(box)
+
+        # TensorFlow names an op's helpers after it: `dense/kernel` and `dense/kernel/read`.
+        for name in scoped.pop("", ()):
+            has_helpers = f"{name}/" in scoped or f"{name}/" in boxes
+            if self._by_scope and has_helpers and not self._stays_in_frame(group, name):
+                scoped[f"{name}/"].append(name)
+            else:
+                yield name
+        yield from boxes.pop("", ())
+        for scope in {**scoped, **boxes}:
+            yield from _scope_or_contents(group, scope, scoped[scope], boxes[scope])
+
+    def _stays_in_frame(self, group: Group, child: Member) -> bool:
+        """A loop's skeleton stays in view, whatever scopes its nodes are named in."""
+        if group.kind != "frame" or isinstance(child, Group):
+            return False
+        node = self._graph.nodes[child]
+        if node.op in ENTER_OPS and node.get("is_constant"):  # A large loop has scores of them.
+            return len(group.members) <= MOST_CHILDREN
+        if node.op in MERGE_OPS or node.op in SWITCH_OPS:
+            sources = (self._graph.nodes.get(ref.node) for ref in node.inputs)
+            return any(s and (s.op == "LoopCond" or s.op in NEXT_ITERATION_OPS) for s in sources)
+        return node.op in _LOOP_OPS
+
+    def _home(self, container: Enclosure, members: Sequence[str]) -> str:
+        """The scope that a container is drawn in. Gradients add far-away names to a loop."""
+        nodes = self._graph.nodes
+        conditions = (name for name in members if nodes[name].op == "LoopCond")
+        own = [name for name in conditions if self._containers[name][-1] == container]
+        return _common_scope(own or members)
+
+    def _depth_first(self, children: Sequence[Member]) -> list[Member]:
+        """Each child soon after those that it reads, so that few edges cross between runs."""
+        import networkx as nx
+
+        index = {name: i for i, child in enumerate(children) for name in members_of(child)}
+        reads: nx.DiGraph[int] = nx.DiGraph()
+        reads.add_nodes_from(range(len(children)))
+        for name, reader in index.items():
+            sources = (index.get(source, reader) for source in self._graph.nodes[name].sources)
+            reads.add_edges_from((reader, source) for source in sources if source != reader)
+        ends = [i for i in reads if not reads.in_degree(i)]
+        reads.add_edges_from((-1, i) for i in (*ends, *range(len(children))))
+        return [children[i] for i in nx.dfs_postorder_nodes(reads, -1) if i >= 0]
+
+
+@per_union(lambda excerpt: excerpt.union)
+def hierarchy(excerpt: Excerpt, grouping: Grouping, folds: tuple[Fold, ...]) -> Hierarchy:
+    return Hierarchy(excerpt, grouping, folds)
+
+
+def members_of(child: Member) -> Sequence[str]:
+    return (child,) if isinstance(child, str) else child.members
+
+
+def _next_scope(name: str, scope: str) -> str:
+    """The scope one level below `scope` that holds the name; empty if it is at that level."""
+    if not name.startswith(scope):
+        return "" if f"{name}/" == scope else name[: name.find("/") + 1]
+    return name[: name.find("/", len(scope)) + 1]
+
+
+def _common_scope(names: Sequence[str]) -> str:
+    first, last = (pick(names, default="").split("/")[:-1] for pick in (min, max))
+    pairs = itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
+    return "".join(f"{part}/" for part, _ in pairs)
+
+
+def _scope_or_contents(
+    parent: Group, scope: str, cards: list[str], boxes: list[Group]
+) -> Sequence[Member]:
+    members = cards + [name for box in boxes for name in box.members]
+    if len(members) < SMALLEST_SCOPE or len(cards) + len(boxes) == 1:
+        return [*cards, *boxes]
+    scope = max(scope, _common_scope(members), key=len)
+    title = scope.removeprefix(parent.scope).removesuffix("/")
+    return [Group("scope", scope, title, members, scope, parent.depth)]
+
+
+def _cut(children: Sequence[Member]) -> list[Group]:
+    """Runs of even length, and no more of them than one group can show."""
+    count = min(math.ceil(len(children) / RUN_LENGTH), RUN_LENGTH)
+    bounds = [len(children) * index // count for index in range(count + 1)]
+    return [_run(tuple(children[start:stop])) for start, stop in itertools.pairwise(bounds)]
+
+
+def _run(parts: tuple[Member, ...]) -> Group:
+    first, last = (
+        part.rpartition("/")[2] if isinstance(part, str) else part.title
+        for part in (parts[0], parts[-1])
+    )
+    members = [name for part in parts for name in members_of(part)]
+    return Group("run", f"run:{len(parts)}:{members[0]}", f"{first} … {last}", members, parts=parts)
+
+
+def _containers(
+    excerpt: Excerpt, grouping: Grouping, folds: Sequence[Fold]
+) -> Mapping[str, tuple[Enclosure, ...]]:
+    """For each node that is in any, outermost first."""
+    union = excerpt.union
+    found: dict[str, tuple[Enclosure, ...]] = {}
+    if grouping in ("auto", "frame"):
+        boxes = functools.cache(lambda stack: tuple(map(_frame, stack)))
+        for side in {union.after} if union.graph is union.after else {union.before, union.after}:
+            stacks = infer_frames(side).stacks.items()
+            found.update((n, boxes(stack)) for n, stack in stacks if union.side_of(n) is side)
+    is_tidy = len(excerpt.cards) <= _SMALL_GRAPH or len(union.graph.clusters) <= _FEW_CLUSTERS
+    if grouping == "cluster" or (grouping == "auto" and is_tidy):
+        for cluster, members in union.graph.clusters.items():
+            box = Enclosure("cluster", f"cluster:{cluster}", cluster)
+            found.update((name, (*found.get(name, ()), box)) for name in members)
+    for fold in folds:
+        for name in fold.nodes:
+            box = Enclosure("fold", f"fold:{fold.nodes[0]}", fold.label)
+            found[name] = (*found.get(name, ()), box)
+    return found
+
+
+def _frame(name: str) -> Enclosure:
+    return Enclosure("frame", f"frame:{name}", name.removesuffix("/while_context").rstrip("/"))
