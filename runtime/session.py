@@ -11,6 +11,7 @@ from ..graph import Graph, JitscopeError, NDArray, Program, TensorRef
 from ..graph.facts import CALL_OPS
 from ..graph.functions import reachable_functions
 from ..ops import Trait, has_trait
+from ..ops.core.context import Value
 from ..ops.core.state import Variable, Variables
 from ..passes.base import Stage
 from ..passes.compile_time import run_compile_time_passes
@@ -19,7 +20,7 @@ from ..passes.tensorflow.prune import prune
 from .attribution import Attributor
 from .causes import LogReader
 from .executor.bodies import plan_for_bodies
-from .executor.host import Host, Value
+from .executor.host import Host
 from .executor.interpreter import Executor
 from .executor.lazy_host import LazyHost
 from .jit.backends import DryBackend, JaxBackend
@@ -118,7 +119,7 @@ class Session:
         calls = self._graph.nodes_with_op(*CALL_OPS)
         return bool(self._graph.clusters or (calls and plan_for_bodies(self._plan)))
 
-    def _fetched(self, ref: TensorRef, value: Value) -> NDArray:
+    def _fetched(self, ref: TensorRef, value: Value | None) -> NDArray:
         node = self._program.graph[ref.node]
         if isinstance(value, Variable):
             value = self._host.read(node, value)

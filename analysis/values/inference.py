@@ -150,23 +150,23 @@ def declared_value(argument: Node, shape: tuple[int, ...] | None) -> ValueRange:
     return value.with_static(~dynamism.array, bound.array).replace(origin=origin)
 
 
-def _of_op(ask: RuleContext) -> ValueRange:
-    constants = [value.constant for value in ask.inputs]
-    if ask.node.op != "XlaSetBound" and all(item is not None for item in constants):
-        outputs = evaluate(OpContext(ask.node), constants)
-        is_array = isinstance(outputs[ask.port], np.ndarray)
+def _of_op(op: RuleContext) -> ValueRange:
+    constants = [value.constant for value in op.inputs if value.constant is not None]
+    if op.node.op != "XlaSetBound" and len(constants) == len(op.inputs):
+        outputs = evaluate(OpContext(op.node), constants)
+        is_array = isinstance(outputs[op.port], np.ndarray)
         return (
-            ValueRange.of(outputs[ask.port], ask.dtype)
+            ValueRange.of(outputs[op.port], op.dtype)
             if is_array
-            else ValueRange.unknown(ask.dtype, None)
+            else ValueRange.unknown(op.dtype, None)
         )
-    value, terms = answer(ask)
+    value, terms = answer(op)
     if terms is not None and terms.size <= MOST_TERMS:
         value = tightened(value, terms)
     if value.origin or not np.isfinite(value.upper[value.dynamic]).any():
         return value
-    inherited = (item.origin for item in ask.inputs if item.origin)
-    return value.replace(origin=next(inherited, f"{ask.node.op} '{ask.node.name}'"))
+    inherited = (item.origin for item in op.inputs if item.origin)
+    return value.replace(origin=next(inherited, f"{op.node.op} '{op.node.name}'"))
 
 
 def _of_results(

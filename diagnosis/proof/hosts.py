@@ -8,9 +8,10 @@ import numpy as np
 
 from ...graph import NDArray, Node
 from ...ops import Trait, has_trait
+from ...ops.core.context import Value
 from ...ops.core.state import Kernel, Variables
 from ...ops.core.traits import rounds
-from ...runtime.executor.host import Host, Value
+from ...runtime.executor.host import Host
 
 _ULPS = 8
 """How far a result of 32 or 64 bits is moved at most. XLA's own functions are a few ulps off."""
@@ -39,7 +40,7 @@ class JitteringHost(RepeatingHost):
             return compute
         is_summing = has_trait(node.op, Trait.ACCUMULATES)
 
-        def jitter(inputs: Sequence[Value]) -> list[Value]:
+        def jitter(inputs: Sequence[Any]) -> list[Value]:
             floats = [at for at, x in enumerate(inputs) if is_inexact(x)]
             if all(_is_short(inputs[at]) for at in floats):
                 outputs = compute(inputs)

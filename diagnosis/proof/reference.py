@@ -65,7 +65,7 @@ def run_steps(program: Program, steps: Mapping[str, Arrays], host: Host | None =
             pairs = zip(program.output_names, values, strict=True)
             outcome.outputs |= {f"{label}/{name}": value for name, value in pairs}
     outcome.variables = {
-        f"variable/{v.name}": v.value for v in host.variables if v.value is not None
+        f"variable/{v.name}": np.asarray(v.value) for v in host.variables if v.value is not None
     }
     return outcome
 

@@ -145,7 +145,8 @@ def _concatenated(
 
 @evaluates("Split", traits=Trait.MOVES)
 def split(op: OpContext, split_dim: NDArray, x: Array) -> list[Array]:
-    return [x[key] for key in _equal_pieces(op, x.shape, split_dim.item())]
+    axis = dims.normalize_axis(op, split_dim.item(), x.ndim)
+    return [x[key] for key in _pieces(axis, _equal_parts(op, x.shape[axis]))]
 
 
 @infers("Split")
@@ -223,11 +224,6 @@ def _given_parts(op: NodeContext, length: Dim, sizes: Sequence[Dim]) -> list[Dim
     if negative or sizes.count(-1) > 1 or (rest and -1 not in sizes):
         raise op.error(f"size_splits {list(sizes)} do not add up to the axis's size of {length}")
     return parts
-
-
-def _equal_pieces(op: NodeContext, shape: tuple[int, ...], axis: int) -> list[Subscript]:
-    axis = dims.normalize_axis(op, axis, len(shape))
-    return _pieces(axis, _equal_parts(op, shape[axis]))
 
 
 def _pieces(axis: int, sizes: Sequence[Any]) -> list[Subscript]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...graph import Dim, NDArray, Shape
 from ..core import AbstractValue, Array, NodeContext, OpContext, dims, evaluates, infers
-from ..core.arrays import guard_size, take, zero
+from ..core.arrays import guard_size, reshaped, take, zero
 from ..core.dims import Dims
 from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.masks import align, common, fit_axis
@@ -108,7 +108,7 @@ def matrix_diag(
     k: NDArray = _MAIN,
     rows: NDArray = _UNSTATED,
     columns: NDArray = _UNSTATED,
-    padding: Array = None,
+    padding: Array | None = None,
 ) -> Array:
     shape = _unpacked(op, diagonal.shape, k, rows, columns)
     guard_size(op, shape)
@@ -144,7 +144,9 @@ def _unpacked(op: NodeContext, shape: Dims, k: NDArray, rows: NDArray, columns: 
 
 
 @evaluates("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3")
-def matrix_diag_part(op: OpContext, x: Array, k: NDArray = _MAIN, padding: Array = None) -> Array:
+def matrix_diag_part(
+    op: OpContext, x: Array, k: NDArray = _MAIN, padding: Array | None = None
+) -> Array:
     band, (*batch, rows, columns) = Band.of(op, k), x.shape
     places = band.places(op, rows, columns).ravel()
     cells = np.full([size or 0 for size in band.packed(op, rows, columns)], -1)
@@ -180,7 +182,7 @@ def diag_shape(op: NodeContext, diagonal: AbstractValue) -> Shape:
 @evaluates("DiagPart")
 def diag_part(op: OpContext, x: Array) -> Array:
     half = _half(op, x.shape)
-    return x.reshape(dims.product(half), dims.product(half)).diagonal().reshape(half)
+    return reshaped(reshaped(x, [dims.product(half)] * 2).diagonal(), half)
 
 
 @infers("DiagPart")

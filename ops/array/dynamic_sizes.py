@@ -1,5 +1,7 @@
 """The ops that give a dimension a bound and a run-time size. TensorFlow has them only in XLA."""
 
+import numpy as np
+
 from ...graph import Shape
 from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, evaluates, infers
 from ..core.dims import normalize_axis, scalar, with_size
@@ -35,7 +37,7 @@ def pad_set_bound(op: PadContext, size: Buffer, bound: Buffer) -> Buffer:
 def set_dimension_size(op: OpContext, x: Array, axis: Array, size: Array) -> Array:
     along = normalize_axis(op, axis.item(), x.ndim)
     op.require(0 <= size <= x.shape[along], _OUTSIDE, size, x.shape[along])
-    return x.take(range(size), along)
+    return np.take(x, range(size), along)
 
 
 @infers("XlaSetDynamicDimensionSize")

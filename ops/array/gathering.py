@@ -17,8 +17,8 @@ from ..core import (
     evaluates,
     infers,
 )
-from ..core.arrays import guard_size, require_indices, take
-from ..core.dims import Dims, S
+from ..core.arrays import guard_size, require_indices, reshaped, take
+from ..core.dims import S
 from ..padding import Buffer, PadContext, pads
 from ..padding.buffers import replaced
 from ..padding.indices import align_leading, checked_indices, index_depth
@@ -30,9 +30,9 @@ from ..sizes.symbolic import equal
 @evaluates("Gather", traits=Trait.MOVES, ignores=["validate_indices"])
 @evaluates("GatherV2", traits=Trait.MOVES)
 def gather(op: OpContext, params: Array, indices: Array, axis: NDArray | None = None) -> Array:
-    along, batch, shape = _layout(
-        op, params.shape, indices.shape, 0 if axis is None else axis.item()
-    )
+    along, batch = _gather_axes(op, params.ndim, indices.ndim, 0 if axis is None else axis.item())
+    shape = _gathered(op, params.shape, indices.shape, along, batch)
+    guard_size(op, shape)
     length = params.shape[along]
     if 0 not in shape:
         require_indices(op, indices, length)
@@ -42,7 +42,7 @@ def gather(op: OpContext, params: Array, indices: Array, axis: NDArray | None = 
     starts = length * op.xp.arange(rows * outer, dtype=np.int64).reshape(rows, outer, 1)
     offsets = starts + indices.reshape(rows, 1, math.prod(indices.shape[batch:]))
     flat = params.reshape(rows * outer * length, *params.shape[along + 1 :])
-    return take(op, flat, offsets).reshape(shape)
+    return reshaped(take(op, flat, offsets), shape)
 
 
 @infers("Gather", "GatherV2")
@@ -72,14 +72,6 @@ def pad_gather(op: PadContext, x: Buffer, indices: Buffer, *axis: Buffer) -> Buf
     axes = range(indices.rank)
     indices = checked_indices(op, indices, x.dims[along : along + 1], axes, waived=is_empty)
     return op.apply(replaced(x.dims, along, *indices.dims[batch:]), x, indices, *axis)
-
-
-def _layout(op: OpContext, params: Dims, indices: Dims, axis: int) -> tuple[int, int, Dims]:
-    """The gathered axis, the number of batch axes, and the output's shape."""
-    along, batch = _gather_axes(op, len(params), len(indices), axis)
-    shape = _gathered(op, params, indices, along, batch)
-    guard_size(op, shape)
-    return along, batch, shape
 
 
 def _gather_axes(op: NodeContext, rank: int, index_rank: int, axis: int) -> tuple[int, int]:

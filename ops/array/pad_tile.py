@@ -17,7 +17,8 @@ from ..core import (
     infers,
 )
 from ..core.arrays import guard_size, scatter, vector, zero, zeros
-from ..core.dims import Dims, N
+from ..core.dims import N
+from ..core.numerics import lax
 from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.buffers import ONE
 from ..padding.masks import mask, positions, take, window
@@ -28,7 +29,10 @@ from ..sizes.symbolic import at_most, maximum, minimum
 @evaluates("Tile", traits=Trait.MOVES)
 def tile(op: OpContext, x: Array, multiples: NDArray) -> Array:
     counts = vector(op, multiples, "multiples", x.ndim)
-    shape = _checked_tiling(op, x.shape, tuple(counts))
+    if min(counts, default=0) < 0:
+        raise op.error(f"multiples {counts} cannot be negative")
+    shape = _tiled(x.shape, tuple(counts))
+    guard_size(op, shape)
     if 0 in shape:
         return zeros(op, shape, x.dtype)
     return op.xp.tile(x, counts)
@@ -59,14 +63,6 @@ def pad_tile(op: PadContext, x: Buffer, multiples: Buffer) -> Buffer:
     return op.apply(dims, x, emit.vector(plain))
 
 
-def _checked_tiling(op: OpContext, shape: Dims, counts: tuple[int, ...]) -> Dims:
-    if min(counts, default=0) < 0:
-        raise op.error(f"multiples {list(counts)} cannot be negative")
-    tiled = _tiled(shape, counts)
-    guard_size(op, tiled)
-    return tiled
-
-
 def _tiled(shape: tuple[N | None, ...], counts: tuple[N | None, ...]) -> tuple[N | None, ...]:
     return tuple(map(dims.product, zip(shape, counts, strict=True)))
 
@@ -76,7 +72,9 @@ def pad(op: OpContext, x: Array, paddings: NDArray, value: Array | None = None) 
     return padded(op, x, margins(op, paddings, x.ndim), value)
 
 
-def padded(op: OpContext, x: Array, pairs: Sequence[Sequence[int]], value: Array = None) -> Array:
+def padded(
+    op: OpContext, x: Array, pairs: Sequence[Sequence[int]], value: Array | None = None
+) -> Array:
     """`x` with the given number of `value`s, or of zeros, before and after each axis."""
     if not any(map(any, pairs)):
         return x
@@ -84,9 +82,7 @@ def padded(op: OpContext, x: Array, pairs: Sequence[Sequence[int]], value: Array
     guard_size(op, shape)
     value = zero(x.dtype) if value is None else value.reshape(())
     if op.compiled:
-        from jax import lax
-
-        return lax.pad(x, value, [(low, high, 0) for low, high in pairs])
+        return lax().pad(x, value, [(low, high, 0) for low, high in pairs])
     result = op.xp.full(shape, value, x.dtype)
     result[tuple(slice(low, low + n) for (low, _), n in zip(pairs, x.shape, strict=True))] = x
     return result

@@ -1,5 +1,7 @@
 """Ops that make a tensor from a few numbers."""
 
+from typing import Any
+
 import numpy as np
 
 from ...graph import DType, NDArray, Shape
@@ -54,7 +56,7 @@ def pad_fill(op: PadContext, shape: Buffer, *others: Buffer) -> Buffer:
 
 
 @evaluates("ZerosLike", traits=Trait.IGNORES_VALUES)
-def zeros_like(op: OpContext, x: Array) -> Array:
+def zeros_like(op: OpContext, x: Any) -> Any:
     if op.output_dtype() is DType.RESOURCE:
         raise op.unsupported("jitscope cannot make zeros like a resource tensor")
     if op.output_dtype() is DType.VARIANT:

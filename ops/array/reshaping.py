@@ -16,7 +16,7 @@ from ..core import (
     evaluates,
     infers,
 )
-from ..core.arrays import guard_size, vector
+from ..core.arrays import guard_size, reshaped, vector
 from ..core.dims import Dims, normalize_axis
 from ..padding import Buffer, PadContext, pads
 from ..padding.buffers import ONE, inserted
@@ -30,14 +30,14 @@ from ..sizes.symbolic import at_most, equal, floor_div, less, maximum, select
 def reshape(op: OpContext, x: Array, shape: NDArray) -> Array:
     # Old graphs give a lone size as a scalar, and TensorFlow still takes it.
     sizes = vector(op, shape if shape.ndim else shape.reshape(1), "shape")
-    return x.reshape(_reshaped(op, x.shape, sizes))
+    return reshaped(x, _new_shape(op, x.shape, sizes))
 
 
 @infers("Reshape")
 def reshape_shape(op: NodeContext, x: AbstractValue, shape: AbstractValue) -> SymbolicShape:
     sizes = shape.ints
     return dims.merge(
-        op, None if sizes is None else _reshaped(op, x.shape, sizes), dims.as_shape(shape)
+        op, None if sizes is None else _new_shape(op, x.shape, sizes), dims.as_shape(shape)
     )
 
 
@@ -86,7 +86,7 @@ def _left_over(x: Buffer, others: Sequence[Size]) -> Size:
     return floor_div(count, product(maximum(size, 1) for size in divisors))
 
 
-def _reshaped(op: NodeContext, shape: Shape, sizes: Sequence[Dim]) -> Dims:
+def _new_shape(op: NodeContext, shape: Shape, sizes: Sequence[Dim]) -> Dims:
     if sizes.count(-1) > 1 or any(size is not None and size < -1 for size in sizes):
         raise op.error(f"the shape {list(sizes)} may hold no negative size but one -1")
     result = tuple(None if size == -1 else size for size in sizes)
@@ -131,7 +131,7 @@ def _expanded(op: NodeContext, shape: tuple[Size | None, ...], axis: int) -> tup
 
 @evaluates("Squeeze", traits=Trait.MOVES)
 def squeeze(op: OpContext, x: Array) -> Array:
-    return x.reshape(_squeezed(op, x.shape))
+    return reshaped(x, _squeezed(op, x.shape))
 
 
 @infers("Squeeze")

@@ -21,6 +21,7 @@ from ..core import (
 )
 from ..core.arrays import scatter, vector, zeros
 from ..core.context import is_static
+from ..core.numerics import lax
 from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.masks import rebound, taken_as_size, window
 from ..sizes.polynomials import Polynomial, Size, is_fixed
@@ -33,7 +34,7 @@ def slice_(op: OpContext, x: Array, begin: Array, size: NDArray) -> Array:
     if is_static(begin) or -1 in sizes:
         # A size of -1 makes the output's shape depend on `begin`.
         starts = vector(op, op.constant(begin, "begin"), "begin", x.ndim)
-        return x[_fixed_window(op, x.shape, tuple(starts), tuple(sizes))]
+        return x[_fixed_window(op, x.shape, starts, sizes)]
     if min(sizes, default=0) < 0:
         raise op.error(f"size {sizes} may hold no negative number but -1")
     # A dynamic slice would move the window back inside, where plain TensorFlow fails.
@@ -43,9 +44,7 @@ def slice_(op: OpContext, x: Array, begin: Array, size: NDArray) -> Array:
     return _window(op, x, begin, sizes) if np.all(room >= 0) else zeros(op, sizes, x.dtype)
 
 
-def _fixed_window(
-    op: OpContext, shape: tuple[int, ...], starts: tuple[int, ...], sizes: tuple[int, ...]
-) -> tuple[Any, ...]:
+def _fixed_window(op: OpContext, shape: Sequence[int], starts: list[int], sizes: list[int]) -> Any:
     stops = [d if n == -1 else b + n for b, n, d in zip(starts, sizes, shape, strict=True)]
     if not all(0 <= b <= e <= d for b, e, d in zip(starts, stops, shape, strict=True)):
         raise op.error(_out_of_range(shape, sizes).format(list(starts)))
@@ -113,10 +112,8 @@ def xla_dynamic_slice_shape(
 def xla_dynamic_update_slice(op: OpContext, x: Array, update: Array, start: Array) -> Array:
     begin = _clamped(op, start, x.shape, update.shape)
     if op.compiled:
-        from jax import lax
-
-        return lax.dynamic_update_slice(x, update, list(begin))
-    return scatter(op, x, (*map(slice, begin, begin + update.shape), ...), update, "set")
+        return lax().dynamic_update_slice(x, update, list(begin))
+    return scatter(op, x, (*map(slice, begin, np.add(begin, update.shape)), ...), update, "set")
 
 
 @infers("XlaDynamicUpdateSlice")
@@ -137,7 +134,6 @@ def _clamped(op: OpContext, start: Array, shape: tuple[int, ...], sizes: Sequenc
 
 def _window(op: OpContext, x: Array, begin: Array, sizes: Sequence[int]) -> Array:
     if op.compiled:
-        from jax import lax
-
-        return lax.dynamic_slice(x, list(begin), sizes)
-    return x[(*map(slice, begin, begin + sizes), ...)]
+        return lax().dynamic_slice(x, list(begin), sizes)
+    window: Any = *map(slice, begin, np.add(begin, sizes)), ...
+    return x[window]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...graph import Builder, NDArray, Shape, TensorRef
 from ..core import AbstractValue, Array, NodeContext, OpContext, dims, evaluates, infers
-from ..core.arrays import vector
+from ..core.arrays import reshaped, vector
 from ..core.decompositions import decomposes
 from ..core.dims import Dims
 from ..padding import Buffer, Dimension, PadContext, pads
@@ -24,7 +24,7 @@ def space_to_batch(op: OpContext, x: Array, block_shape: NDArray, paddings: NDAr
     x = padded(op, x, [[0, 0], *paddings.tolist(), *[[0, 0]] * (x.ndim - count - 1)])
     pairs = [size for pair in zip(shape[1:], blocks, strict=False) for size in pair]
     x = x.reshape(x.shape[0], *pairs, *shape[count + 1 :])
-    return op.xp.moveaxis(x, range(2, 2 * count + 1, 2), range(count)).reshape(shape)
+    return reshaped(op.xp.moveaxis(x, range(2, 2 * count + 1, 2), range(count)), shape)
 
 
 @infers("SpaceToBatchND")
@@ -66,7 +66,7 @@ def batch_to_space(op: OpContext, x: Array, block_shape: NDArray, crops: NDArray
     count = len(blocks)
     space = [size * block for size, block in zip(x.shape[1:], blocks, strict=False)]
     rest = x.shape[count + 1 :]
-    x = x.reshape(*blocks, batch, *x.shape[1:])
+    x = reshaped(x, (*blocks, batch, *x.shape[1:]))
     x = op.xp.moveaxis(x, range(count), range(2, 2 * count + 1, 2)).reshape(batch, *space, *rest)
     kept = [slice(low, n - high) for n, (low, high) in zip(space, crops.tolist(), strict=True)]
     return x[(slice(None), *kept)]
@@ -135,8 +135,8 @@ def space_to_depth(op: OpContext, x: Array) -> Array:
     block = op.attr("block_size")
     x = x.transpose(_to_nhwc(op))
     batch, height, width, depth = _deepened(op, x.shape)
-    x = x.reshape(batch, height, block, width, block, x.shape[3]).swapaxes(2, 3)
-    return x.reshape(batch, height, width, depth).transpose(_from_nhwc(op))
+    x = reshaped(x, (batch, height, block, width, block, x.shape[3])).swapaxes(2, 3)
+    return reshaped(x, (batch, height, width, depth)).transpose(_from_nhwc(op))
 
 
 @evaluates("DepthToSpace")
@@ -144,8 +144,8 @@ def depth_to_space(op: OpContext, x: Array) -> Array:
     block = op.attr("block_size")
     x = x.transpose(_to_nhwc(op))
     shape = _widened(op, x.shape)
-    x = x.reshape(*x.shape[:3], block, block, shape[3]).swapaxes(2, 3)
-    return x.reshape(shape).transpose(_from_nhwc(op))
+    x = reshaped(x, (*x.shape[:3], block, block, shape[3])).swapaxes(2, 3)
+    return reshaped(x, shape).transpose(_from_nhwc(op))
 
 
 @infers("SpaceToDepth", "DepthToSpace")

@@ -77,9 +77,6 @@ def expand_masks(node: Node, rank: int, count: int) -> list[Index]:
 
 @evaluates("StridedSlice", traits=Trait.MOVES, run_time=["begin", "end"])
 def strided_slice(op: OpContext, x: Array, begin: Array, end: Array, strides: NDArray) -> Array:
-    if not op.compiled and begin.ndim == end.ndim == strides.ndim == 1:
-        bounds = tuple(begin.tolist()), tuple(end.tolist()), tuple(strides.tolist())
-        return x[_fixed_key(op, x.shape, *bounds)]
     key = _key(op, x.shape, begin, end, strides)
     # An index that is known only at run time is taken first, so that the rest is static.
     axes = [place for place, item in enumerate(key) if item is not None]
@@ -253,11 +250,7 @@ def _key(
     return key
 
 
-def _fixed_key(op: OpContext, shape: tuple[int, ...], *bounds: tuple[int, ...]) -> tuple[Any, ...]:
-    return (*_key(op, shape, *(np.array(items, np.int64) for items in bounds)), ...)
-
-
-def _single_index(op: OpContext, index: Array, length: int) -> Array:
+def _single_index(op: OpContext, index: Array, length: int) -> Array | int:
     """A negative index wraps once, and none is clipped."""
     require_indices(op, index, length, least=-length)
     return (int(index) if is_static(index) else index.astype(np.int64)) % max(length, 1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 
@@ -36,6 +36,11 @@ def guard_size(op: OpContext, shape: Sequence[Dim], dtype: DType | None = None) 
 def zero(dtype: np.dtype[Any]) -> NDArray:
     """A scalar zero, which for strings is the empty one."""
     return np.array(b"" if dtype.kind == "O" else 0, dtype)
+
+
+def reshaped(x: Array, shape: Any) -> Array:
+    """`x` in a shape that a shape rule has worked out from static ones, and so is static."""
+    return x.reshape(shape)
 
 
 def zeros(op: OpContext, shape: Sequence[Dim], dtype: np.dtype[Any]) -> Array:
@@ -76,7 +81,8 @@ def scatter(op: OpContext, target: Array, index: Any, updates: Array, how: Combi
     if op.compiled:
         if target.dtype == bool and how == "add":
             how = "max"  # JAX adds no booleans.
-        return getattr(op.xp.asarray(target).at[index], how)(updates)
+        tracer: Any = op.xp.asarray(target)
+        return cast(Array, getattr(tracer.at[index], how)(updates))
     result = np.array(target)
     if how == "set":
         result[index] = updates

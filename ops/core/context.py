@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...graph import (
     DType,
@@ -23,10 +24,45 @@ from ...graph import (
 from ...graph.ports import output_ports
 from ..sizes.polynomials import Polynomial, Size
 
-Array: TypeAlias = Any
-"""A NumPy array or, in compiled code, a JAX tracer. Its shape is always static."""
+if TYPE_CHECKING:
+    import jax
+
+    Array: TypeAlias = NDArray | jax.Array
+    """A NumPy array or, in compiled code, a JAX tracer. Its shape is always static."""
+else:
+    Array = NDArray  # A run on the host must not load JAX.
+
 SymbolicShape: TypeAlias = tuple[Size | None, ...] | None
 """A `Shape` in which a size may also be an expression."""
+
+
+class Tensor(Protocol):
+    """An array wherever it is: on the host, on a device or, in a prediction, not computed yet."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+    def __array__(self) -> NDArray: ...
+
+
+class Opaque:
+    """What a resource or variant edge carries on the host, such as a variable or a TensorList."""
+
+
+Value: TypeAlias = Tensor | Opaque
+"""What an edge carries on the host."""
+
+
+class ArrayModule(Protocol):
+    """`numpy`, `jax.numpy` or another module of functions on arrays."""
+
+    fft: ArrayModule
+    linalg: ArrayModule
+
+    def __getattr__(self, name: str) -> Callable[..., Array]: ...
 
 
 class NodeContext:
@@ -65,7 +101,7 @@ class NodeContext:
 class OpContext(NodeContext):
     """For evaluation on the host. The compiler's subclass has `jax.numpy` as `xp`."""
 
-    xp: Any = np
+    xp = cast(ArrayModule, np)
     compiled = False
 
     @functools.cached_property
@@ -73,13 +109,17 @@ class OpContext(NodeContext):
         """Numbers the node's runs, for a random op. It lasts as long as the context is kept."""
         return itertools.count()
 
-    def require(self, holds: Array, fault: str, *values: Array) -> None:
+    def function(self, name: str) -> Callable[..., Array]:
+        """The function of `xp` that has this name."""
+        return cast(Callable[..., Array], getattr(self.xp, name))
+
+    def require(self, holds: ArrayLike, fault: str, *values: ArrayLike) -> None:
         """Fails the call unless all of `holds` is true. `values` fill the `{}` in `fault`.
 
         Compiled code cannot raise, so there the check becomes a flag that the host reads after
         the call, and the rule goes on.
         """
-        if holds is not True and not np.asarray(holds).all():
+        if not np.asarray(holds).all():
             raise self.error(fault.format(*(np.asarray(value).tolist() for value in values)))
 
     def constant(self, value: Array, operand: str) -> NDArray:
@@ -90,7 +130,7 @@ class OpContext(NodeContext):
         return np.asarray(value)
 
 
-def is_static(value: Array) -> bool:
+def is_static(value: object) -> TypeGuard[NDArray]:
     """Whether a value is known now, and is not a tracer."""
     return isinstance(value, (np.ndarray, np.generic))
 

@@ -68,7 +68,7 @@ def accesses(
                 check(op, variable, *operands)
             steps = expansion(op.node, variable.dtype)
             # An assignment must not read, since that would seed a variable that has no value.
-            old = op.variables.read(op, variable) if steps.reads_first else variable
+            old: Any = op.variables.read(op, variable) if steps.reads_first else variable
             result = steps.run([old, *operands], lambda node, xs: op.kernel(node)(xs))
             return op.store(variable, result) if writes else result
 

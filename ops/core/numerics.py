@@ -2,20 +2,22 @@
 
 import functools
 import importlib
+import typing
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .context import Array, OpContext
+from ...graph import NDArray
+from .context import Array, ArrayModule, OpContext
 
 FULL_PRECISION = "highest"
 """Without it a GPU or TPU multiplies float32 matrices in fewer bits."""
 
 
-def lax() -> Any:
+def lax() -> ArrayModule:
     """`jax.lax`. Only compiled rules may ask, so that a host run never loads JAX."""
-    return importlib.import_module("jax.lax")
+    return typing.cast(ArrayModule, importlib.import_module("jax.lax"))
 
 
 def is_integer(x: Array) -> bool:
@@ -43,11 +45,11 @@ def widened(rule: Callable[..., Array]) -> Callable[..., Array]:
     return rounded
 
 
-def lowest(dtype: np.dtype[Any]) -> Array:
+def lowest(dtype: np.dtype[Any]) -> NDArray:
     return np.array(np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf, dtype)
 
 
-def highest(dtype: np.dtype[Any]) -> Array:
+def highest(dtype: np.dtype[Any]) -> NDArray:
     return np.array(np.iinfo(dtype).max if dtype.kind in "iu" else np.inf, dtype)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...graph import Node, TensorType
 from ...graph.ports import group_inputs, input_ports, output_ports
-from .context import AbstractValue, Array, NodeContext, OpContext
+from .context import AbstractValue, Array, NodeContext, OpContext, Value
 from .traits import Trait, mark
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
@@ -62,7 +62,7 @@ def infers(*ops: str) -> Callable[[Rule], Rule]:
     return register
 
 
-def evaluate(op: OpContext, inputs: Sequence[Array]) -> list[Array]:
+def evaluate(op: OpContext, inputs: Sequence[Value]) -> list[Any]:
     """Computes a node's outputs, in the types that it declares."""
     operands = group_inputs(op.node, _with_constants(op, inputs) if op.compiled else inputs)
     try:
@@ -80,7 +80,7 @@ def _evaluation(op: OpContext) -> Evaluation:
     return entry
 
 
-def _with_constants(op: OpContext, inputs: Sequence[Array]) -> list[Array]:
+def _with_constants(op: OpContext, inputs: Sequence[Any]) -> list[Array]:
     """The operands that XLA needs constant, as NumPy arrays."""
     entry, facts = _evaluation(op), op.node.facts
     assert facts
@@ -93,7 +93,7 @@ def _with_constants(op: OpContext, inputs: Sequence[Array]) -> list[Array]:
     ]
 
 
-def _as_array(value: Any) -> Array:
+def _as_array(value: object) -> object:
     """NumPy hands back a scalar where a rule means an array of no dimensions."""
     if isinstance(value, bytes):
         return np.array(value, object)

@@ -7,18 +7,18 @@ import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ...graph import DType, NDArray, Node, Shape, TensorType
 from ...graph.tensors import static_shape
 from .arrays import guard_size
-from .context import Array, OpContext
+from .context import Array, Opaque, OpContext, Value
 from .registry import Rule, evaluates
 from .traits import Trait
 
-Kernel: TypeAlias = Callable[[Sequence[Array]], list[Array]]
+Kernel: TypeAlias = Callable[[Sequence[Value]], list[Any]]
 """From one node's inputs to its outputs."""
 
 
@@ -28,7 +28,7 @@ def keeps_state(*ops: str) -> Callable[[Rule], Rule]:
 
 
 @dataclass(eq=False)
-class Variable:
+class Variable(Opaque):
     """What a resource handle or a reference edge carries."""
 
     name: str

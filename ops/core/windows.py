@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...graph import Dim, Node, Shape
 from .context import Array, NodeContext, OpContext
@@ -163,7 +164,7 @@ def transposed_pads(window: Window, space: Sequence[int], counts: Sequence[int])
     )
 
 
-def spread(op: OpContext, x: Array, gaps: Sequence[int], pads: Pads, fill: Array = 0) -> Array:
+def spread(op: OpContext, x: Array, gaps: Sequence[int], pads: Pads, fill: ArrayLike = 0) -> Array:
     """Sets the cells of a channels-last array `gaps` apart, and pads it. A negative pad crops."""
     if max(gaps) == 1 and not any(map(any, pads)):
         return x

@@ -19,6 +19,7 @@ from ..core import (
     infers,
 )
 from ..core.arrays import guard_size, require_indices, take, vector
+from ..core.context import ArrayModule
 from ..padding import Buffer, PadContext, pads
 from ..padding.masks import align, mask
 from ..sizes.polynomials import is_fixed
@@ -31,7 +32,7 @@ _SUPPRESSIONS = tuple(f"NonMaxSuppression{version}" for version in ("", "V2", "V
 @evaluates(*_SUPPRESSIONS, traits=Trait.SIZED_BY_DATA, host_only=True)
 def non_max_suppression(
     op: OpContext, boxes: NDArray, scores: NDArray, max_output_size: NDArray, *thresholds: NDArray
-) -> list[NDArray]:
+) -> list[Array]:
     dims.merge(op, boxes.shape, (*dims.with_rank(op, scores.shape, 1), 4))
     limit = max_output_size.item()
     guard_size(op, [limit if _is_padded(op) else min(limit, len(scores))])
@@ -97,7 +98,7 @@ def _suppress_compiled(
         return [np.zeros(limit, np.int32), np.zeros((), np.int32)]
     corners = xp.sort(boxes.astype(np.float32).reshape(-1, 2, 2), axis=1)
 
-    def choose(left: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
+    def choose(left: Any, _: None) -> tuple[Array, tuple[Array, Array]]:
         best = xp.argmax(xp.where(left, scores, -np.inf))
         apart = _overlaps(xp, corners[best], corners) <= max_overlap
         return (left & apart).at[best].set(False), (best.astype(np.int32), left.any())
@@ -137,7 +138,7 @@ def _select(
     return kept
 
 
-def _overlaps(xp: Any, box: Array, others: Array) -> Array:
+def _overlaps(xp: ArrayModule, box: Array, others: Array) -> Array:
     """Intersection over union, of boxes given as their lowest corner and their highest."""
     sides = xp.minimum(box[1], others[:, 1]) - xp.maximum(box[0], others[:, 0])
     shared = xp.maximum(sides, 0).prod(-1)

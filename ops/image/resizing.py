@@ -1,6 +1,7 @@
 """Image resizing. Sizes are static, so the host works out which cells each result mixes."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -109,10 +110,8 @@ def resize(op: OpContext, images: Array, size: Array) -> Array:
     for axis, new in ((2, width), (1, height)):
         cells, weights = _METHODS[op.node.op](op, images.shape[axis], new)
         picked = [_pick(op, images, row, axis) for row in cells]
-        if len(picked) == 1:
-            images = picked[0]
-        else:
-            images = sum(x * along(w, axis, 4) for x, w in zip(picked, weights, strict=True))
+        terms = (x * along(w, axis, 4) for x, w in zip(picked, weights, strict=True))
+        images = picked[0] if len(picked) == 1 else functools.reduce(op.xp.add, terms)
     return images
 
 
@@ -173,7 +172,7 @@ def _blended_cells(op: PadContext, x: Buffer, axis: int, dim: Dimension) -> Buff
     return x.held_in(blend, replaced(x.dims, axis, dim))
 
 
-def _gather_back(op: OpContext, gradient: Array, sizes: list[int]) -> Array:
+def _gather_back(op: OpContext, gradient: Array, sizes: Sequence[int]) -> Array:
     """Resizing is a matrix product along each axis, so its gradient is the transposed one."""
     method, gradient = _METHODS[op.node.op.removesuffix("Grad")], widen(gradient)
     for axis, old in enumerate(sizes, start=1):

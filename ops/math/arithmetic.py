@@ -67,7 +67,7 @@ mark(Trait.EXACT, "Real", "Imag", "Conj", "NextAfter")
 
 @broadcasts(*_NUMPY_NAMES)
 def as_in_numpy(op: OpContext, *operands: Array) -> Array:
-    return getattr(op.xp, _NUMPY_NAMES[op.node.op])(*operands)
+    return op.function(_NUMPY_NAMES[op.node.op])(*operands)
 
 
 @broadcasts("Round", "Rint", traits=Trait.EXACT)
@@ -169,7 +169,7 @@ def xlog1py(op: OpContext, x: Array, y: Array) -> Array:
 def equal(op: OpContext, x: Array, y: Array) -> Array:
     negated = op.node.op == "NotEqual"
     if not op.attr("incompatible_shape_error") and _clash(x.shape, y.shape):
-        return np.bool_(negated)
+        return np.asarray(negated)
     return op.xp.not_equal(x, y) if negated else op.xp.equal(x, y)
 
 
@@ -189,7 +189,7 @@ def _clash(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
 
 @broadcasts("ApproximateEqual")
 def approximate_equal(op: OpContext, x: Array, y: Array) -> Array:
-    return op.xp.abs(x - y) < op.attr("tolerance")
+    return op.xp.less(op.xp.abs(x - y), op.attr("tolerance"))
 
 
 @broadcasts("LeftShift", "RightShift")

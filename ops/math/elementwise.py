@@ -1,6 +1,7 @@
 """Selection, casts, sums of several tensors and biases; and how elementwise ops are padded."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..core import (
     evaluates,
     infers,
 )
+from ..core.arrays import reshaped
 from ..core.broadcasting import BROADCASTING, broadcasts
 from ..core.dims import merge, merge_dim
 from ..core.numerics import along, cast, widened
@@ -94,7 +96,7 @@ def bitcast(op: OpContext, x: Array) -> Array:
     dtype = op.output_dtype().numpy
     shape = bitcast_shape(op, AbstractValue(TensorType(None, x.shape)))
     flat = x.reshape(-1) if op.compiled else np.ascontiguousarray(x).reshape(-1)
-    return flat.view(dtype).reshape(shape)
+    return reshaped(flat.view(dtype), shape)
 
 
 @infers("Bitcast")
@@ -110,7 +112,7 @@ def bitcast_shape(op: NodeContext, x: AbstractValue) -> Shape:
 
 
 @evaluates("AddN", "AccumulateNV2", traits=Trait.ELEMENTWISE | Trait.ACCUMULATES, ignores=["shape"])
-def add_n(op: OpContext, terms: list[Array]) -> Array:
+def add_n(op: OpContext, terms: list[Any]) -> Any:
     if op.attr("T") is DType.VARIANT:
         return functools.reduce(lambda total, term: total.plus(op, term), terms)
     merge(op, *(term.shape for term in terms))

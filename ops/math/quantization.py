@@ -29,7 +29,9 @@ def _per_slice(op: OpContext, x: Array, limit: Array) -> Array:
     return along(limit.reshape(x.shape[axis]), axis, x.ndim)
 
 
-def _symmetric_scale(op: OpContext, low: Array, high: Array, least: float, most: float) -> Array:
+def _symmetric_scale(
+    op: OpContext, low: Array, high: Array, least: float, most: float | Array
+) -> Array:
     """The largest factor that keeps `[low, high]` within `[least, most]` and zero at zero."""
     free = np.finfo(np.float32).max
     return op.xp.minimum(

@@ -68,18 +68,18 @@ def _over(op: OpContext, x: Array, axes: NDArray) -> dict[str, Any]:
 @evaluates("Sum", "Prod", traits=Trait.ACCUMULATES)
 @widened
 def total(op: OpContext, x: Array, axes: NDArray) -> Array:
-    return getattr(op.xp, op.node.op.lower())(x, dtype=x.dtype, **_over(op, x, axes))
+    return op.function(op.node.op.lower())(x, dtype=x.dtype, **_over(op, x, axes))
 
 
 @evaluates("All", "Any")
 def quantify(op: OpContext, x: Array, axes: NDArray) -> Array:
-    return getattr(x, op.node.op.lower())(**_over(op, x, axes))
+    return op.function(op.node.op.lower())(x, **_over(op, x, axes))
 
 
 @evaluates("Max", "Min")
 def extreme(op: OpContext, x: Array, axes: NDArray) -> Array:
     initial = None if x.size else identity(op.node.op, x.dtype)
-    return getattr(op.xp, op.node.op.lower())(x, initial=initial, **_over(op, x, axes))
+    return op.function(op.node.op.lower())(x, initial=initial, **_over(op, x, axes))
 
 
 @evaluates("Mean", traits=Trait.ACCUMULATES)

@@ -71,7 +71,9 @@ def sparse_segments(
 ) -> NDArray:
     require_indices(op, indices, len(data))
     segments = _needed(ids) if count is None else count.item()
-    return _reduce_sorted(op, take(op, data, indices), ids, segments, _SPARSE[op.node.op])
+    return _reduce_sorted(
+        op, np.asarray(take(op, data, indices)), ids, segments, _SPARSE[op.node.op]
+    )
 
 
 @infers(*_SPARSE)
@@ -148,7 +150,7 @@ def _reduce_sorted(op: OpContext, data: NDArray, ids: NDArray, count: int, name:
     dims.with_rank(op, ids.shape, 1)
     require_indices(op, ids, count)
     op.require(ids[1:] >= ids[:-1], "its segment ids are not sorted")
-    result: NDArray = _reduce(op, data, ids, count, _COMBINERS.get(name, "add"))
+    result = np.asarray(_reduce(op, data, ids, count, _COMBINERS.get(name, "add")))
     sizes = np.bincount(ids, minlength=count).reshape(-1, *[1] * (data.ndim - 1))
     if name in ("Min", "Max"):
         return np.where(sizes > 0, result, np.zeros_like(result))

@@ -1,11 +1,13 @@
 """Factorisations and linear systems, over stacks of square matrices."""
 
 import importlib
+from typing import cast
 
 import numpy as np
 
 from ...graph import Shape
 from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, evaluates, infers
+from ..core.context import ArrayModule
 from ..core.dims import broadcast
 from ..core.numerics import widened
 from .linalg import adjoint
@@ -73,7 +75,7 @@ def triangular_solve(op: OpContext, matrix: Array, right: Array) -> Array:
     if op.attr("adjoint"):
         matrix, lower = adjoint(op, matrix), not lower
     if op.compiled:
-        solvers = importlib.import_module("jax.scipy.linalg")
+        solvers = cast(ArrayModule, importlib.import_module("jax.scipy.linalg"))
         return solvers.solve_triangular(_square(op, matrix), right, lower=lower)
     return np.linalg.solve((np.tril if lower else np.triu)(_square(op, matrix)), right)
 

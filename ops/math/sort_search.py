@@ -15,7 +15,7 @@ from ..core import (
     evaluates,
     infers,
 )
-from ..core.numerics import highest, lowest
+from ..core.numerics import highest, lax, lowest
 from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.buffers import replaced
 from ..padding.indices import true_places
@@ -32,9 +32,7 @@ def top_k(op: OpContext, x: Array, k: NDArray) -> list[Array]:
         raise op.error(f"k={count} is out of range for a tensor of shape {format_shape(x.shape)}")
     index_type = op.output_dtype(1).numpy
     if op.compiled:
-        from jax import lax
-
-        values, places = lax.top_k(x, count)
+        values, places = lax().top_k(x, count)
         return [values, places.astype(index_type)]
     ascending = np.argsort(x[..., ::-1], kind="stable")
     indices = x.shape[-1] - 1 - ascending[..., ::-1][..., :count]
@@ -81,7 +79,7 @@ def _real_first(op: PadContext, x: Buffer) -> TensorRef:
 
 
 @evaluates("InTopK", "InTopKV2", run_time=["k"])
-def in_top_k(op: OpContext, predictions: Array, targets: Array, k: Array = None) -> Array:
+def in_top_k(op: OpContext, predictions: Array, targets: Array, k: Array | None = None) -> Array:
     """Ties count as in. A row that is not all finite, or a target out of range, is out."""
     xp = op.xp
     dims.merge(op, predictions.shape, (*targets.shape, None), (None, None))

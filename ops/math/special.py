@@ -1,7 +1,10 @@
 """Special functions, from SciPy on the host and from its JAX counterpart in compiled code."""
 
 import importlib
-from typing import Any
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
 
 from ..core import Array, OpContext
 from ..core.broadcasting import broadcasts
@@ -38,9 +41,9 @@ _HOST_NAMES = {
 """XLA has no kernel for these, so no cluster holds them."""
 
 
-def scipy_function(op: OpContext, name: str) -> Any:
+def scipy_function(op: OpContext, name: str) -> Callable[..., Array]:
     module = importlib.import_module("jax.scipy.special" if op.compiled else "scipy.special")
-    return getattr(module, name)
+    return cast(Callable[..., Array], getattr(module, name))
 
 
 @broadcasts(*_SCIPY_NAMES)
@@ -58,7 +61,7 @@ def as_in_scipy_alone(op: OpContext, x: Array) -> Array:
 @broadcasts("Digamma")
 @widened
 def digamma(op: OpContext, x: Array) -> Array:
-    return op.xp.where(x == 0, -op.xp.inf, scipy_function(op, "digamma")(x))
+    return op.xp.where(x == 0, -np.inf, scipy_function(op, "digamma")(x))
 
 
 @broadcasts("Polygamma")

@@ -41,7 +41,7 @@ def selu(op: OpContext, x: Array) -> Array:
 @broadcasts("Sigmoid")
 @widened
 def sigmoid(op: OpContext, x: Array) -> Array:
-    return lax().logistic(x) if op.compiled else 1 / (1 + np.exp(-x))
+    return lax().logistic(x) if op.compiled else op.xp.reciprocal(1 + np.exp(-x))
 
 
 @broadcasts("Softplus")

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -275,7 +275,9 @@ def _correlate(
     if not op.compiled:
         if depthwise:
             return by_taps()
-        return _multiply_patches(spread(op, x, gaps, pads), kernel, window, groups)
+        return _multiply_patches(
+            np.asarray(spread(op, x, gaps, pads)), np.asarray(kernel), window, groups
+        )
     if depthwise and math.prod(window.sizes) <= _UNROLL_MAX_TAPS:
         return lax().platform_dependent(cpu=by_taps, default=by_xla)
     return by_xla()
@@ -286,7 +288,7 @@ def _scale_and_add(x: Array, kernel: Array, window: Window) -> Array:
     outputs = kernel.shape[-1]
     if outputs > x.shape[-1]:
         x = x.repeat(outputs // x.shape[-1], axis=-1)
-    terms = map(operator.mul, taps(x, window), kernel.reshape(-1, outputs))
+    terms: Iterator[Array] = map(operator.mul, taps(x, window), kernel.reshape(-1, outputs))
     return functools.reduce(operator.iadd, terms)
 
 

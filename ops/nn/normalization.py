@@ -170,17 +170,19 @@ def _neighbour_sums(op: OpContext, x: Array) -> Array:
     depth = with_rank(op, x.shape, 4)[-1] or 0
     radius = min(op.attr("depth_radius"), depth)
     padded = op.xp.pad(x, [(0, 0)] * 3 + [(radius, radius)])
-    return sum(padded[..., start : start + depth] for start in range(2 * radius + 1))
+    return functools.reduce(
+        op.xp.add, (padded[..., at : at + depth] for at in range(2 * radius + 1))
+    )
 
 
 def _response(op: OpContext, x: Array) -> Array:
-    return op.attr("bias") + op.attr("alpha") * _neighbour_sums(op, x * x)
+    return float(op.attr("bias")) + float(op.attr("alpha")) * _neighbour_sums(op, x * x)
 
 
 @evaluates("LRN", traits=Trait.ACCUMULATES)
 @widened
 def local_response_norm(op: OpContext, x: Array) -> Array:
-    return x * _response(op, x) ** -op.attr("beta")
+    return x * _response(op, x) ** -float(op.attr("beta"))
 
 
 @evaluates("LRNGrad", traits=Trait.ACCUMULATES)
@@ -188,7 +190,7 @@ def local_response_norm(op: OpContext, x: Array) -> Array:
 def local_response_norm_grad(op: OpContext, gradient: Array, x: Array, y: Array) -> Array:
     response, beta = _response(op, x), op.attr("beta")
     shared = _neighbour_sums(op, gradient * y / response)
-    return gradient * response**-beta - 2 * op.attr("alpha") * beta * x * shared
+    return op.xp.subtract(gradient * response**-beta, 2 * op.attr("alpha") * beta * x * shared)
 
 
 @infers("BatchNormWithGlobalNormalization", "LRN", "LRNGrad")

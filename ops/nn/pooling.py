@@ -151,7 +151,7 @@ def max_pool_grad(op: OpContext, x: Array, _: Array, gradient: Array, *geometry:
 
         (routed,) = jax.vjp(lambda cells: _pool(op, cells, True, window), x)[1](gradient)
     else:
-        routed = _route_to_largest(op, x, gradient, window)
+        routed = _route_to_largest(op, np.asarray(x), np.asarray(gradient), window)
     return window.from_channels_last(op, routed)
 
 

@@ -171,7 +171,7 @@ def key_and_counter_shape(op: NodeContext, seed: AbstractValue) -> list[Shape]:
 
 @evaluates("StatelessRandomGetAlg")
 def algorithm(op: OpContext) -> Array:
-    return np.int32(_PHILOX)
+    return np.array(_PHILOX, np.int32)
 
 
 @infers("StatelessRandomGetAlg")

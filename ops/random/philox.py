@@ -25,9 +25,9 @@ class Stream:
     """A place in the sequence: a 64-bit key, and the halves of a 128-bit counter."""
 
     op: OpContext
-    key: Array
-    low: Array
-    high: Array
+    key: Array | np.uint64
+    low: Array | np.uint64
+    high: Array | np.uint64
 
     @staticmethod
     def of_seed(op: OpContext, seed: Array) -> "Stream":
@@ -52,12 +52,16 @@ class Stream:
         if dtype.itemsize < 8:
             return self.words(count)
         first, second = self.words(2 * count).reshape(count, 2).T
-        return first << 32 | second if dtype.kind == "f" else second << 32 | first
+        return self.op.xp.asarray(
+            first << 32 | second if dtype.kind == "f" else second << 32 | first
+        )
 
     def uniform(self, count: int, dtype: np.dtype[Any]) -> Array:
         """In [0, 1), with as many random bits as the type's mantissa; at least float32."""
         steps = 2 ** _MANTISSA_BITS[dtype.name]
-        return (self.bits(count, dtype) & np.uint64(steps - 1)).astype(working(dtype)) / steps
+        return self.op.xp.divide(
+            (self.bits(count, dtype) & np.uint64(steps - 1)).astype(working(dtype)), steps
+        )
 
     def normal(self, count: int, dtype: np.dtype[Any]) -> Array:
         """By the Box-Muller transform."""

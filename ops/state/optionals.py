@@ -10,11 +10,12 @@ import numpy as np
 from ...graph import NDArray, Shape
 from ..core import Array, NodeContext, OpContext, evaluates, infers
 from ..core.arrays import guard_size, zeros
+from ..core.context import Opaque
 from .tensor_lists import add_items, zeros_like_item
 
 
 @dataclass(frozen=True, eq=False)
-class OptionalValue:
+class OptionalValue(Opaque):
     components: tuple[Any, ...] = ()
     """Empty if it holds no value."""
 

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from ..core import Array
+from ..core.context import Opaque
 from ..core.state import StateContext, keeps_state
 
 
 @dataclass(eq=False)
-class Stack:
+class Stack(Opaque):
     max_size: int
     """Negative for no limit."""
     items: list[Array] = field(default_factory=list)

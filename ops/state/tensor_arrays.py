@@ -12,13 +12,14 @@ import numpy as np
 from ...graph import DType, NDArray, Shape, TensorType
 from ...graph.tensors import format_shape, static_shape
 from ..core import Array
+from ..core.context import Opaque, Value
 from ..core.state import StateContext, fits, keeps_state
 
 _FLOW = np.zeros((), np.float32)
 
 
 @dataclass(eq=False)
-class TensorArray:
+class TensorArray(Opaque):
     dtype: DType
     size: int
     element_shape: Shape
@@ -39,12 +40,12 @@ def _versions(name: str) -> tuple[str, str]:
     return f"TensorArray{name}V2", f"TensorArray{name}V3"
 
 
-def _with_flow(op: StateContext, array: TensorArray) -> list[Array]:
+def _with_flow(op: StateContext, array: TensorArray) -> list[Value]:
     return [array] if op.node.op.endswith("V2") else [array, _FLOW]
 
 
 @keeps_state(*_versions(""))
-def create(op: StateContext, size: Array) -> list[Array]:
+def create(op: StateContext, size: Array) -> list[Value]:
     count = op.value(size).item()
     if count < 0:
         raise op.error(f"its size must not be negative, but is {count}")
@@ -62,7 +63,7 @@ def create(op: StateContext, size: Array) -> list[Array]:
 @keeps_state(*_versions("Grad"), "TensorArrayGradWithShape")
 def gradient(
     op: StateContext, array: TensorArray, flow: Array, prefix: Array | None = None
-) -> list[Array]:
+) -> list[Value]:
     source = op.attr("source")
     if source not in array.gradients:
         leading = () if prefix is None else tuple(op.value(prefix).tolist())
@@ -81,7 +82,7 @@ def size(op: StateContext, array: TensorArray, flow: Array) -> NDArray:
 
 
 @keeps_state(*_versions("Close"))
-def close(op: StateContext, array: TensorArray) -> list[Array]:
+def close(op: StateContext, array: TensorArray) -> list[Value]:
     array.elements.clear()
     return []
 

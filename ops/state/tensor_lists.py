@@ -12,12 +12,13 @@ import numpy as np
 from ...graph import DType, NDArray, Shape
 from ...graph.tensors import format_shape, static_shape
 from ..core import Array, NodeContext, OpContext, Trait, evaluates
+from ..core.context import Opaque
 
 _on_lists = functools.partial(evaluates, traits=Trait.LIST)
 
 
 @dataclass(eq=False, slots=True)
-class TensorList:
+class TensorList(Opaque):
     """The value of a variant tensor that holds a list. An op that changes it makes a new one."""
 
     items: tuple[Any, ...]
@@ -82,7 +83,7 @@ def merge_element_shapes(op: NodeContext, a: Shape, b: Shape) -> Shape:
     return tuple(m if n is None else n for n, m in pairs)
 
 
-def require_index(op: OpContext, index: Array, length: Array) -> None:
+def require_index(op: OpContext, index: Array, length: Array | int) -> None:
     fault = "the index {} is outside its list of {} elements"
     op.require((index >= 0) & (index < length), fault, index, length)
 

@@ -56,9 +56,9 @@ class Checks:
     def __init__(self) -> None:
         self._checks: list[_CompiledCheck] = []
 
-    def add(self, node: Node, fault: str, values: Sequence[Array]) -> Array:
+    def add(self, node: Node, fault: str, values: Sequence[object]) -> Array:
         """Registers a check, and gives the record that stands for its failure."""
-        words = [np.array([len(self._checks) + 1], np.int64)]
+        words: list[Array] = [np.array([len(self._checks) + 1], np.int64)]
         shown: list[object] = []
         used = 1
         for position, value in enumerate(values):

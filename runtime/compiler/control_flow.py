@@ -56,7 +56,8 @@ def _while(op: TracingContext, inputs: list[Any]) -> list[Any]:
 
     def loop() -> Any:
         start = (scope.on_device(given[index]) for index in carried)
-        return lax.while_loop(goes_on, step, (list(map(in_layout, start, layouts)), NO_FAILURE))
+        carry: tuple[list[Any], Array] = list(map(in_layout, start, layouts)), NO_FAILURE
+        return lax.while_loop(goes_on, step, carry)
 
     state, failure = _until_settled(loop)
     if has_checks[body]:
@@ -123,8 +124,8 @@ def _overlaid(values: Sequence[Any], indices: Sequence[int], news: Sequence[Any]
 def _truth(value: Array) -> Array:
     """As in TensorFlow, a scalar is true unless it is zero, any other tensor unless empty."""
     if value.ndim:
-        return np.bool_(value.size > 0)
-    return value.astype(bool) if isinstance(value, jax.Array) else np.bool_(value.item())
+        return np.asarray(value.size > 0)
+    return value.astype(bool) if isinstance(value, jax.Array) else np.asarray(bool(value.item()))
 
 
 def _widen(

@@ -15,7 +15,7 @@ from ...graph import DType, Graph, JitscopeError, NDArray, Node, TensorRef, Unsu
 from ...graph.ports import dtype_of
 from ...graph.tensors import static_shape
 from ...ops import Array, OpContext, evaluate
-from ...ops.core.context import is_static
+from ...ops.core.context import Tensor, is_static
 from ...passes.rewriting.padding import ON_HOST
 from ..events import CompileCost
 from . import control_flow, lists
@@ -72,11 +72,11 @@ class JaxFunction:
         self.known, self._has_checks = list(map(_read_only, known)), scope.has_checks
         return tuple(computed)
 
-    def outputs(self, computed: Sequence[Array], arguments: Sequence[Array]) -> Sequence[Array]:
+    def outputs(self, computed: Sequence[Array], arguments: Sequence[Tensor]) -> Sequence[Tensor]:
         """The cluster's outputs, from what one call of the compiled function took and gave."""
         if self._has_checks and (error := self.tracing.checks.error(np.asarray(computed[-1]))):
             raise error
-        values = [*computed, *arguments, *self.known]
+        values: list[Tensor] = [*computed, *arguments, *self.known]
         for node in self.on_host:
             inputs = [np.asarray(values[self._places[ref]]) for ref in node.inputs]
             values.append(evaluate(OpContext(node), inputs)[0])
@@ -104,7 +104,7 @@ class Executable:
         """The results that are the same in every call."""
         return self._function.known
 
-    def __call__(self, values: Sequence[Array]) -> Sequence[Array]:
+    def __call__(self, values: Sequence[Tensor]) -> Sequence[Tensor]:
         """Calls XLA with all of the cluster's arguments. The results are ready, on the device."""
         arguments = [values[index] for index in self._function.indices]
         weights = map(self._on_device, self._function.weights)

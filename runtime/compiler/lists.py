@@ -10,12 +10,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from ...graph import DType, Shape
 from ...graph.tensors import format_shape, static_shape
 from ...ops import Array
 from ...ops.core.context import is_static
+from ...ops.core.numerics import lax
 from ...ops.state.tensor_lists import merge_element_shapes, read_shape, require_index, write_shape
 from .lowering import Lowering, TracingContext
 
@@ -35,7 +35,8 @@ class BufferList:
 
     @property
     def length(self) -> Array:
-        return self.traced_length if self.static_length is None else np.int32(self.static_length)
+        traced = self.traced_length
+        return np.array(self.static_length, np.int32) if traced is None else traced
 
     @property
     def element_shape(self) -> Shape:
@@ -115,7 +116,7 @@ def _split(op: TracingContext, tensor: Array, element_shape: Array, lengths: Arr
 
 @_lowers("TensorListLength")
 def _length(op: TracingContext, items: BufferList) -> Array:
-    return np.asarray(items.length) if is_static(items.length) else items.length
+    return items.length
 
 
 @_lowers("TensorListElementShape")
@@ -217,7 +218,7 @@ def _readable(op: TracingContext, items: BufferList, element_shape: Array) -> Ar
             f"it reads a list before any write, and the shape {format_shape(known)} of its "
             "elements is not fully known. Give the list an element_shape"
         )
-    return items.allocated(shape).buffer
+    return jnp.zeros((items.capacity, *shape), items.dtype.numpy)
 
 
 def _written(op: TracingContext, items: BufferList, index: Array, item: Array) -> BufferList:
@@ -225,14 +226,14 @@ def _written(op: TracingContext, items: BufferList, index: Array, item: Array) -
     items = items.allocated(item.shape)
     if not items.capacity:
         return items
-    buffer = lax.dynamic_update_index_in_dim(
+    buffer = lax().dynamic_update_index_in_dim(
         items.buffer, item, index.reshape(()), 0, allow_negative_indices=False
     )
     return dataclasses.replace(items, buffer=buffer)
 
 
 def _row(buffer: Array, index: Array) -> Array:
-    return lax.dynamic_index_in_dim(
+    return lax().dynamic_index_in_dim(
         _not_empty(buffer), index.reshape(()), keepdims=False, allow_negative_indices=False
     )
 

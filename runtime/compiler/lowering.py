@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...analysis.dependence.constant_operands import KnownBody, not_constant_error
 from ...analysis.must_be_const import must_be_const
@@ -142,8 +143,8 @@ class TracingContext(OpContext):
         self.scope = scope
         self._inputs = inputs
 
-    def require(self, holds: Array, fault: str, *values: Array) -> None:
-        verdict = jnp.all(holds) if isinstance(holds, jax.Array) else np.all(holds)
+    def require(self, holds: ArrayLike, fault: str, *values: ArrayLike) -> None:
+        verdict = jnp.all(holds) if isinstance(holds, jax.Array) else np.asarray(np.all(holds))
         if isinstance(verdict, jax.Array) or not verdict:
             self.scope.add_check(verdict, self.scope.trace.checks.add(self.node, fault, values))
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from ...graph import Graph, JitscopeError, Node
-from .host import Value
+from ...ops.core.context import Value
 
 Routine: TypeAlias = Generator["Routine", Any, Any]
 """Yields each routine that it calls, and is sent the result. Nesting thus uses no Python stack."""
 Values: TypeAlias = Sequence[Value]
-NodeRunner: TypeAlias = Callable[["Activation", Node, Values], "Values | Routine | None"]
+Outputs: TypeAlias = Sequence[Value | None]
+"""None is a dead tensor."""
+NodeRunner: TypeAlias = Callable[["Activation", Node, Values], "Outputs | Routine | None"]
 """Gives a node's outputs, a routine that will, or None if the node is dead."""
 
 
@@ -32,7 +34,7 @@ class Activation:
     is_call: bool = False
     """It is a function's, and not the top level's or a cluster's."""
     arguments: Values = ()
-    slots: list[Value] = field(default_factory=list)
+    slots: list[Value | None] = field(default_factory=list)
     loops: list[tuple[str, int]] = field(default_factory=list)
     """The name and iteration of each loop that it is in now, outermost first."""
 

@@ -3,15 +3,13 @@
 import contextlib
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from ...graph import NDArray, Node
 from ...ops import OpContext, Trait, evaluate, has_trait
+from ...ops.core.context import Opaque, Value
 from ...ops.core.state import Kernel, StateContext, Variable, Variables
-
-Value: TypeAlias = Any
 
 
 class Host:
@@ -49,7 +47,7 @@ class Host:
 
     def fetch(self, value: Value) -> Value:
         """Brings a tensor to the host. Resources and lists are there already."""
-        return np.asarray(value) if hasattr(value, "__array__") else value
+        return value if isinstance(value, Opaque) else np.asarray(value)
 
     def read(self, reader: Node, variable: Variable) -> Value:
         return self.variables.read(OpContext(reader), variable)
@@ -57,6 +55,6 @@ class Host:
 
 def outline(value: Value) -> NDArray:
     """An array of the same type and shape that takes no memory. A handle or list is a scalar."""
-    if not hasattr(value, "__array__"):
+    if isinstance(value, Opaque):
         return np.empty((), object)
     return np.broadcast_to(np.zeros((), value.dtype), value.shape)

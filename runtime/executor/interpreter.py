@@ -13,12 +13,13 @@ from ...graph import Function, Graph, JitscopeError, Node, facts
 from ...graph.cancelling import stop_if_cancelled
 from ...graph.node import CONTROL
 from ...ops import NodeContext
+from ...ops.core.context import Value
 from ...ops.core.state import Kernel, Variable
 from ..results import MAX_ITERATIONS
-from .activation import Activation, NodeRunner, Routine, Values
+from .activation import Activation, NodeRunner, Outputs, Routine, Values
 from .bodies import running_body
-from .host import Host, Value
-from .routing import ROUTING_OPS, branch, is_true, router
+from .host import Host
+from .routing import ROUTERS, branch, is_true
 from .schedule import Frame, Schedule, ScheduledNode, schedule
 
 MAX_CALL_DEPTH = 2_000
@@ -28,7 +29,7 @@ CLUSTER_OP = "_XlaClusterCall"
 _LIVE = np.empty(0)
 """What a live control edge carries."""
 
-Observer: TypeAlias = Callable[[Activation, Node, Sequence[Value] | None], None]
+Observer: TypeAlias = Callable[[Activation, Node, Outputs | None], None]
 """Told of each node's outputs, or None if the node is dead."""
 Fallback: TypeAlias = Callable[[Activation, Node, Graph, Values], Routine]
 """Runs a cluster's body uncompiled."""
@@ -61,7 +62,7 @@ class Executor:
         self._schedules: dict[Graph, Schedule] = {}
         self._bodies: dict[Function, Graph] = {}
 
-    def run(self, graph: Graph, feeds: Mapping[str, Value]) -> list[Value]:
+    def run(self, graph: Graph, feeds: Mapping[str, Value]) -> Outputs:
         """The graph's outputs. A dead one is None."""
         routines = [self._activate(Activation(graph, feeds), ())]
         result: Any = None
@@ -131,16 +132,17 @@ class Executor:
             if self._observer:
                 self._observer(activation, item.node, outputs)
 
-    def _inputs(self, item: ScheduledNode, slots: Values) -> Values:
-        inputs = [slots[slot] for slot in item.reads]
+    def _inputs(self, item: ScheduledNode, slots: Outputs) -> Values:
+        """A live node's inputs. Only a `Merge` or a `ControlTrigger` may find one of them dead."""
+        inputs: list[Any] = [slots[slot] for slot in item.reads]
         for index in item.dereferences:
             if isinstance(reference := inputs[index], Variable):
                 inputs[index] = self._host.read(item.node, reference)
         return inputs
 
     def _runner(self, activation: Activation, node: Node) -> NodeRunner:
-        if node.op in ROUTING_OPS:
-            return router(self._host, node.op)
+        if node.op in ROUTERS:
+            return ROUTERS[node.op]
         if node.op == CLUSTER_OP and self._clusters:
             return self._clusters.runner(activation, node, self._uncompiled)
         if node.op in _CALLS or node.op in activation.graph.functions:
@@ -164,12 +166,12 @@ class Executor:
         return self._activate(self._callee(activation, node, function), inputs)
 
     def _if(self, activation: Activation, node: Node, inputs: Values) -> Routine:
-        chosen = node.attr("then_branch" if is_true(self._host, inputs[0]) else "else_branch")
+        chosen = node.attr("then_branch" if is_true(inputs[0]) else "else_branch")
         return self._activate(self._callee(activation, node, chosen.name), inputs[1:])
 
     def _case(self, activation: Activation, node: Node, inputs: Values) -> Routine:
         branches = node.attr("branches")
-        chosen = branches[branch(self._host, node, inputs[0], len(branches))]
+        chosen = branches[branch(node, inputs[0], len(branches))]
         return self._activate(self._callee(activation, node, chosen.name), inputs[1:])
 
     def _while(self, activation: Activation, node: Node, state: Values) -> Routine:
@@ -180,7 +182,7 @@ class Executor:
             stop_if_cancelled()
             activation.loops.append((node.name, iteration))
             verdict = yield from self._activate(condition, state)
-            if goes_on := is_true(self._host, verdict[0]):
+            if goes_on := is_true(verdict[0]):
                 state = yield from self._activate(body, state)
             activation.loops.pop()
             if not goes_on:
@@ -240,5 +242,5 @@ _CALLS: dict[str, Callable[[Executor, Activation, Node, Values], Values | Routin
     **dict.fromkeys(facts.CASE_OPS, Executor._case),
     **dict.fromkeys(facts.WHILE_OPS, Executor._while),
 }
-EXECUTOR_OPS = frozenset({*_CALLS, *ROUTING_OPS, CLUSTER_OP})
+EXECUTOR_OPS = frozenset({*_CALLS, *ROUTERS, CLUSTER_OP})
 """The ops that run with no rule in `ops`."""

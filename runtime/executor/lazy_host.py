@@ -14,9 +14,10 @@ from ...graph import DType, JitscopeError, NDArray, Node, TensorType
 from ...graph.ports import input_ports, output_ports
 from ...graph.tensors import static_shape
 from ...ops import AbstractValue, OpContext, Trait, evaluate, has_trait, infer
+from ...ops.core.context import Opaque, Value
 from ...ops.core.registry import OPERAND_ERRORS
 from ...ops.core.state import Kernel, StateContext
-from .host import Host, Value, outline
+from .host import Host, outline
 
 _SMALL = 64
 """Up to this many elements, computing a tensor is as quick as putting it off."""
@@ -50,7 +51,7 @@ class LazyTensor:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class _LazyList:
+class _LazyList(Opaque):
     work: _Work
     port: int
     outline: Value
@@ -88,7 +89,7 @@ def _settled(value: Value) -> Value:
 class _LazyState(StateContext):
     def derive(
         self, compute: Callable[..., NDArray], operands: Sequence[Value], result: TensorType
-    ) -> Value:
+    ) -> Any:
         shape = static_shape(result.shape)
         assert result.dtype is not None and shape is not None
         work = _Work(lambda values: [np.asarray(compute(*values))], operands)
@@ -144,7 +145,7 @@ class _LazyKernel:
         work = _Work(self._compute, inputs)
         return [LazyTensor(work, port, dtype, shape) for port, (dtype, shape) in enumerate(results)]
 
-    def _types(self, inputs: Sequence[Value]) -> _Types | None:
+    def _types(self, inputs: Sequence[Any]) -> _Types | None:
         """Only the operands that can set a size show their values to the shape rule."""
         values = [
             x if is_sizing and isinstance(x, np.ndarray) and not x.dtype.hasobject else None

@@ -1,38 +1,31 @@
 """The ops that compute nothing: they hand a tensor on, or choose where it goes."""
 
-import functools
-
 import numpy as np
 
 from ...graph import Node, facts
 from ...ops import NodeContext, Trait, ops_with
-from .activation import Activation, NodeRunner, Values
-from .host import Host, Value
+from ...ops.core.context import Value
+from .activation import Activation, NodeRunner, Outputs, Values
+from .host import outline
 
 
-def scalar(host: Host, node: Node, selector: Value) -> int:
-    value = host.fetch(selector)
+def scalar(node: Node, selector: Value) -> int:
+    value = np.asarray(selector)
     if value.size != 1:
         raise NodeContext(node).error(f"it needs one value to choose by, but got {value.size}")
     return int(value.item())
 
 
-def branch(host: Host, node: Node, selector: Value, count: int) -> int:
+def branch(node: Node, selector: Value, count: int) -> int:
     """An index out of range, even a negative one, chooses the last branch."""
-    index = scalar(host, node, selector)
+    index = scalar(node, selector)
     return index if 0 <= index < count else count - 1
 
 
-def is_true(host: Host, condition: Value) -> bool:
-    """For `If` and `While`, a tensor that is not a scalar is true unless it is empty."""
-    if condition.shape:
-        return 0 not in condition.shape
-    return bool(host.fetch(condition).item())
-
-
-def router(host: Host, op: str) -> NodeRunner:
-    """The runner of one of the `ROUTING_OPS`."""
-    return _PLAIN.get(op) or functools.partial(_CHOOSING[op], host)
+def is_true(condition: Value) -> bool:
+    """Whether an `If` or a `While` takes this for true: any non-scalar is, unless empty."""
+    shape = outline(condition).shape
+    return 0 not in shape if shape else bool(np.asarray(condition).item())
 
 
 def _forward(activation: Activation, node: Node, inputs: Values) -> Values:
@@ -60,14 +53,14 @@ def _merge(activation: Activation, node: Node, inputs: Values) -> Values | None:
     return None
 
 
-def _switch(host: Host, activation: Activation, node: Node, inputs: Values) -> Values:
+def _switch(activation: Activation, node: Node, inputs: Values) -> Outputs:
     data, predicate = inputs
-    return (None, data) if scalar(host, node, predicate) else (data, None)
+    return (None, data) if scalar(node, predicate) else (data, None)
 
 
-def _switch_n(host: Host, activation: Activation, node: Node, inputs: Values) -> Values:
-    outputs: list[Value] = [None] * node.attr("num_outs")
-    outputs[branch(host, node, inputs[1], len(outputs))] = inputs[0]
+def _switch_n(activation: Activation, node: Node, inputs: Values) -> Outputs:
+    outputs: list[Value | None] = [None] * node.attr("num_outs")
+    outputs[branch(node, inputs[1], len(outputs))] = inputs[0]
     return outputs
 
 
@@ -76,14 +69,11 @@ _FORWARDING_OPS = {
     *ops_with(Trait.FORWARDS),
     *("LoopCond", "_Retval", "NoOp", "ControlTrigger"),
 }
-_PLAIN: dict[str, NodeRunner] = {
+ROUTERS: dict[str, NodeRunner] = {
     **dict.fromkeys(_FORWARDING_OPS, _forward),
     **dict.fromkeys(facts.PLACEHOLDER_OPS, _placeholder),
     **dict.fromkeys(facts.MERGE_OPS, _merge),
-    "_Arg": _argument,
-}
-_CHOOSING = {
     **dict.fromkeys(("Switch", "RefSwitch"), _switch),
     "_SwitchN": _switch_n,
+    "_Arg": _argument,
 }
-ROUTING_OPS = frozenset({*_PLAIN, *_CHOOSING})

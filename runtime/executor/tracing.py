@@ -1,16 +1,19 @@
 """Records which node fires in which frame and iteration, for watching a loop run."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...graph import DType, Node, Program, TensorType
+from ...ops.core.context import Opaque, Value
 from ...ops.core.state import Variables
 from ...passes.tensorflow.prune import prune
 from ..jit.signatures import describe
 from ..preflight import require_runnable
 from ..session import feeds_of
-from .activation import Activation
-from .host import Host, Value
+from .activation import Activation, Outputs
+from .host import Host
 from .interpreter import Executor
 
 _SMALL = 8
@@ -48,7 +51,7 @@ def trace_step(program: Program, step: int = 0, limit: int = 2_000) -> Trace:
     require_runnable(graph)
     firings: list[Firing] = []
 
-    def record(activation: Activation, node: Node, outputs: Sequence[Value] | None) -> None:
+    def record(activation: Activation, node: Node, outputs: Outputs | None) -> None:
         if len(firings) >= limit:
             raise _LimitReached
         shown = tuple(map(_shown, outputs or ()))
@@ -73,10 +76,10 @@ def _frames(activation: Activation | None) -> tuple[tuple[str, int], ...]:
     return loops
 
 
-def _shown(value: Value) -> str | None:
+def _shown(value: Value | None) -> str | None:
     if value is None:
         return None
-    if not hasattr(value, "__array__"):
+    if isinstance(value, Opaque):
         return type(value).__name__
     text = str(TensorType(DType.of(value.dtype), value.shape))
-    return f"{text} = {describe(value)}" if value.size <= _SMALL else text
+    return f"{text} = {describe(np.asarray(value))}" if math.prod(value.shape) <= _SMALL else text

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...graph import DType, UnsupportedError
+from ...ops.core.context import Tensor, Value
 from ...ops.core.state import Variable
 from ...passes.tensorflow.encapsulate import Cluster
 from ...passes.xla.functionalize_variables import Functionalized, Handle, functionalize_variables
-from ..executor.host import Host, Value
+from ..executor.host import Host
 
 
 class Binding(NamedTuple):
@@ -19,11 +20,11 @@ class Binding(NamedTuple):
 
     cluster: Cluster
     """With its variables passed by value."""
-    arguments: list[Value]
+    arguments: list[Tensor]
     rewritten: Functionalized | None = None
     variables: Mapping[int, Variable] = {}
 
-    def finish(self, results: Sequence[Value]) -> Sequence[Value]:
+    def finish(self, results: Sequence[Any]) -> Sequence[Value]:
         """Stores the variables' new values, and gives the cluster's own outputs."""
         if self.rewritten is None:
             return results
@@ -42,11 +43,11 @@ class Binder:
         self._opaque = [i for i, dtype in dtypes if dtype in (DType.RESOURCE, DType.VARIANT)]
         self._forms: dict[tuple[Handle, ...], tuple[Cluster, Functionalized]] = {}
 
-    def bind(self, inputs: Sequence[Value]) -> Binding:
-        """Constant arguments come to the host. The others stay where they are."""
+    def bind(self, inputs: Sequence[Any]) -> Binding:
+        """One call's binding. Constant arguments come to the host; the others stay put."""
         binding = self._by_value(inputs) if self._opaque else Binding(self._cluster, list(inputs))
         for index in binding.cluster.constants:
-            binding.arguments[index] = self._host.fetch(binding.arguments[index])
+            binding.arguments[index] = np.asarray(binding.arguments[index])
         return binding
 
     def _by_value(self, inputs: Sequence[Value]) -> Binding:
@@ -56,7 +57,7 @@ class Binder:
             if variable.value is None and _is_read(cluster, index):
                 self._host.read(cluster.body.arguments[index], variable)
         cluster, rewritten = self._form(variables)
-        arguments = list(inputs)
+        arguments: list[Any] = list(inputs)
         for index, handle in _handles(variables).items():
             # An argument that is not read is empty, in a shape that tells the forms apart.
             unread = handle.key != index or not handle.initialized

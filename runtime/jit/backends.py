@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from ...analysis.dependence.constant_operands import random_operand
 from ...graph import Graph
 from ...graph.functions import reachable_functions
+from ...ops.core.context import Tensor
 from ...passes.base import Stage
 from ...passes.compile_time import run_compile_time_passes
 from ...passes.plan import Plan
@@ -33,7 +34,7 @@ _DISK_CACHE = (
     "JAX took compiled code from its cache on disk, so the compile times are too short. "
     "To measure them, set JAX_ENABLE_COMPILATION_CACHE=false."
 )
-Runner: TypeAlias = Callable[[Values], tuple[Values, Elements | None]]
+Runner: TypeAlias = Callable[[Sequence[Tensor]], tuple[Values, Elements | None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +142,7 @@ class JaxBackend(Backend):
 
 
 def _run(
-    executable: Executable, meter: Meter | None, arguments: Values
+    executable: Executable, meter: Meter | None, arguments: Sequence[Tensor]
 ) -> tuple[Values, Elements | None]:
     """The tensors that the meter reads come after the cluster's own outputs."""
     results = executable(arguments)

@@ -6,28 +6,28 @@ import numpy as np
 
 from ...graph import DType, NDArray
 from ...ops import AbstractValue
+from ...ops.core.context import Tensor
 from ...passes.tensorflow.encapsulate import Cluster
 from ..events import Entry
-from ..executor.host import Value
 
 _SHOWN_ELEMENTS = 16
 
 
-def cache_key(cluster: Cluster, arguments: Sequence[Value]) -> Hashable:
+def cache_key(cluster: Cluster, arguments: Sequence[Tensor]) -> Hashable:
     """What tells a cluster's signatures apart. Its body fixes the types, and constants count by
     their bytes, so 0.0 and -0.0 differ while identical NaNs match."""
-    values = (_bytes(arguments[index]) for index in cluster.constants)
+    values = (_bytes(np.asarray(arguments[index])) for index in cluster.constants)
     return cluster.body, *(argument.shape for argument in arguments), *values
 
 
-def entries(cluster: Cluster, arguments: Sequence[Value]) -> tuple[Entry, ...]:
-    """The constant arguments must be on the host."""
+def entries(cluster: Cluster, arguments: Sequence[Tensor]) -> tuple[Entry, ...]:
+    """The signature of one call."""
     return tuple(
         Entry(
             tensor,
             DType.of(value.dtype),
             tuple(value.shape),
-            value.copy() if index in cluster.constants else None,
+            np.array(value) if index in cluster.constants else None,
         )
         for index, (tensor, value) in enumerate(zip(cluster.inputs, arguments, strict=True))
     )

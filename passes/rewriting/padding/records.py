@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Meter:
     def needs(self) -> tuple[TensorRef, ...]:
         return tensors_behind((self.real, self.total))
 
-    def measure(self, needed: Sequence[NDArray]) -> tuple[int, int]:
+    def measure(self, needed: Sequence[Any]) -> tuple[int, int]:
         """The real cells of one call, and all cells, from the tensors in `needs`."""
         key = tuple([_read(source, needed[place]) for source, place in self._sources])
         if key not in self._counts:
