@@ -7,7 +7,7 @@ from typing import TypeAlias
 from ..graph import DType, Graph, Node
 from ..graph.facts import CALL_OPS, PLACEHOLDER_OPS, V1_CONTROL_FLOW_OPS, OpFacts
 from ..graph.functions import as_tuple, callees, is_direct_call, reachable_functions, runs_functions
-from ..graph.ports import input_ports, output_ports
+from ..graph.ports import input_ports, is_reference, output_ports
 from .caching import per_graph
 
 _MAX_CALL_DEPTH = 50
@@ -161,7 +161,7 @@ def _auto_clustering_fault(graph: Graph, node: Node) -> str | None:
         return next(reasons, f"auto-clustering leaves {node.op} out")
     if node.op == "Const" and node.get("dtype") is DType.STRING:
         return "auto-clustering leaves string constants out"
-    if node.op == "Identity" and _reads_reference(graph, node):
+    if node.op == "Identity" and any(is_reference(graph, ref) for ref in node.inputs):
         return "it forwards a reference, which XLA cannot do"
     for attr in _ALLOCATOR_ATTRS:
         if attr in node.attrs:
@@ -180,15 +180,6 @@ def _called_node_fault(body: Graph, node: Node) -> str | None:
     if is_resource and node.output() in body.outputs:
         return "auto-clustering takes no function that returns a variable"
     return None
-
-
-def _reads_reference(graph: Graph, node: Node) -> bool:
-    source = graph.nodes.get(node.inputs[0].node) if node.inputs else None
-    facts = source.facts if source else None
-    if not (source and facts and any(arg.is_ref for arg in facts.outputs)):
-        return False
-    port = node.inputs[0].port
-    return any(output.is_ref for output in output_ports(source)[port : port + 1])
 
 
 def _touches_variant(graph: Graph, node: Node) -> bool:

@@ -62,7 +62,7 @@ class _Solver:
         self.frames = infer_frames(graph)
         self.algebra = Algebra()
         self.alive: dict[str, Formula] = {}
-        """For a node's control output, and for its data outputs unless it is a Switch."""
+        """When a node's control output is live, and its data outputs unless it is a Switch."""
         self.branches: dict[TensorRef, Formula] = {}
 
     def solve(self, nodes: Sequence[Node]) -> None:

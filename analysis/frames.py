@@ -1,7 +1,5 @@
 """Which v1 loops each node runs in: TensorFlow's `FrameView`."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -32,7 +30,7 @@ class Crossing:
     source_frames: Frames
     consumer_frames: Frames
     path: tuple[str, ...]
-    """From the node that makes the value to the consumer."""
+    """The nodes from the one that makes the value to the consumer."""
     origin_frames: Frames
     """The frames of that first node."""
 
@@ -63,10 +61,10 @@ class Crossing:
 
 @dataclass(frozen=True, eq=False)
 class FrameView:
-    """As in TensorFlow, a loop's Enter and Exit nodes both count as inside it."""
+    """Each node's frames. As in TensorFlow, a loop's Enter and Exit nodes are inside it."""
 
     stacks: Mapping[str, Frames]
-    """Only for the nodes that are in a frame."""
+    """The frames of each node that is in any."""
     names: tuple[str, ...]
     exits: frozenset[str]
     crossings: tuple[Crossing, ...] = ()
@@ -91,7 +89,7 @@ class FrameView:
 
 @per_graph
 def infer_frames(graph: Graph) -> FrameView:
-    """Never fails: a node with inputs from different frames goes where it most likely belongs."""
+    """A graph's frames. A node with inputs from different ones goes to the likeliest."""
     return _Inference(graph).run() if graph.original is graph else infer_frames(graph.original)
 
 

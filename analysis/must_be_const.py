@@ -23,7 +23,7 @@ _LOOKED_THROUGH = frozenset({"Identity", "IdentityN"}) | WHILE_OPS
 
 class PathStep(NamedTuple):
     function: str | None
-    """None in the graph that was analysed."""
+    """The function that holds the node; None in the graph that was analysed."""
     node: str
 
 
@@ -74,7 +74,7 @@ class MustBeConst:
         return tuple(sorted(self.argument_names))
 
     def path(self, name: str) -> tuple[PathStep, ...]:
-        """From a marked node to the op that needs it, both included, and on through calls."""
+        """The nodes from a marked one to the op that needs it, on through calls."""
         steps = [PathStep(None, name)]
         for function, demand in self._demands(name):
             steps += (PathStep(function, node) for node in (*demand.through, demand.consumer.name))
@@ -111,7 +111,7 @@ _answers: weakref.WeakKeyDictionary[Graph, MustBeConst] = weakref.WeakKeyDiction
 
 
 def must_be_const(graph: Graph, edge_filter: EdgeFilter | None = None) -> MustBeConst:
-    """For a function, pass `graph.body(name)`. No filter applies inside called functions."""
+    """The marked nodes of a graph or a body. No filter applies inside called functions."""
     if edge_filter is None:
         graph = graph.original
         if graph in _answers:

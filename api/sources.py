@@ -23,7 +23,7 @@ Feeds: TypeAlias = Sequence[Mapping[str, npt.ArrayLike]] | str | os.PathLike[str
 
 
 class Options(TypedDict, total=False):
-    """As the command line's flags of the same names."""
+    """The keywords that stand for the command line's flags of the same names."""
 
     fetch: Sequence[str]
     signature: str

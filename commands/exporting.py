@@ -21,7 +21,7 @@ class Export:
     graph: Graph
     notes: list[str] = field(default_factory=list)
     proof: str = ""
-    """In words: what was proved, or why nothing was. Empty if the graph is no fix."""
+    """What was proved, or why nothing was, in words. Empty if the graph is no fix."""
     verification: Verification | None = None
 
     @property

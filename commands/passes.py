@@ -73,7 +73,7 @@ def command(
 
 
 def _stages(program: Program, plan: Plan, step: int, notes: list[str] | None) -> list[Stage]:
-    """Given `notes`, a step that cannot be run is noted there, since an export needs no run."""
+    """The stages to show. Given `notes`, a step that cannot be run is only noted there."""
     try:
         return all_stages(program, plan, step)
     except JitscopeError as error:

@@ -23,7 +23,7 @@ _THEME = {
 
 
 def create_app(local: bool = True) -> Dash:
-    """`local` is False when others can reach the server; it then opens none of its own files."""
+    """The Dash app. Unless it is `local`, it opens none of the server's own files."""
     # Mantine does not render on the React 18 that Dash would load.
     dash._dash_renderer._set_react_version("19.2.4")  # type: ignore[no-untyped-call]
     app = Dash(

@@ -30,9 +30,9 @@ class SweepPoint:
     convolutions: int
     """How many were split, in the step that has the most."""
     work: float
-    """Their multiplications, as a multiple of what they take unsplit."""
+    """The split convolutions' multiplications, as a multiple of what they take unsplit."""
     difference: Difference
-    """From the plain graph's outputs."""
+    """How far its outputs are from the plain graph's."""
     memory_bytes: int | None
     """What XLA needs for its largest executable, if the run was asked to inspect."""
 

@@ -94,7 +94,7 @@ def parse_binary(path: Path, content: bytes) -> Parsed:
 
 
 def parse_text(path: Path, text: str) -> Parsed | None:
-    """None if it does not start with a field of any of the messages."""
+    """A text protobuf's message; None if it starts with no field of any that jitscope reads."""
     from google.protobuf import text_format
 
     first = _FIRST_FIELD.match(text)

@@ -18,11 +18,12 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 class FileError(JitscopeError):
-    """Its message already names the file."""
+    """An error whose message already names the file."""
 
     @staticmethod
     def about(path: Path | str, fault: str) -> "FileError":
-        """`fault` goes on from the file's name, as in "is empty. Copy it again."."""
+        """The error whose `fault` goes on from the file's name, as in "is empty. Copy it
+        again."."""
         return FileError(f"{path} {fault}")
 
 

@@ -45,7 +45,7 @@ def event_files(files: Sequence[Path]) -> list[Path]:
 
 
 def _sources_in(folder: Path, files: Sequence[Path]) -> list[Path]:
-    """Of several kinds, the one that holds the most: a training folder has nearly all of them."""
+    """A folder's sources, of the kind that holds the most. A training folder has several."""
     names = {path.name.lower(): path for path in files}
     for name in (DEMO_FILE, "saved_model.pb", "saved_model.pbtxt"):
         if name in names:

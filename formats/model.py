@@ -27,21 +27,21 @@ class Model:
     """For people: the file's name, or `demo:NAME`."""
     format: str
     graph: Graph
-    """As loaded, with nothing pruned."""
+    """The graph as loaded, with nothing pruned."""
     signatures: Mapping[str, Signature] = field(default_factory=dict)
     variables: Mapping[str, NDArray] = field(default_factory=dict)
     """Saved values, by the name of the variable's node."""
     recorded: tuple[tuple[str, Graph], ...] = ()
-    """For a dump of TensorFlow's own passes: each pass's name and the graph after it."""
+    """Each pass's name and the graph after it, in a dump of TensorFlow's own passes."""
     inputs: tuple[str, ...] = ()
     """The specs of a workload that came with the graph, as a demo's does."""
     steps: int | None = None
     lesson: tuple[LessonStep, ...] = ()
     notes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
-    """Those of the SavedModel's graph that was read."""
+    """The tags of the SavedModel's graph that was read."""
     package: Package | None = field(default=None, repr=False)
-    """Only a SavedModel has one."""
+    """The files of a SavedModel; None for any other format."""
 
     def in_memory(self) -> "Model":
         """The model, able to outlive the files that it was read from."""

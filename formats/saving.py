@@ -38,7 +38,7 @@ def _chunks(graph: Graph, suffix: str) -> Chunks:
 
 
 def write_arrays(arrays: Mapping[str, NDArray], path: Path) -> None:
-    """As an `.npz` that loads without pickle, so strings are stored as bytes of a fixed width."""
+    """Writes an `.npz` that loads without pickle, so strings become bytes of a fixed width."""
     plain: dict[str, Any] = {
         key: value.astype(bytes) if value.dtype.kind == "O" else value
         for key, value in arrays.items()

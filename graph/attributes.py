@@ -44,7 +44,7 @@ class FunctionRef:
 
 @dataclass(frozen=True, slots=True)
 class AttrVariable:
-    """In a function's body, stands for the attribute of this name on the caller."""
+    """An attribute in a function's body that stands for the caller's of this name."""
 
     name: str
 

@@ -8,7 +8,7 @@ cancel_request: ContextVar[threading.Event | None] = ContextVar("cancel_request"
 
 
 class Cancelled(BaseException):
-    """Like `KeyboardInterrupt`, it is no failure of the work, and must pass every handler."""
+    """The end of cancelled work. Like `KeyboardInterrupt`, it must pass every handler."""
 
 
 def stop_if_cancelled() -> None:

@@ -56,7 +56,7 @@ class OpFacts:
     defaults: Mapping[str, AttrValue]
     is_stateful: bool
     is_metadata: bool
-    """It looks only at its inputs' shapes."""
+    """Whether it looks only at its inputs' shapes."""
     const_inputs: frozenset[str]
     """The input args that XLA needs at compile time."""
     resource: tuple[str, ...]
@@ -71,7 +71,7 @@ class OpFacts:
 
 @functools.cache
 def op_facts(op: str) -> OpFacts | None:
-    """None for an op that TensorFlow does not register."""
+    """An op's facts; None if TensorFlow does not register it."""
     if op not in _table():
         return None
     row = _table()[op]

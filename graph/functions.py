@@ -7,6 +7,8 @@ from .attributes import FunctionRef
 from .facts import CALL_OPS, CASE_OPS, IF_OPS, WHILE_OPS
 from .graph import Graph
 from .node import Node
+from .ordering import post_order
+from .tensors import NDArray
 
 
 class Callee(NamedTuple):
@@ -36,6 +38,17 @@ def callees(node: Node) -> list[Callee]:
     return [Callee(ref.name, offset) for ref in refs if isinstance(ref, FunctionRef)]
 
 
+def taken_branch(node: Node, selector: NDArray, count: int) -> int:
+    """Which of its branches or outputs an If, a Case or a Switch takes.
+
+    An index out of range takes the last. An If's predicate that has axes is true unless empty.
+    """
+    if node.op in IF_OPS:
+        return 0 if (selector.size if selector.ndim else selector.item()) else 1
+    index = int(selector.item())
+    return index if 0 <= index < count else count - 1
+
+
 def argument_offset(node: Node) -> int:
     """How many of a node's inputs come before its functions' arguments."""
     return _FUNCTION_ATTRS.get(node.op, ((), 0))[1]
@@ -56,29 +69,21 @@ def runs_functions(graph: Graph, node: Node) -> bool:
     return node.op in FUNCTIONAL_OPS or is_direct_call(graph, node)
 
 
+def functions_of(node: Node, graph: Graph) -> list[str]:
+    """The library functions that a node names, in an attribute or as its op."""
+    names = (node.op, *node.function_names) if graph.functions else ()
+    return [name for name in names if name in graph.functions]
+
+
 def functions_used(graph: Graph, nodes: Iterable[Node]) -> list[str]:
-    """The library functions that these nodes name, in an attribute or as their op."""
-    if not graph.functions:
-        return []
-    names = (name for node in nodes for name in (node.op, *node.function_names))
-    return [name for name in dict.fromkeys(names) if name in graph.functions]
+    """The distinct library functions that these nodes name."""
+    return list(dict.fromkeys(name for node in nodes for name in functions_of(node, graph)))
 
 
 def reachable_functions(graph: Graph, nodes: Iterable[Node]) -> list[str]:
     """All functions that these nodes lead to, each after those that it calls, recursion aside."""
-    ordered: list[str] = []
-    seen: set[str] = set()
-    stack = [(name, False) for name in reversed(functions_used(graph, nodes))]
-    while stack:
-        name, leaving = stack.pop()
-        if leaving:
-            ordered.append(name)
-        elif name not in seen:
-            seen.add(name)
-            stack.append((name, True))
-            inner = functions_used(graph, graph.functions[name].body)
-            stack += ((callee, False) for callee in reversed(inner))
-    return ordered
+    roots = functions_used(graph, nodes)
+    return post_order(roots, lambda name: functions_used(graph, graph.functions[name].body))
 
 
 def renamed_functions(graph: Graph, names: Mapping[str, str]) -> Graph:

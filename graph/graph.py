@@ -156,7 +156,7 @@ class Graph:
         return graph
 
     def reclustered(self, nodes: Iterable[Node]) -> Graph:
-        """Like `edited`, for nodes that differ from their namesakes only in their cluster."""
+        """The graph with these nodes, which differ from their namesakes only in their cluster."""
         graph = self.edited(nodes)
         graph.__dict__["_original"] = self.original
         return graph

@@ -10,9 +10,9 @@ MAX_UNPACKED_BYTES = 16 << 30
 MAX_TENSOR_BYTES = 8 << 30
 """A constant once expanded, a variable, or an op's result."""
 MAX_FILES = 50_000
-"""In a zip, or in a folder that is searched."""
+"""The most files in a zip, or in a folder that is searched."""
 MAX_NODES = 2_000_000
-"""Those of functions included."""
+"""The most nodes in a graph, those of its functions included."""
 MAX_LIST_LENGTH = 100_000
 """The tensors that one input or output arg of a node stands for."""
 MAX_RANK = 64
@@ -22,7 +22,7 @@ MAX_NESTING = 100
 
 
 def require_size(subject: str, size: int, limit: int, way_out: str) -> None:
-    """`subject` starts the sentence, as in "model.zip unpacks to"."""
+    """Refuses too many bytes. `subject` starts the sentence, as in "model.zip unpacks to"."""
     if size > limit:
         raise JitscopeError(
             f"{subject} {_format_bytes(size)}, over the limit of {_format_bytes(limit)}. {way_out}"

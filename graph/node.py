@@ -26,7 +26,7 @@ class TensorRef(NamedTuple):
 
     @property
     def short(self) -> str:
-        """As a GraphDef spells it: `x` for `x:0`."""
+        """The name as a GraphDef spells it: `x` for `x:0`."""
         return str(self) if self.port else self.node
 
     @staticmethod
@@ -36,7 +36,7 @@ class TensorRef(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """From output `port` of `source` to input `slot` of `target`."""
+    """An edge from output `port` of `source` to input `slot` of `target`."""
 
     source: str
     port: int
@@ -79,7 +79,7 @@ class Node:
     inputs: tuple[TensorRef, ...] = ()
     controls: tuple[str, ...] = ()
     attrs: Mapping[str, AttrValue] = field(default_factory=dict, hash=False)
-    """Only those that were set. `attr` and `get` add the op's defaults."""
+    """The attributes that were set. `attr` and `get` add the op's defaults."""
     device: str = ""
     unread: bytes = field(default=b"", compare=False, repr=False)
     """The other fields of its `NodeDef`, such as its full type. An edit drops them."""
@@ -122,7 +122,7 @@ class Node:
         return facts.defaults.get(name, fallback) if facts else fallback
 
     def attr(self, name: str) -> Any:
-        """Like `get`, for an attribute that the op requires."""
+        """The value of an attribute that the op requires, or else its default."""
         value = self.get(name)
         if value is None:
             raise JitscopeError(

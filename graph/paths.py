@@ -4,9 +4,11 @@ The searches walk the graph itself, since a copy in networkx takes more memory t
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from .facts import PLACEHOLDER_OPS
 from .graph import Graph
+from .node import Node
 
 
 def ancestors(graph: Graph, names: Iterable[str]) -> set[str]:
@@ -27,7 +29,7 @@ def descendants(graph: Graph, names: Iterable[str]) -> set[str]:
 
 
 def shortest_path(graph: Graph, source: str, target: str) -> list[str]:
-    """Both ends included; empty if there is no path."""
+    """The nodes from one to another, both included; none if there is no path."""
     earlier = dict(_spreading(graph, [source]))
     path = [target] if target in earlier else []
     while path and (before := earlier[path[-1]]) is not None:
@@ -65,3 +67,19 @@ def illegal_cycle(graph: Graph) -> list[str]:
         if source in stuck and not graph.is_back_edge(source, name)
     )
     return [edge[0] for edge in nx.find_cycle(edges)]
+
+
+def left_unread(graph: Graph, names: Iterable[str], may_go: Callable[[Node], bool]) -> set[str]:
+    """The named nodes that nothing reads, then what only they read, and so on."""
+    kept, todo, readers = set(graph.ends), list(names), dict[str, int]()
+    gone: set[str] = set()
+    while todo:
+        node = graph[todo.pop()]
+        count = readers.setdefault(node.name, len(graph.consumers(node.name)))
+        is_pure = node.facts and not node.facts.is_stateful and node.op not in PLACEHOLDER_OPS
+        if not (count or node.name in gone or node.name in kept) and is_pure and may_go(node):
+            gone.add(node.name)
+            for source in node.sources:
+                readers[source] = readers.get(source, len(graph.consumers(source))) - 1
+            todo += node.sources
+    return gone

@@ -42,7 +42,7 @@ def input_ports(node: Node, functions: Mapping[str, Function] = {}) -> Sequence[
 
 
 def output_ports(node: Node, functions: Mapping[str, Function] = {}) -> Sequence[Port]:
-    """Empty for an unknown op."""
+    """One port for each output; none for an unknown op."""
     if op_facts(node.op):
         return _declared(node, "outputs")
     if function := functions.get(node.op):
@@ -96,7 +96,7 @@ class _Side(NamedTuple):
 
     args: tuple[ArgFacts, ...]
     attrs: tuple[str, ...]
-    """Those that decide how many ports there are, and their types."""
+    """The attributes that decide how many ports there are, and their types."""
     has_lists: bool
 
 
@@ -132,3 +132,11 @@ def _expand(op: str, which: _Which, *values: AttrValue | None) -> tuple[Port, ..
             dtype = declared if isinstance(declared, DType) else None
             ports.append(Port(arg.name, position if arg.is_list else None, dtype, arg.is_ref))
     return tuple(ports)
+
+
+def is_reference(graph: Graph, ref: TensorRef) -> bool:
+    """Whether a tensor is a reference to a v1 variable, and not a value."""
+    node = graph.nodes.get(ref.node)
+    if not (node and node.facts and any(arg.is_ref for arg in node.facts.outputs)):
+        return False
+    return any(port.is_ref for port in output_ports(node)[ref.port : ref.port + 1])

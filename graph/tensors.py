@@ -18,7 +18,7 @@ NDArray: TypeAlias = npt.NDArray[Any]
 Dim: TypeAlias = int | None
 """A dimension's size, or None if it is unknown."""
 Shape: TypeAlias = tuple[Dim, ...] | None
-"""None if even the rank is unknown."""
+"""A tensor's sizes; None if even its rank is unknown."""
 
 
 def format_shape(shape: Shape, bounds: tuple[Dim, ...] = ()) -> str:
@@ -72,7 +72,8 @@ class Constant:
 
     @staticmethod
     def of(value: npt.ArrayLike, dtype: DType | None = None) -> Constant:
-        """Without a dtype, Python's ints and floats become 32-bit, as in TensorFlow."""
+        """The constant for a value. Without a dtype, ints and floats are 32-bit, as in
+        TensorFlow."""
         array = np.asarray(value)
         if dtype is None:
             dtype = DType.of(array.dtype)

@@ -1,7 +1,5 @@
 """What a pass is, and the record that it leaves."""
 
-from __future__ import annotations
-
 import enum
 import functools
 from collections.abc import Callable, Mapping
@@ -18,7 +16,7 @@ class Decision:
     subject: str
     """The node, cluster or frame that it is about."""
     reason: str
-    """In words for a user; it is shown after the subject."""
+    """What was done or why not, in words for a user. It is shown after the subject."""
     applied: bool = False
     read: tuple[str, ...] = ()
     """Nodes that stay, and that the decision concerns."""

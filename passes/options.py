@@ -25,7 +25,7 @@ class Option:
     minimum: int | None = None
     maximum: int | None = None
     parse: Callable[[str], Any] | None = None
-    """For a value that is not a bool, int or str. `str(value)` must parse back to it."""
+    """Reads a value that is not a bool, int or str. `str(value)` must parse back to it."""
 
     @property
     def allowed(self) -> str:

@@ -24,7 +24,7 @@ class PassChoice:
 
     pipeline: str = "tensorflow"
     passes: Sequence[str] | None = None
-    """If given, just these run in place of the pipeline's graph passes."""
+    """The passes to run in place of the pipeline's graph passes, if any."""
     also: Sequence[str] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
     """Keyed `pass.option`."""
@@ -48,7 +48,7 @@ class PassChoice:
         also: Sequence[str],
         settings: Mapping[str, object],
     ) -> PassChoice:
-        """With what a user asked for on top."""
+        """The choice with what a user asked for on top."""
         extra = tuple(dict.fromkeys((*self.also, *also)))
         return PassChoice(pipeline or self.pipeline, passes, extra, {**self.settings, **settings})
 
@@ -82,22 +82,22 @@ class Plan:
 
     @property
     def names(self) -> list[str]:
-        """Those of the graph passes."""
+        """The names of the graph passes."""
         return [step.name for step in self.graph_passes]
 
     def first(self, count: int) -> Plan:
-        """With only the first `count` graph passes."""
+        """The plan with only its first `count` graph passes."""
         return dataclasses.replace(self, graph_passes=self.graph_passes[:count])
 
     def with_pass(self, name: str, position: int) -> Plan:
-        """With one more graph pass, unless it has that one already."""
+        """The plan with one more graph pass, unless it has that one already."""
         if name in self.names:
             return self
         steps = (*self.graph_passes[:position], find_pass(name), *self.graph_passes[position:])
         return dataclasses.replace(self, graph_passes=steps)
 
     def without_extras(self) -> Plan:
-        """With only the compile-time passes that every cluster gets."""
+        """The plan with only the compile-time passes that every cluster gets."""
         usual = tuple(step for step in self.compile_time_passes if step.name in COMPILE_TIME)
         return dataclasses.replace(self, compile_time_passes=usual)
 
@@ -109,7 +109,7 @@ class Plan:
 
 
 def make_plan(choice: PassChoice) -> Plan:
-    """For `fix`, use `diagnosis.plan_passes`, which adds the bounds that the workload calls for."""
+    """The plan for a choice. For `fix` use `diagnosis.plan_passes`, which adds the bounds."""
     if choice.pipeline not in PIPELINES:
         offer = ", ".join(PIPELINES)
         raise JitscopeError(f"There is no pipeline '{choice.pipeline}'. Choose from {offer}.")

@@ -46,7 +46,7 @@ FIXES = {"tensorflow": "fix", "jit-compile": "fix-jit-compile"}
 ORIGINALS = {fix: original for original, fix in FIXES.items()}
 CLUSTERING = ("cluster", "cluster-all")
 COMPILE_TIME = ("specialize", "constant-arguments", "dynamic-conditional", "pad-dynamic")
-"""These run on every cluster. Other compile-time passes follow them, when they are named."""
+"""The passes that run on every cluster. Others follow them, when they are named."""
 
 
 def pass_names() -> list[str]:

@@ -1,7 +1,5 @@
 """Traces the change of a cluster's argument back to the feeds, counters and draws behind it."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +24,7 @@ Differences = frozenset[tuple[str, Aspect]]
 
 
 @dataclass(eq=False)
-class _Feeds:
+class _FedStep:
     """One step's feeds, and what can be inferred from them."""
 
     feeds: Mapping[str, NDArray]
@@ -66,7 +64,7 @@ class Attributor:
         """`bodies` are the called functions after their passes, and `feeds` are by step."""
         self._root, self._bodies, self._clusters = CallSite(graph), bodies, clusters
         self._workload = workload
-        self._step = functools.lru_cache(8)(lambda step: _Feeds(feeds[step]))
+        self._step = functools.lru_cache(8)(lambda step: _FedStep(feeds[step]))
         self._lineage = functools.cache(Lineage)
         self._narrowed = functools.lru_cache(4)(_narrowed_lineage)
         self._differences = functools.lru_cache(4)(_differences_between)
@@ -91,7 +89,7 @@ class Attributor:
             movers=blame.movers,
         )
 
-    def _find_blame(self, start: Fact, before: _Feeds, after: _Feeds) -> _Blame:
+    def _find_blame(self, start: Fact, before: _FedStep, after: _FedStep) -> _Blame:
         """A predicate or a trip count is blamed for a shape only when nothing else can be."""
         differing = self._varying if before is after else self._differences(before, after)
         for choices in (False, True):
@@ -111,11 +109,11 @@ class Attributor:
 
     @functools.cached_property
     def _varying(self) -> Differences:
-        steps = [_Feeds(feeds) for feeds in self._workload.steps]
+        steps = [_FedStep(feeds) for feeds in self._workload.steps]
         return frozenset().union(*(_differences_between(steps[0], step) for step in steps[1:]))
 
 
-def _differences_between(before: _Feeds, after: _Feeds) -> Differences:
+def _differences_between(before: _FedStep, after: _FedStep) -> Differences:
     found = set()
     for name in before.feeds.keys() | after.feeds.keys():
         old, new = before.feeds.get(name), after.feeds.get(name)
@@ -131,7 +129,7 @@ def _blamed(lineage: Lineage, start: Fact, differing: Differences) -> list[Trail
 
 
 def _blame_for(lineage: Lineage, start: Fact, blamed: Sequence[Trail]) -> _Blame:
-    """With no feed to blame, the path starts at a loop counter if there is one."""
+    """The blame for a change. With no feed to blame, its path starts at a loop counter, if any."""
     mover = lineage.mover(start, Aspect.VALUE)
     if not mover and not blamed:
         # Most loop variables keep their shape, so one is named for it only as a last resort.
@@ -141,7 +139,7 @@ def _blame_for(lineage: Lineage, start: Fact, blamed: Sequence[Trail]) -> _Blame
     return _Blame(_names(t.source for t in blamed), path, _names([mover.source] if mover else []))
 
 
-def _narrowed_lineage(choices: bool, before: _Feeds, after: _Feeds) -> Lineage:
+def _narrowed_lineage(choices: bool, before: _FedStep, after: _FedStep) -> Lineage:
     return Lineage(choices, _narrowing(before, after))
 
 
@@ -160,7 +158,7 @@ def _use(cluster: Cluster, index: int) -> tuple[tuple[str, ...], str]:
     return (cluster.members[0],), "resource"
 
 
-def _narrowing(before: _Feeds, after: _Feeds) -> Narrowing:
+def _narrowing(before: _FedStep, after: _FedStep) -> Narrowing:
     """Drops the operands that two steps agree on, and those that a shape does not depend on."""
 
     def narrow(fact: Fact, sources: list[Fact]) -> list[Fact]:
@@ -177,14 +175,14 @@ def _narrowing(before: _Feeds, after: _Feeds) -> Narrowing:
     return narrow
 
 
-def _is_unchanged(fact: Fact, before: _Feeds, after: _Feeds) -> bool:
+def _is_unchanged(fact: Fact, before: _FedStep, after: _FedStep) -> bool:
     old, new = (step.known(fact.site, fact.ref) for step in (before, after))
     if fact.aspect is Aspect.SHAPE:
         return static_shape(old.shape) is not None and old.shape == new.shape
     return old.value is not None and same_value(old.value, new.value)
 
 
-def _is_sized_without(fact: Fact, source: Fact, step: _Feeds) -> bool:
+def _is_sized_without(fact: Fact, source: Fact, step: _FedStep) -> bool:
     """Whether the shape rule can do without an operand's value, as a Slice can without `begin`."""
     if source.aspect is not Aspect.VALUE:
         return False

@@ -22,7 +22,7 @@ class Entry:
     dtype: DType
     shape: tuple[int, ...]
     value: NDArray | None = None
-    """Only for an argument that must be constant."""
+    """The argument's value, if it must be constant."""
 
     @property
     def type(self) -> TensorType:
@@ -48,10 +48,10 @@ class CallEvent(NamedTuple):
     """Calls of one cluster with equal signatures hold the same tuple."""
     action: Action
     seconds: float = 0.0
-    """In compiled code."""
+    """The time that compiled code ran for."""
     cost: CompileCost | None = None
-    """If it compiled."""
+    """What compiling took, if this call compiled."""
     elements: Elements | None = None
-    """If anything was bounded."""
+    """The call's real and padded work, if anything was bounded."""
     callers: tuple[tuple[str, str], ...] = ()
-    """For a miss, each call that led to the cluster, outermost first: its node and its function."""
+    """The node and function of each call that led to a miss, outermost first."""

@@ -21,7 +21,7 @@ class RunOptions:
     device: str | None = None
     """`cpu`, `gpu`, `tpu` or one of them with a number, such as `gpu:1`. None picks the best."""
     inspect: bool = False
-    """Also keep each compilation's HLO text, FLOPs and memory, which takes time."""
+    """Whether to keep each compilation's HLO text, FLOPs and memory, which takes time."""
     max_iterations: int = MAX_ITERATIONS
     """How often one loop on the host may go round before it is taken to be endless."""
 
@@ -44,12 +44,12 @@ class Change:
     inputs: tuple[str, ...] = ()
     """The placeholders behind it whose feeds vary."""
     path: tuple[str, ...] = ()
-    """From the first of those, or else from the loop counter or random op, to `consumer`."""
+    """The nodes from the first of those, or else a loop counter or random op, to `consumer`."""
     consumer: str = ""
     """The node that needs the value, or that first reads the tensor."""
     operand: str = ""
     data_dependent: bool = False
-    """Its size comes from an op such as `Where` or `Unique`, and not from a feed's shape."""
+    """Whether its size comes from an op such as `Where`, and not from a feed's shape."""
     movers: tuple[str, ...] = ()
     """The nearest loop counter, random op or assigned variable that is behind it too, if any."""
 

@@ -1,7 +1,5 @@
 """Runs or predicts a workload, step by step."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Mapping
 

@@ -31,7 +31,7 @@ _lock = threading.Lock()
 def per_union(
     union_of: Callable[[Any], Union],
 ) -> Callable[[Callable[Concatenate[S, P], T]], Callable[Concatenate[S, P], T]]:
-    """Like `lru_cache`, but it forgets a union's answers together, before it starts on another's.
+    """A cache that forgets a union's answers together, before it starts on another's.
 
     `union_of` is given the first argument.
     """

@@ -1,7 +1,5 @@
 """From a subject and a view state to SVG."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from importlib import resources
 from typing import Literal

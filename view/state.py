@@ -33,11 +33,11 @@ class ViewState:
     against_document: str | None = None
     """The document that `against` is a stage of, if it is another."""
     compact: bool = False
-    """In Before and After, lay out that graph alone and leave no room for the other."""
+    """Whether Before and After lay out that graph alone, with no room for the other."""
     functions: tuple[str, ...] = ()
     """The bodies that were entered, outermost first. The last is shown."""
     overlay: Overlay = ""
-    """Empty for the stage's own."""
+    """The overlay to show; empty for the stage's own."""
     selected: str | None = None
     """A node of the graph or body that is shown."""
     cluster: str | None = None

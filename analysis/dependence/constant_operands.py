@@ -1,7 +1,5 @@
 """Where a value comes from that XLA needs at compile time, and does not have."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +34,7 @@ class ValueOriginError(NotConstantError):
         self.consumer = consumer
         self.operand = operand
         self.path = tuple(path)
-        """From the value's origin to `consumer`, both included, through loops and functions."""
+        """The nodes from the value's origin to `consumer`, through loops and functions."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self), self.consumer, self.operand, self.path)
@@ -45,7 +43,7 @@ class ValueOriginError(NotConstantError):
 def not_constant_error(
     sites: Sequence[KnownBody], consumer: Node, operand: str, ref: TensorRef
 ) -> ValueOriginError:
-    """`consumer` lies in the last of `sites`, and reads the unknown tensor `ref`."""
+    """The error for a `consumer`, in the last of `sites`, that needs the unknown `ref`."""
     steps, origin = _walk_back(list(sites), ref)
     function = sites[-1].function
     path = (*reversed(steps), PathStep(function, consumer.name))

@@ -54,11 +54,11 @@ class Lineage:
         self._trails: dict[Fact, dict[_TrailKey, Trail]] = {}
 
     def feeds(self, fact: Fact) -> list[Trail]:
-        """From each feed behind a fact, nearest first."""
+        """The trail from each feed behind a fact, nearest first."""
         return [trail for key, trail in self._behind(fact).items() if isinstance(key, Fact)]
 
     def mover(self, fact: Fact, aspect: Aspect) -> Trail | None:
-        """From the nearest loop variable, random op or assigned variable."""
+        """The trail from the nearest loop variable, random op or assigned variable."""
         return self._behind(fact).get(aspect)
 
     def _behind(self, fact: Fact) -> dict[_TrailKey, Trail]:

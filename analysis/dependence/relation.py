@@ -67,7 +67,7 @@ class Fact(NamedTuple):
 
 
 Narrowing = Callable[[Fact, list[Fact]], list[Fact]]
-"""Of what an op's output might depend on, keeps what may be behind the change."""
+"""Keeps, of all that an op's output depends on, what may be behind a change."""
 
 
 def sources_of(fact: Fact, choices: bool, narrow: Narrowing | None) -> list[Fact]:

@@ -90,7 +90,7 @@ class Shapes:
         self._store(ref.node, list(self.outputs(ref.node)))
 
     def follow(self, build: Builder) -> Shapes:
-        """From now on, every node that the builder makes is added here too."""
+        """Adds, from now on, every node that the builder makes."""
         self._built, self._followed = build.nodes, 0
         return self
 
@@ -172,7 +172,7 @@ class Shapes:
             self._dead.update(ref for ref in ports if taken not in (None, ref.port))
 
     def _record_push(self, push: Node) -> list[str]:
-        """No edge leads from a push to its pop, so the element's shape goes on the handle."""
+        """Puts the element's shape on the stack's handle, since no edge leads to the pop."""
         handle = self[push.inputs[0]] if push.inputs else UNKNOWN
         if not isinstance(handle, Container) or handle.maker not in self._outputs:
             return []

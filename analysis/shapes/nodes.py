@@ -4,8 +4,11 @@ import dataclasses
 import functools
 from collections.abc import Sequence
 
+import numpy as np
+
 from ...graph import DType, Graph, JitscopeError, Node, Shape, ShapeAttr, TensorType
-from ...graph.facts import ENTER_OPS, EXIT_OPS, IF_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
+from ...graph.facts import ENTER_OPS, EXIT_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
+from ...graph.functions import taken_branch
 from ...graph.ports import output_ports
 from ...ops import SHAPE_RULES, AbstractValue, NodeContext, infer
 from ...ops.core import infers
@@ -16,7 +19,7 @@ FAULTS = (JitscopeError, ArithmeticError, AttributeError, LookupError, TypeError
 """What a rule may raise for a node whose operands or attributes make no sense."""
 
 _LAST_LEGACY_PRODUCER = 21
-"""Up to this version, a placeholder's scalar shape stands for an unknown one."""
+"""The last GraphDef version in which a placeholder's scalar shape means an unknown one."""
 
 
 def infer_node(graph: Graph, node: Node, inputs: Sequence[AbstractValue]) -> list[AbstractValue]:
@@ -75,10 +78,8 @@ def merged_outputs(merge: Node, arrivals: Sequence[AbstractValue]) -> list[Abstr
 def chosen_branch(node: Node, selector: AbstractValue, count: int) -> int | None:
     """Which of its branches or outputs an If, a Case or a Switch takes, if that is known."""
     value = selector.value
-    if value is None or value.ndim or value.dtype.kind not in "biu":
-        return None
-    index = int(not value if node.op in IF_OPS else value)
-    return index if 0 <= index < count else count - 1
+    is_known = value is not None and not value.ndim and value.dtype.kind in "biu"
+    return taken_branch(node, np.asarray(value), count) if is_known else None
 
 
 @infers(*ENTER_OPS, *EXIT_OPS, *NEXT_ITERATION_OPS, *SWITCH_OPS)
@@ -90,5 +91,5 @@ def forwarded(
 
 @infers("LoopCond")
 def loop_condition(op: NodeContext, condition: AbstractValue) -> Shape:
-    """Without its value, so that a loop's body and its exits both count as running."""
+    """A scalar with no value, so that a loop's body and its exits both count as running."""
     return ()

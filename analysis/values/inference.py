@@ -39,7 +39,7 @@ class Environment(Protocol):
         """What is known of a tensor that comes from outside, such as an argument."""
 
     def results(self, ref: TensorRef) -> Sequence[ValueRange]:
-        """For a call or a conditional: the output of each function that may run."""
+        """The output of each function that a call or a conditional may run."""
 
 
 class ValueInference:
@@ -67,7 +67,7 @@ class ValueInference:
         return static_shape(buffer.type.shape) if buffer else None
 
     def _needs(self, ref: TensorRef) -> Sequence[TensorRef]:
-        """None for a node that is not looked into. No `Merge` is, so there is no cycle."""
+        """The inputs to work out first. No `Merge` is looked into, so there is no cycle."""
         node = self._graph[ref.node]
         folds = node.op in EVALUATIONS and not (node.facts and node.facts.is_stateful)
         if has_trait(node.op, Trait.MEASURES) or not (node.op in RULES or folds):

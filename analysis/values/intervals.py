@@ -13,7 +13,7 @@ _UNKNOWN = np.array(-np.inf), np.array(np.inf)
 
 
 def _rising(function: Callable[..., NDArray]) -> Callable[..., Bounds]:
-    """For a function that never falls when an operand rises."""
+    """The rule for a function that never falls when an operand rises."""
     return lambda *operands: (
         function(*(lower for lower, _ in operands)),
         function(*(upper for _, upper in operands)),
@@ -21,7 +21,7 @@ def _rising(function: Callable[..., NDArray]) -> Callable[..., Bounds]:
 
 
 def _rising_roughly(function: Callable[[NDArray], NDArray]) -> Callable[[Bounds], Bounds]:
-    """For one that libraries compute to within a few units in the last place."""
+    """The rule for a rising function that is computed to within a few ulps."""
 
     def bounds(x: Bounds) -> Bounds:
         lower, upper = map(function, x)
@@ -64,14 +64,14 @@ def _floor_quotient(x: Bounds, y: Bounds) -> Bounds:
 
 
 def _floor_remainder(x: Bounds, y: Bounds, step: int) -> Bounds:
-    """It has the divisor's sign, and is `step` short of it at least."""
+    """Bounds a remainder that has the divisor's sign, and is at least `step` short of it."""
     upper = np.maximum(y[1] - step, 0)
     upper = np.where((x[0] >= 0) & (y[0] >= 0), np.minimum(upper, x[1]), upper)
     return np.minimum(y[0] + step, 0), upper
 
 
 def _truncated_remainder(x: Bounds, y: Bounds, step: int) -> Bounds:
-    """It has the dividend's sign."""
+    """Bounds a remainder that has the dividend's sign."""
     most = np.maximum(_absolute(y)[1] - step, 0)
     return np.maximum(np.minimum(x[0], 0), -most), np.minimum(np.maximum(x[1], 0), most)
 

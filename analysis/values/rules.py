@@ -63,7 +63,7 @@ def _moved(op: RuleContext) -> Answer:
 
 
 def _anywhere(op: RuleContext, data: Sequence[ValueRange]) -> ValueRange:
-    """Each element is one of the operands', but which is not known."""
+    """The range of a result whose every element may be any of the operands'."""
     zero = [ValueRange.of(np.zeros((), op.dtype.numpy), op.dtype)] if op.node.op == "Pad" else []
     overall = join([*data, *zero], None)
     return op.between(overall.lower, overall.upper)

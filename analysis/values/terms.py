@@ -77,7 +77,7 @@ def term_of(op: str, operands: Sequence[Size]) -> Size | None:
 def quotient_terms(
     node: Node, source: Node, operands: Sequence[ValueRange | None]
 ) -> NDArray | None:
-    """Of `ceil(a / b)` or `floor(a / b)` in floats, the usual way to count the tiles in a size."""
+    """The terms of `ceil(a / b)` or `floor(a / b)` in floats, as tiles are counted."""
     rule = {"Ceil": symbolic.ceil_div, "Floor": symbolic.floor_div}.get(node.op)
     known = [value.terms for value in operands if value and value.terms is not None]
     if rule is None or source.op != "RealDiv" or len(known) != 2 or any(x.ndim for x in known):

@@ -12,7 +12,7 @@ import numpy as np
 from ...graph import DType, NDArray
 
 _EXACT = 2.0**53
-"""Past this a float64 cannot tell neighbouring integers apart."""
+"""The size past which a float64 cannot tell neighbouring integers apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +25,12 @@ class ValueRange:
     """The value of each element that is not dynamic."""
     lower: NDArray
     upper: NDArray
-    """In float64, an infinity where there is no bound. They say nothing of a NaN."""
+    """The bounds, in float64, with an infinity for none. They say nothing of a NaN."""
     is_whole: bool = True
     origin: str = ""
     """Where the bounds came from, in words."""
     terms: NDArray | None = None
-    """For a small integer tensor, each element as a `Size`, so that equal ones are seen to be."""
+    """Each element of a small integer tensor as a `Size`, so that equal ones are seen to be."""
 
     @staticmethod
     def of(array: NDArray, dtype: DType) -> ValueRange:

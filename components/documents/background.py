@@ -66,7 +66,7 @@ class Task(Generic[T]):
 
     @property
     def value(self) -> T | None:
-        """None while it is at work, and if it failed."""
+        """The result; None while it is at work, and if it failed."""
         return self._future.result() if self.done and not self.error else None
 
     @property

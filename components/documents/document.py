@@ -59,7 +59,7 @@ class Document:
         self.program: Task[Program] = Task(lambda: make_program(model, selection))
         self.plan: Task[Plan] = Task(self._make_plan)
         self.passes: Task[Graph] = Task(self._run_passes)
-        """Its value is the graph after the last graph pass."""
+        """The task that gives the graph after the last graph pass."""
         self.verdict: Task[Verdict] = Task(self._explain)
         self.verdict_before_rewrites: Task[Verdict | None] = Task(self._explain_before_rewrites)
         self.problems: Task[Sequence[Problem]] = Task(self._find_problems)
@@ -86,7 +86,7 @@ class Document:
         self._end_passes()
 
     def stages(self, step: int = 0, cluster: str | None = None) -> Sequence[Stage]:
-        """Those that have ended: the graph as loaded, the graph passes, then one cluster's."""
+        """The stages that have ended: as loaded, the graph passes, then one cluster's."""
         if self.passes.value is None:
             return tuple(self._stages)
         task = self.compile_time(step)
@@ -110,7 +110,7 @@ class Document:
         return self._shapes(graph.original, step).wait()
 
     def feeds(self, step: int) -> Mapping[str, NDArray]:
-        """Empty if there is no workload, or if it does not fit the graph."""
+        """A step's feeds; none if there is no workload, or if it does not fit the graph."""
         self.program.settle()
         steps = self.program.value.workload.steps if self.program.value else ()
         return steps[min(max(step, 0), len(steps) - 1)] if steps else {}
@@ -212,7 +212,7 @@ class CompileTime(Task[None]):
         return list(dict.fromkeys(stage.cluster for stage in self.stages if stage.cluster))
 
     def chosen(self, cluster: str | None) -> str | None:
-        """For a cluster that the step does not compile: its first, or the one that failed."""
+        """The cluster to show. For one that the step lacks: its first, or the one that failed."""
         clusters = self.clusters
         return cluster if cluster in clusters or not clusters else clusters[-1 if self.error else 0]
 
@@ -267,7 +267,8 @@ class Documents:
         )
 
     def get(self, key: str) -> Document:
-        """`demo:NAME` is a key too, so that a link to a demo outlives the server."""
+        """The document with this key. `demo:NAME` is one too, so that its link outlives the
+        server."""
         if document := self._pinned.get(key) or self._open.find(key):
             return document
         if not key.startswith(DEMO_PREFIX):

@@ -9,7 +9,7 @@ from .document import Document, documents
 
 
 def document_for(start: Document, step: LessonStep) -> Document:
-    """`start` is the document that the lesson began on."""
+    """The document for a lesson's step. `start` is the one that the lesson began on."""
     choice = start.choice.overridden(step.pipeline, start.choice.passes, (), step.settings)
     policy = step.policy or start.policy
     if policy not in ("strict", "lazy"):

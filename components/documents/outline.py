@@ -13,7 +13,7 @@ class StageRow:
     name: str
     is_compile_time: bool
     stage: Stage | None = None
-    """None until the pass has ended."""
+    """What the pass gave; None until it has ended."""
     error: JitscopeError | None = None
 
     @property

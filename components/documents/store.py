@@ -16,7 +16,7 @@ def new_key() -> str:
 
 
 class Store(Generic[T]):
-    """Past its capacity, it forgets what was used longest ago. Two items always fit."""
+    """Items by key. Past its capacity it forgets the least recently used, but two always fit."""
 
     def __init__(self, capacity: int, size_of: Callable[[T], int] = lambda _: 1) -> None:
         self._lock = threading.Lock()

@@ -15,7 +15,7 @@ from ...graph import JitscopeError, NDArray
 @dataclass(frozen=True)
 class Upload:
     name: str
-    """With its folders, if it came in one."""
+    """The file's name, with its folders if it came in one."""
     content: bytes
 
     @staticmethod

@@ -103,7 +103,7 @@ class Runs:
     def __init__(self) -> None:
         self._jobs: Store[Job] = Store(_KEPT)
         self.device: str | None = None
-        """As `--device` names it."""
+        """The device to run on, as `--device` names it."""
 
     def options(self, policy: Policy, inspect: bool = False) -> RunOptions:
         from ...runtime.results import RunOptions

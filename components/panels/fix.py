@@ -1,16 +1,17 @@
 """Runs the original and the fix side by side, and hands over the fixed graph if they agree."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
+from ...diagnosis import Proof
+from ...diagnosis.export import download
+from ...formats.saved_model.writing import is_servable, servable
 from ...graph import Graph
 from ...graph.wording import counted
 from ...view.charts.runs import compilations_chart, time_chart
@@ -34,9 +35,6 @@ from ..widgets.panel import Panel, Place
 from ..widgets.showing import TabContext, ViewData
 from ..widgets.view_state import whole_view
 from .run.tables import totals
-
-if TYPE_CHECKING:
-    from ...diagnosis import Proof
 
 
 def button() -> Component:
@@ -65,8 +63,6 @@ def start(document: Document) -> str:
 
 
 def results(showing: TabContext, proof: Proof) -> list[Child]:
-    from ...formats.saved_model.writing import is_servable
-
     measured = {"original": proof.original, "fixed": proof.fixed}
     counts = {name: f"{run.compilations:,}" for name, run in measured.items()}
     document = showing.document
@@ -106,9 +102,6 @@ def _agreement(proof: Proof) -> Component:
 
 
 def fixed_file(document: Document, graph: Graph) -> tuple[bytes, str]:
-    from ...diagnosis.export import download
-    from ...formats.saved_model.writing import servable
-
     graph = servable(graph, document.model, document.selection)
     return download(graph, f"{document.model.stem}-fixed")
 

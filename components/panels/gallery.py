@@ -36,7 +36,7 @@ def serve_pictures(server: flask.Flask) -> None:
 
 @functools.cache
 def _picture(name: str) -> str:
-    """With its clusters, unless the demo is of a graph that a pass refuses."""
+    """A demo's SVG, with its clusters unless a pass refuses its graph."""
     document = documents.get(DEMO_PREFIX + name)
     document.passes.settle()
     clustered = next((s.after for s in document.stages() if s.after.clusters), document.model.graph)

@@ -1,9 +1,7 @@
 """Plays the open demo's lesson, on a card under the picture."""
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dash_mantine_components as dmc
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html
@@ -12,6 +10,7 @@ from dash.exceptions import PreventUpdate
 
 from ...formats.demos.lessons import LessonStep
 from ...runtime.results import RunResult
+from ...runtime.worker.parent import JobState
 from ..documents.document import documents
 from ..documents.lessons import document_for, plan_for, view_for
 from ..jobs.runs import AFTER, measure, runs
@@ -29,9 +28,6 @@ from ..widgets.panel import Panel, Place
 from ..widgets.polling import Poll
 from ..widgets.showing import TabContext, ViewData, on_showing, view_on
 from ..widgets.view_state import patch_view, whole_view
-
-if TYPE_CHECKING:
-    from ...runtime.worker.parent import JobState
 
 _POLL = Poll("lesson-poll")
 

@@ -5,6 +5,7 @@ from typing import Any
 from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from dash.development.base_component import Component
 
+from ..jobs.reports import write_report
 from ..jobs.runs import runs
 from ..widgets.elements import icon_button, waiting
 from ..widgets.panel import Panel, Place
@@ -30,8 +31,6 @@ def register(app: Dash) -> None:
         prevent_initial_call=True,
     )
     def start_or_cancel(_: int, job: dict[str, str] | None, view: ViewData) -> dict[str, str]:
-        from ..jobs.reports import write_report
-
         if job and not runs.job(job["key"]).poll().finished:
             runs.cancel(job["key"])
             return job

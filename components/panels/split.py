@@ -1,14 +1,14 @@
 """Space-to-batch: switches the pass on, measures it, and hands over the converted graph."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 
+from ...diagnosis.export import download, exported, split_for_step
+from ...diagnosis.sweep import PLAIN, Sweep, SweepPoint, splits_to_try
 from ...graph import JitscopeError
 from ...graph.wording import counted, format_seconds
 from ...view.charts.splits import sweep_chart
@@ -19,9 +19,6 @@ from ..widgets.job_panel import JobPanel
 from ..widgets.panel import Panel, Place
 from ..widgets.showing import TabContext, ViewData
 from ..widgets.view_state import patch_view, whole_view
-
-if TYPE_CHECKING:
-    from ...diagnosis.sweep import Sweep, SweepPoint
 
 _TAB, _PASS = "Split", "space-to-batch"
 
@@ -76,8 +73,6 @@ def view_of_the_pass(showing: TabContext) -> dict[str, Any]:
 
 
 def converted_file(showing: TabContext) -> tuple[bytes, str]:
-    from ...diagnosis.export import download, exported, split_for_step
-
     document, step = showing.document, showing.view.step
     program, plan = document.program.wait(), document.plan.wait()
     graph = split_for_step(program, plan, document.passes.wait(), step)
@@ -89,8 +84,6 @@ def invitation() -> Component:
 
 
 def captions(document: Document) -> Mapping[str, str]:
-    from ...diagnosis.sweep import PLAIN, splits_to_try
-
     return {str(PLAIN): "plain"} | {str(n): str(n) for n in splits_to_try(document.plan.wait())}
 
 

@@ -1,13 +1,11 @@
 """Steps through one execution: which node fires, in which frame and iteration, on what."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
 
+from ...runtime import Firing, Trace
 from ..documents.firings import trace_of
 from ..widgets.elements import (
     Child,
@@ -26,9 +24,6 @@ from ..widgets.panel import Panel, Place
 from ..widgets.polling import Poll
 from ..widgets.showing import TabContext, ViewData, on_showing, view_on
 from ..widgets.view_state import patch_view, whole_view
-
-if TYPE_CHECKING:
-    from ...runtime import Firing, Trace
 
 _POLL = Poll("trace-poll")
 _PATIENCE_S = 0.5

@@ -1,13 +1,11 @@
 """What recompiles and why, in plain words, with advice."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
 
+from ...diagnosis import Finding, Verdict
 from ...graph.validation import Problem
 from ...graph.wording import counted, route
 from ..documents.background import CancelledError
@@ -34,9 +32,6 @@ from ..widgets.polling import Poll
 from ..widgets.showing import TabContext, on_showing, view_on
 from ..widgets.view_state import whole_view
 
-if TYPE_CHECKING:
-    from ...diagnosis import Finding, Verdict
-
 _POLL = Poll("verdict-poll")
 _PATIENCE_S = 0.3
 
@@ -61,7 +56,7 @@ def layout() -> Component:
 
 
 def verdict_view(document: Document) -> list[Child]:
-    """As much as is known by now."""
+    """The panel's content, as far as it is known by now."""
     task, program = document.verdict, document.program.value
     if task.value:
         top = _verdict(document, task.value)

@@ -1,7 +1,5 @@
 """What the canvas script asks the server for. Each request carries the whole view state."""
 
-from __future__ import annotations
-
 import threading
 from typing import Any
 
@@ -52,7 +50,7 @@ def canvas_routes(home: Home) -> flask.Blueprint:
 
     @routes.errorhandler(Exception)
     def report(error: Exception) -> dict[str, str]:
-        """With status 200, since the browser would log any other as an error of its own."""
+        """Answers with the error, under status 200, since the browser would log any other."""
         return {"error": str(as_user_error(error))}
 
     @routes.post("/picture")

@@ -1,7 +1,5 @@
 """Turns a document and a view state into what the canvas script mounts."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Sequence
@@ -52,7 +50,7 @@ def subject_of(document: Document, state: ViewState) -> Subject:
 def scene(
     document: Document, state: ViewState, reveal: bool, analysis_seconds: float | None
 ) -> dict[str, Any]:
-    """With no time for analysis, none is started, so that nothing slows the first picture."""
+    """What the canvas mounts. With no time for analysis, as for the first picture, none starts."""
     subject = subject_of(document, state)
     if analysis_seconds is None and state.grouping == "auto" and len(subject.after) > _HUGE:
         state = state.replace(grouping="scope")  # Frames are an analysis too, and lie deep inside.

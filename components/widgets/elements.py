@@ -113,7 +113,7 @@ def waiting(text: str) -> Component:
 
 
 def notice(tone: str, *children: Child) -> Component:
-    """`tone` is `note`, `good`, `warning` or `error`."""
+    """A tinted box, whose `tone` is `note`, `good`, `warning` or `error`."""
     return html.Div(list(children), className=f"notice notice-{tone}")
 
 

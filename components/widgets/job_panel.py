@@ -1,16 +1,15 @@
 """What the Run and Fix panels share: a button that starts a job, its progress, and Cancel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
 from ...graph import JitscopeError
+from ...runtime.worker.parent import JobState
 from ..documents.document import Document
 from ..jobs.runs import StepDone, runs
 from .elements import Child, Children, error_notice, figure_pair, hint, notice, presses, waiting
@@ -19,9 +18,6 @@ from .polling import Poll
 from .showing import TabContext, ViewData
 from .tabs import show_tab
 from .view_state import watch, whole_view
-
-if TYPE_CHECKING:
-    from ...runtime.worker.parent import JobState
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ...passes.registry import find_pass
 
 
 def option_controls(step: Pass, plan: Plan) -> list[Component]:
-    """Each has the id `{"pass": …, "option": …}`."""
+    """A control for each option, with the id `{"pass": …, "option": …}`."""
     values = plan.options_of(step)
     return [_control(step, item, getattr(values, item.name)) for item in describe_options(step)]
 

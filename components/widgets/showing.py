@@ -30,7 +30,8 @@ class TabContext:
 
     @staticmethod
     def of(data: ViewData) -> TabContext:
-        """With no graph open, this ends the callback and the panel keeps its empty state."""
+        """The context of a view. With no graph open it ends the callback, which keeps the panel
+        empty."""
         view = ViewState.from_json(data)
         if not view.document:
             raise PreventUpdate
@@ -53,7 +54,7 @@ def view_on(*fields: str) -> list[Input | State]:
 
 
 def on_showing(show: Callable[[TabContext], T]) -> Callable[..., T]:
-    """For a callback that ends in `view_on`, and needs to know only what the tab is showing."""
+    """Adapts a function of the tab's context into a callback that ends in `view_on`."""
     return lambda *arguments: show(TabContext.of(arguments[-1]))
 
 

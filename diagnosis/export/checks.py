@@ -28,7 +28,7 @@ class Lifting:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        """With the copies in its library."""
+        """The graph, with the functions' copies in its library."""
         self._copies: dict[tuple[str, str], str] = {}
         self._faults: dict[str, list[str]] = {}
         """By function: the messages of the checks in it and in those that it runs."""

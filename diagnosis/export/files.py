@@ -36,7 +36,7 @@ def check_target(path: Path, model: Model, selection: Selection, inputs: Iterabl
 
 
 def save(graph: Graph, path: Path) -> None:
-    """Only the text form, which TensorFlow cannot read, keeps clusters as labels."""
+    """Writes an export. Only the text form, which TensorFlow cannot read, keeps cluster labels."""
     if path.suffix.lower() == _TEXT_FORM:
         write_graph(graph, path)
     elif not is_saved_model_path(path):

@@ -12,7 +12,7 @@ from .freezing import writes_variables
 
 
 def export_notes(program: Program, export: Graph) -> Iterator[str]:
-    """`export` is what `exported` gave. None of this concerns a SavedModel."""
+    """How a GraphDef from `exported` is used differently. None of it concerns a SavedModel."""
     flat, fed = encapsulated(export), program.graph.nodes_with_op("Placeholder", "PlaceholderV2")
     required = [n.name for n in fed if n.name in flat and flat[n.name].op == n.op]
     now_needed: dict[tuple[str, ...], list[str]] = {}

@@ -61,7 +61,7 @@ def _original(program: Program, choice: PassChoice) -> Candidate | None:
 def _unpredicted(
     program: Program, plan: Plan, error: JitscopeError
 ) -> tuple[Plan, tuple[str, ...]]:
-    """Without a prediction, each axis that varies in the feeds is rounded up to a power of two."""
+    """The plan for a graph with no prediction: each varying axis goes to a power of two."""
     steps, entries = program.workload.steps, list[str]()
     for name in sorted(program.workload.varying):
         declared = program.graph[name].get("shape", ShapeAttr(None)).shape or ()

@@ -1,7 +1,5 @@
 """Adds to a plan the bounds that pay, as a prediction with and without them shows."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping
@@ -77,7 +75,7 @@ def _with_bounds(program: Program, plan: Plan, graph: Graph) -> Candidate:
 
 
 def _ranks(result: RunResult) -> Mapping[TensorRef, int]:
-    """Of the tensors that enter clusters, where every call agrees."""
+    """The rank of each tensor that enters a cluster, where every call agrees on it."""
     seen = defaultdict(set)
     for use in (use for uses in result.signatures.values() for use in uses):
         for entry in use.entries:

@@ -37,7 +37,7 @@ class Varying(NamedTuple):
 @dataclass(frozen=True)
 class BucketChoice:
     bounds: tuple[Bound, ...]
-    """Empty if padding would cost more than the compilations that it saves."""
+    """The bounds to set; none if padding would cost more than the compilations that it saves."""
     signatures: int
     saved_s: float
     padding_s: float
@@ -46,7 +46,7 @@ class BucketChoice:
 
 
 def choose_buckets(cluster: Cluster, uses: Sequence[SignatureUse]) -> BucketChoice | None:
-    """None if no size or integer varies."""
+    """The buckets that save the most time; None if no size or integer varies."""
     groups = _varying(uses)
     if not groups:
         return None
@@ -106,7 +106,7 @@ def _varying(uses: Sequence[SignatureUse]) -> Mapping[Sizes, list[Varying]]:
 
 
 def _ladder(sizes: Sizes, ratio: float) -> Buckets:
-    """Each bucket is a size that was seen, so the commonest need no padding."""
+    """Buckets for these sizes. Each is a size that was seen, so the commonest need no padding."""
     steps: list[int] = []
     for size in sorted({max(size, 1) for size in sizes}, reverse=True):
         if not steps or size * ratio < steps[-1]:

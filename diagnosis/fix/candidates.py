@@ -36,7 +36,7 @@ class Candidate:
 
     @functools.cached_property
     def compilations(self) -> int:
-        """As in TensorFlow, the calls of one function with `jit_compile=True` share a cache."""
+        """The predicted count. As in TensorFlow, the callers of a marked function share a cache."""
         clusters, signatures = cut_clusters(self.graph), set()
         for name, uses in self.result.signatures.items():
             call = clusters[name].marked_call if name in clusters else None

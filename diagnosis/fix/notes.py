@@ -1,7 +1,5 @@
 """Puts the planner's choices into words."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 

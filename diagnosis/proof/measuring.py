@@ -44,7 +44,7 @@ class Proof:
     verification: Verification
     """What was tried."""
     gains: bool
-    """If not, `graph` is the original computation, unless the buckets were given by hand."""
+    """Whether it compiles less. If not, `graph` is the original, unless buckets were given."""
 
     @property
     def headline(self) -> str:

@@ -44,13 +44,13 @@ class Answers:
     outputs: dict[str, NDArray] = field(default_factory=dict)
     """Keyed `<step>/<output name>`."""
     variables: dict[str, NDArray] = field(default_factory=dict)
-    """As they were at the end, keyed `variable/<name>`."""
+    """The variables at the end, keyed `variable/<name>`."""
     refusals: dict[str, JitscopeError] = field(default_factory=dict)
     """By step."""
 
 
 def run_steps(program: Program, steps: Mapping[str, Arrays], host: Host | None = None) -> Answers:
-    """Without XLA. A step that fails leaves the variables as they were."""
+    """Runs steps without XLA. One that fails leaves the variables as they were."""
     host = host or RepeatingHost(Variables(program.variables))
     session, outcome = uncompiled_session(program, host), Answers()
     for label, feeds in steps.items():

@@ -32,7 +32,7 @@ _Reason = tuple[str, FindingKind, tuple[str, ...]]
 def explain(
     program: Program, plan: Plan, policy: Policy = "strict", graph: Graph | None = None
 ) -> Verdict:
-    """`graph` is the result of the plan's graph passes, if the caller already has it."""
+    """The verdict on a program. `graph` is the result of its graph passes, if they have run."""
     if crossings := _crossings(program):
         return Verdict("TensorFlow refuses this graph: a value crosses loop frames.", crossings)
     if graph is None:
@@ -161,7 +161,7 @@ def _predicted(result: RunResult, graph: Graph, remedies: Remedies) -> Verdict:
 
 
 def _changes(causes: Sequence[Cause], graph: Graph) -> Iterator[tuple[_Reason, Change]]:
-    """Each cause counts once for each distinct reason in it."""
+    """Each distinct reason in each cause, with a change that shows it."""
     for cause in causes:
         reasons: dict[_Reason, Change] = {}
         for change in cause.changes:

@@ -23,11 +23,11 @@ class Finding:
     """The placeholders behind it; empty if a loop counter or a random op alone is."""
     consumer: str
     path: tuple[str, ...]
-    """From where the value comes from to `consumer`."""
+    """The nodes from where the value comes from to `consumer`."""
     advice: Advice
     cluster: str | None = None
     compilations: int | None = None
-    """Those after the cluster's first in which it had a part. None without a workload."""
+    """The recompilations in which it had a part; None without a workload."""
     fallbacks: int = 0
     """The calls that ran without XLA, in which it had a part."""
 

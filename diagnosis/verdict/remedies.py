@@ -21,7 +21,7 @@ class Remedies:
     """The graph is compiled as under `jit_compile=True`."""
 
     def pick(self, kind: FindingKind, source: str, consumer: Node | None) -> Advice:
-        """`source` is where the value or the shape comes from."""
+        """The advice for a value or a shape that comes from `source`."""
         if kind == "data":
             return advice.mask_rows()
         if kind == "shape":
@@ -63,7 +63,7 @@ class Remedies:
         return next((body for body in bodies if body.nodes.get(node.name) is node), None)
 
     def _shapes(self, name: str) -> list[Shape]:
-        """Of a node's first output, in each sampled step."""
+        """The shape of a node's first output, in each sampled step."""
         graph = self.program.graph
         if not self.program.workload.steps:  # Only what lies before it matters: often, nothing.
             before = without_unneeded(graph.replace(outputs=(), targets=(name,)))

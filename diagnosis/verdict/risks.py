@@ -18,15 +18,15 @@ from ...runtime.preflight import has_rule
 class Risk:
     kind: Literal["value", "shape", "data"]
     is_fed: bool
-    """It starts at a placeholder, and not at a loop variable, a random op or a queue."""
+    """Whether it starts at a placeholder, and not at a loop variable, a random op or a queue."""
     cluster: str
     operand: str
-    """Empty if the cluster needs only a shape."""
+    """The operand that must be constant; empty if the cluster needs only a shape."""
     path: tuple[str, ...]
 
 
 def _comes_from_outside(fact: Fact) -> bool:
-    """From a queue, a dataset, Python or an op of someone's own, which can give anything."""
+    """Whether it comes from a queue, a dataset, Python or a custom op, and so is anything."""
     node, graph = fact.node, fact.site.graph
     if node.function_names or has_rule(graph, node):
         return False

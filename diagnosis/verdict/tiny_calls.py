@@ -12,7 +12,7 @@ from .findings import Finding
 _FEW_ELEMENTS = 256
 """Arithmetic on no more than this takes far less time than a call of XLA does."""
 _MANY_CALLS = 50
-"""In one step."""
+"""How many tiny calls in one step make a finding."""
 
 
 def tiny_calls(result: RunResult, graph: Graph) -> list[Finding]:

@@ -167,7 +167,8 @@ def _table(content: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _block(content: bytes, offset: int, size: int) -> Iterator[tuple[bytes, bytes]]:
-    """Each key is stored as the length that it shares with the one before, and the rest."""
+    """A block's entries. A key is stored as the length that it shares with the last, and the
+    rest."""
     cursor = Cursor(content, offset)
     block, compression = cursor.take(size), cursor.take(1)
     _verify(block + compression, cursor.fixed32())

@@ -24,7 +24,7 @@ _INTERNAL_SIGNATURES = "__saved_model_"
 
 
 def read_saved_model(path: Path, label: str, message: Any, tags: Collection[str] | None) -> Model:
-    """`path` is that of `saved_model.pb`."""
+    """The model in the `saved_model.pb` at `path`."""
     by_tags = {frozenset(m.meta_info_def.tags): m for m in reversed(message.meta_graphs)}
     if not by_tags:
         raise JitscopeError("the SavedModel has no graph. Export it again.")

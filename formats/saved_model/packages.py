@@ -13,7 +13,7 @@ from typing import IO, Any
 from ..files import FileError, blaming, child
 
 _PARTS = ("variables", "assets", "assets.extra", "debug", "keras_metadata.pb")
-"""Without `fingerprint.pb`, which would be wrong for a changed graph, and is optional."""
+"""What is copied. `fingerprint.pb` is optional, and would be wrong for a changed graph."""
 
 
 @dataclass(frozen=True)

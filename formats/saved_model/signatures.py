@@ -12,7 +12,7 @@ from .input_names import with_input_names
 
 _KEEPS_A_CALL = ("_XlaMustCompile", "_noinline", "api_implements")
 _MAX_INLINED_NODES = 200_000
-"""Past this, calls stay calls: a small library can stand for a huge graph."""
+"""The size at which inlining stops: a small library can stand for a huge graph."""
 
 
 def of_signature(graph: Graph, signature: Signature) -> Graph:
@@ -53,7 +53,7 @@ def _as_input(argument: Node) -> Node:
 
 
 def _inlined(graph: Graph) -> Graph:
-    """Each call stays as an `IdentityN` of its results, so that its name can still be fetched.
+    """The graph with its calls inlined. Each stays as an `IdentityN`, so it can still be fetched.
 
     Unlike the passes' inlining, this refuses nothing: a call that is amiss stays, and is drawn.
     """

@@ -23,7 +23,8 @@ _SHAPES = "_output_shapes"
 
 
 def splice(meta_graph: Any, model: Model, key: str, graph: Graph) -> None:
-    """`graph.outputs` are the signature's, in order. A function that it changed has a new name."""
+    """Puts `graph` behind a signature, whose outputs it has in order. Changed functions are
+    renamed."""
     calls = {ref.node for ref in model.signatures[key].outputs.values()}
     call = model.graph[calls.pop()]
     if meta_graph.HasField("object_graph_def") and not calls and call.op in CALL_OPS:
@@ -81,7 +82,7 @@ def _is_same(graph: Graph, ref: TensorRef, argument: Node) -> bool:
 
 
 def _add_nodes(meta_graph: Any, model: Model, key: str, graph: Graph) -> None:
-    """In TensorFlow 1 a signature names tensors of the one graph, which other signatures share."""
+    """Splices as TensorFlow 1 needs, where all signatures name tensors of one shared graph."""
     original, signature = model.graph, model.signatures[key]
     renamed = former_names(graph)
     given = {renamed.get(ref, ref): ref for ref in signature.inputs.values()}

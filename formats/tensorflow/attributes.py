@@ -40,7 +40,7 @@ class AttrReader:
         self._maps: dict[tuple[bytes, ...], dict[str, AttrValue]] = {}
 
     def read(self, entries: tuple[bytes, ...]) -> Mapping[str, AttrValue]:
-        """From a `PackedNode`'s `attr`."""
+        """The attributes in a `PackedNode`'s `attr`."""
         attrs = self._maps.get(entries)
         if attrs is None:
             values = dict(map(self._entry, entries))
@@ -64,7 +64,7 @@ class AttrReader:
 
 
 def read_attrs(messages: Any) -> dict[str, AttrValue]:
-    """From a map of `AttrValue` messages. One with no value set is left out."""
+    """The values of a map of `AttrValue` messages, less those that have none set."""
     values = ((name, _read_value(messages[name])) for name in sorted(messages))
     return {name: value for name, value in values if value is not None}
 
@@ -103,7 +103,7 @@ def read_shape(message: Any) -> Shape:
 
 
 def read_tensor(message: Any, content: bytes = b"") -> Constant:
-    """From a `TensorProto`, without expanding repeated values."""
+    """The constant in a `TensorProto`, with repeated values left unexpanded."""
     dtype = DType.from_number(message.dtype)
     shape = static_shape(read_shape(message.tensor_shape))
     if shape is None:

@@ -37,7 +37,7 @@ _CLUSTERING_FILE = re.compile(rf"({'|'.join(_CLUSTERING_FILES)})(_\d+)?\.pbtxt",
 
 
 def find_runs(files: Sequence[Path]) -> list[_Run]:
-    """Empty if the files are not a dump."""
+    """The runs of passes among these files; none if they are not a dump."""
     return [run for run in _registry_runs(files) or _clustering_runs(files) if len(run) > 1]
 
 

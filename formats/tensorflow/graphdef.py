@@ -29,7 +29,7 @@ def count_nodes(message: Any) -> int:
 def from_graphdef(
     message: Any, op_defs: Iterable[Any] = (), weights: Mapping[int, bytes] = {}
 ) -> Graph:
-    """From a `GraphDef` or a `PackedGraph`. A MetaGraph's `op_defs` describe its custom ops."""
+    """The graph in a `GraphDef` or a `PackedGraph`. `op_defs` describe its custom ops."""
     limits.require_nodes(count_nodes(message))
     producer, reader = message.versions.producer, _NodeReader(weights)
     nodes = [reader.read(node, reader.tensor) for node in message.node]
@@ -43,12 +43,6 @@ def from_graphdef(
     }
     graph = Graph.of(nodes, functions=functions, producer=producer, unread=_unread(message))
     return with_source_lines(graph, read_source_lines(message.debug_info))
-
-
-def gradient_functions(graph: Graph) -> dict[str, str]:
-    """By function: the one that the file's library names as its gradient."""
-    entries = GraphDef.FromString(graph.unread).library.gradient
-    return {entry.function_name: entry.gradient_func for entry in entries}
 
 
 def _unread(message: Any) -> bytes:
@@ -76,7 +70,7 @@ class _NodeReader:
         self._tensors: dict[str, TensorRef] = {}
 
     def read(self, packed: Any, resolve: Callable[[str], TensorRef]) -> Node:
-        """From a `NodeDef` or its bytes."""
+        """The node in a `NodeDef` or in its bytes."""
         message = PackedNode.FromString(
             packed if type(packed) is bytes else packed.SerializeToString()
         )

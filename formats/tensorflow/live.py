@@ -106,7 +106,7 @@ def input_names(concrete: Any) -> list[str]:
 
 
 def read_graphdef(message: Any) -> Graph:
-    """From any `GraphDef` class: TensorFlow's own is not the one used here."""
+    """The graph in a `GraphDef` of any class: TensorFlow's own is not the one used here."""
     return from_graphdef(GraphDef.FromString(message.SerializeToString()))
 
 

@@ -17,7 +17,7 @@ _IMPORTS = [
 
 
 def _declare(name: str, /, **fields: tuple[int, str]) -> Any:
-    """Each field is its number and its type, spelt as in a `.proto` file."""
+    """A message class. Each field is its number and its type, spelt as in a `.proto` file."""
     file = descriptor_pb2.FileDescriptorProto(
         name=f"{_PACKAGE}/{name}.proto", package=_PACKAGE, dependency=_IMPORTS
     )
@@ -76,6 +76,6 @@ BundleEntry = _declare(
 )
 TensorSlice = _declare("TensorSlice", extents=(1, "repeated bytes"))
 Extent = _declare("Extent", start=(1, "int64"), length=(2, "int64"))
-"""Without a length, it is the whole axis."""
+"""One axis of a slice. Without a length, it is the whole axis."""
 
 OnnxModel = _declare("OnnxModel", ir_version=(1, "int64"), graph=(7, "bytes"))

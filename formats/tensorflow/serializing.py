@@ -17,7 +17,7 @@ from .debug_info import add_source_lines
 from .wire import Chunks, field
 
 _LARGE_BYTES = 1 << 16
-"""From this size a constant is written straight from its array: protobuf would copy it twice."""
+"""The size from which a constant is written straight from its array, to spare two copies."""
 _GRAPH_NODE, _GRAPH_LIBRARY, _LIBRARY_FUNCTION, _FUNCTION_NODE, _NODE_ATTR = 1, 2, 1, 3, 5
 _MAP_KEY, _MAP_VALUE, _ATTR_TENSOR, _TENSOR_CONTENT = 1, 2, 8, 4
 

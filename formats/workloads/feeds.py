@@ -40,7 +40,7 @@ def read_feeds(source: Path | BinaryIO, name: str = "") -> dict[str, NDArray]:
 
 
 def split_steps(feeds: Mapping[str, NDArray]) -> list[dict[str, NDArray]]:
-    """From keys `<step>/<input>` to the feeds of each step."""
+    """The feeds of each step, from arrays keyed `<step>/<input>`."""
     steps: dict[int, dict[str, NDArray]] = {}
     for key, value in feeds.items():
         step, _, name = key.partition("/")

@@ -1,7 +1,5 @@
 """Workloads made up from short specs, such as `tokens=int32[4,8..64]:0..31`."""
 
-from __future__ import annotations
-
 import math
 import re
 import zlib
@@ -20,14 +18,14 @@ _DIM = re.compile(r"(?:([A-Za-z_]\w*)\s*(?:=|$))?(.*)", re.DOTALL)
 _EXAMPLE = "Write it like tokens=int32[4,8..64]:0..31."
 _WORDS = {"true": 1, "false": 0}
 _UNKNOWN_SIZE = "2"
-"""Not 1, which would broadcast and so hide a mismatch."""
+"""The size given to an open axis. A 1 would broadcast, and so hide a mismatch."""
 
 Number = int | float
 
 
 @dataclass(frozen=True)
 class NumberSpec:
-    """`3`; `0|2|4`, taken in turn step by step; or `0..9`, drawn at random, both ends included."""
+    """A number in a spec: `3`; `0|2|4`, in turn; or `0..9`, at random, both ends included."""
 
     numbers: tuple[Number, ...]
     is_range: bool = False

@@ -14,7 +14,7 @@ _NOT_RESULTS = frozenset({"Const", "Placeholder", "PlaceholderV2", "_Arg", *SWIT
 
 
 def find_tensor(graph: Graph, name: str, role: str) -> TensorRef:
-    """`role` ends the sentence "Cannot …", as in "fetch"."""
+    """The tensor that a user names. `role` ends the sentence "Cannot …", as in "fetch"."""
     ref = TensorRef.parse(name.strip())
     ref = former_names(graph).get(ref, ref)
     node = graph.nodes.get(ref.node)
@@ -91,6 +91,6 @@ def with_placeholders(
 
 
 def needed_placeholders(graph: Graph) -> list[Node]:
-    """Those that the outputs depend on and that have no default, in file order."""
+    """The placeholders that the outputs need and that have no default, in file order."""
     needed = ancestors(graph, graph.ends)
     return [n for n in graph.nodes_with_op("Placeholder", "PlaceholderV2") if n.name in needed]

@@ -16,7 +16,7 @@ from .tokens import WORD
 
 
 def to_text(graph: Graph, max_values: int | None = None) -> str:
-    """With `max_values`, longer constants are cut short, and the text no longer parses."""
+    """The text form. With `max_values`, longer constants are cut, and it no longer parses."""
     lines = [] if graph.producer == PRODUCER else [f"producer {graph.producer}"]
     lines += _statements(graph, graph, max_values)
     for function in graph.functions.values():

@@ -27,7 +27,7 @@ _KINDS: dict[str, tuple[type, str]] = {
 
 
 def read_attr(tokens: Tokens, name: str, kind: str = "") -> AttrValue:
-    """`kind` is the type that the op declares for the attribute, if it declares one."""
+    """Reads an attribute's value. `kind` is the type that the op declares for it, if any."""
     if tokens.skip("$"):
         return AttrVariable(tokens.name())
     if kind.startswith("list(") or (not kind and tokens.peek() == "["):

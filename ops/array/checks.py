@@ -39,7 +39,7 @@ def assert_(op: OpContext, condition: Array, data: list[Array]) -> list[Array]:
 
 @pads("Assert")
 def pad_assert(op: PadContext, condition: Buffer, data: list[Buffer]) -> list[Buffer]:
-    """Its message leaves out the bounded tensors, whose padding would mislead."""
+    """Leaves the bounded tensors out of the message, since their padding would mislead."""
     shown = [x for x in data if not x.is_bounded]
     op.repeat(condition, shown or [condition])
     return []

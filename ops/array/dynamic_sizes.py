@@ -79,7 +79,7 @@ def pad_remove_dimension_size(op: PadContext, x: Buffer, axis: Buffer) -> Buffer
 
 
 def _declared_extent(op: PadContext, x: Buffer, axis: int) -> Size:
-    """These ops make an extent part of the result, so a bucket must not change it."""
+    """An extent that these ops make part of their result, so no bucket may change it."""
     if op.bucketed:
         op.require_static([x.dims[axis]], "axis whose bound the graph sets itself")
     return x.dims[axis].extent

@@ -161,11 +161,7 @@ def one_hot(op: OpContext, indices: Array, depth: NDArray, on: Array, off: Array
 
 @infers("OneHot")
 def one_hot_shape(
-    op: NodeContext,
-    indices: AbstractValue,
-    depth: AbstractValue,
-    on: AbstractValue,
-    off: AbstractValue,
+    op: NodeContext, indices: AbstractValue, depth: AbstractValue, *_: AbstractValue
 ) -> SymbolicShape:
     if indices.sizes is None:
         return None

@@ -56,9 +56,7 @@ def tensor_scatter(op: OpContext, x: Array, indices: Array, updates: Array) -> A
 
 
 @infers(*_COMBINERS)
-def tensor_scatter_shape(
-    op: NodeContext, x: AbstractValue, indices: AbstractValue, updates: AbstractValue
-) -> Shape:
+def tensor_scatter_shape(op: NodeContext, x: AbstractValue, *_: AbstractValue) -> Shape:
     return x.shape
 
 
@@ -136,7 +134,7 @@ def sparse_to_dense_shape(
 
 @evaluates("DynamicStitch", "ParallelDynamicStitch", traits=Trait.SIZED_BY_DATA)
 def dynamic_stitch(op: OpContext, indices: list[NDArray], data: list[Array]) -> Array:
-    """Of two rows with one index the later wins. A row that no index names is zero."""
+    """Interleaves rows. Of two with one index the later wins, and one with none is zero."""
     pairs = list(zip(indices, data, strict=True))
     dims.merge(op, *(part.shape[index.ndim :] for index, part in pairs))
     for index, part in pairs:

@@ -96,7 +96,7 @@ def _extent(length: Size | None, begin: Size | None, size: Size | None) -> Size 
 
 @evaluates("XlaDynamicSlice")
 def xla_dynamic_slice(op: OpContext, x: Array, start: Array, size: NDArray) -> Array:
-    """Unlike `Slice`, this op is defined to move a window that sticks out."""
+    """A window that, unlike a `Slice`'s, is moved inside if it sticks out."""
     sizes = vector(op, size, "size_indices", x.ndim)
     return _window(op, x, _clamped(op, start, x.shape, sizes), sizes)
 
@@ -117,9 +117,7 @@ def xla_dynamic_update_slice(op: OpContext, x: Array, update: Array, start: Arra
 
 
 @infers("XlaDynamicUpdateSlice")
-def xla_dynamic_update_slice_shape(
-    op: NodeContext, x: AbstractValue, update: AbstractValue, start: AbstractValue
-) -> Shape:
+def xla_dynamic_update_slice_shape(op: NodeContext, x: AbstractValue, *_: AbstractValue) -> Shape:
     return x.shape
 
 

@@ -17,7 +17,7 @@ def broadcast_shape(op: NodeContext, *operands: AbstractValue) -> SymbolicShape:
 def broadcasts(
     *ops: str, traits: Trait = Trait.NONE, host_only: bool = False
 ) -> Callable[[Rule], Rule]:
-    """Like `evaluates`, and gives the ops their shape rule and their padding rule too."""
+    """Registers elementwise ops, which thereby get their shape rule and their padding rule."""
     BROADCASTING.update(ops)
     infers(*ops)(broadcast_shape)
     return evaluates(*ops, traits=traits | Trait.ELEMENTWISE, host_only=host_only)

@@ -99,7 +99,7 @@ class NodeContext:
 
 
 class OpContext(NodeContext):
-    """For evaluation on the host. The compiler's subclass has `jax.numpy` as `xp`."""
+    """What a rule gets when it evaluates on the host. The compiler's has `jax.numpy` as `xp`."""
 
     xp = cast(ArrayModule, np)
     compiled = False

@@ -61,7 +61,7 @@ def merge_dim(op: NodeContext, *sizes: S | None) -> S | None:
 
 
 def _best_known(equals: Sequence[S | None]) -> S | None:
-    """Of descriptions of one size: a number, else a symbol, else None."""
+    """The best of several descriptions of one size: a number, else a symbol, else None."""
     return min(equals, key=lambda size: (size is None, isinstance(size, Polynomial)), default=None)
 
 

@@ -12,7 +12,7 @@ from ...graph import NDArray
 from .context import Array, ArrayModule, OpContext
 
 FULL_PRECISION = "highest"
-"""Without it a GPU or TPU multiplies float32 matrices in fewer bits."""
+"""The precision without which a GPU or TPU multiplies float32 matrices in fewer bits."""
 
 
 def lax() -> ArrayModule:

@@ -1,7 +1,5 @@
 """What the rules of variables, TensorArrays and stacks share: state that outlives a node."""
 
-from __future__ import annotations
-
 import functools
 import math
 import zlib
@@ -19,7 +17,7 @@ from .registry import Rule, evaluates
 from .traits import Trait
 
 Kernel: TypeAlias = Callable[[Sequence[Value]], list[Any]]
-"""From one node's inputs to its outputs."""
+"""A function from one node's inputs to its outputs."""
 
 
 def keeps_state(*ops: str) -> Callable[[Rule], Rule]:
@@ -45,10 +43,10 @@ class Variables:
         self._by_key: dict[tuple[str, str], Variable] = {}
         self._restored: set[str] = set()
         self.seeded: list[str] = []
-        """Those that were read with no saved or assigned value."""
+        """The variables that were read with no saved or assigned value."""
 
     def __iter__(self) -> Iterator[Variable]:
-        """Those that a run has met so far."""
+        """The variables that a run has met so far."""
         return iter(self._by_key.values())
 
     def declared_by(self, node: Node) -> Variable:

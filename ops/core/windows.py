@@ -35,7 +35,7 @@ _CHANNELS_LAST = {"NHWC": True, "NDHWC": True, "NCHW": False, "NCDHW": False}
 
 @dataclass(frozen=True)
 class Window:
-    """Each tuple has one entry for each space axis."""
+    """A sliding window's geometry. Each tuple has one entry for each space axis."""
 
     batch_axis: int
     feature_axis: int
@@ -69,7 +69,7 @@ class Window:
         return (batch, features, *space) if self.feature_axis == 1 else (batch, *space, features)
 
     def pads(self, space: Sequence[int]) -> Pads:
-        """`SAME` puts an odd cell at the end."""
+        """The padding before and after each space axis. `SAME` puts an odd cell at the end."""
         if self.padding != "SAME":
             return self.explicit
         totals = (

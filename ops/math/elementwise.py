@@ -29,7 +29,7 @@ from . import arithmetic, special  # noqa: F401  They fill BROADCASTING.
 _SAFE_PADDING = dict.fromkeys(
     ("Div", "FloorDiv", "FloorMod", "Mod", "TruncateDiv", "TruncateMod", "Pow"), 1
 )
-"""On integers these fail for some second operands, such as the zeros in padding."""
+"""What to pad the second operand with, for the ops that fail on some integers, such as 0."""
 
 
 @broadcasts("SelectV2", traits=Trait.EXACT)

@@ -134,7 +134,7 @@ def einsum_shape(op: NodeContext, operands: list[AbstractValue]) -> Shape:
             sizes.setdefault(label, []).append(size)
 
     def size_of(label: str) -> Dim:
-        """Only the axes of an ellipsis broadcast."""
+        """The size behind a label. Only the axes of an ellipsis broadcast."""
         if label in equation:
             return merge_dim(op, *sizes.get(label, ()))
         return with_rank(op, broadcast(op, *((size,) for size in sizes[label])), 1)[0]

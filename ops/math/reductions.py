@@ -27,7 +27,7 @@ from ..sizes.symbolic import less, maximum
 from .arithmetic import divide
 
 REDUCTIONS = frozenset({"All", "Any", "EuclideanNorm", "Max", "Mean", "Min", "Prod", "Sum"})
-"""They take a tensor and its axes, and have the attribute `keep_dims`."""
+"""The ops that take a tensor and its axes, and have the attribute `keep_dims`."""
 
 
 _NEUTRAL_AS_FOR = {
@@ -131,7 +131,7 @@ def pad_mean(op: PadContext, x: Buffer, axes: Buffer) -> Buffer:
 
 
 def mean_of_real(op: PadContext, x: Buffer, axes: Sequence[int], keep: bool) -> TensorRef:
-    """Of the real cells. Like the plain op, it sums narrow types in a wider one."""
+    """The mean of the real cells. Like the plain op, it sums narrow types in a wider one."""
     emit = op.emit
     wide = DType.FLOAT if x.dtype in (DType.HALF, DType.BFLOAT16) else x.dtype
     count = product(x.dims[axis].size for axis in set(axes))

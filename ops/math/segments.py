@@ -168,7 +168,7 @@ def _needed(ids: NDArray) -> int:
     *(f"UnsortedSegment{how}" for how in ("Sum", "Prod", "Max", "Min")), run_time=["num_segments"]
 )
 def pad_segments(op: PadContext, data: Buffer, ids: Buffer, count: Buffer) -> Buffer:
-    """These ops drop a negative segment."""
+    """Gives the padding a negative segment, which these ops drop."""
     dim = op.dimension(op.sizes(count)[0], "num_segments")
     data, ids = align_leading(op, data, ids, ids.rank)
     ids = mask(op, ids, range(ids.rank), -1)

@@ -28,7 +28,7 @@ def _invertible(op: OpContext, x: Array) -> Array:
 @evaluates("Cholesky", traits=Trait.ACCUMULATES)
 @widened
 def cholesky(op: OpContext, x: Array) -> Array:
-    """Only the lower triangle is read. A matrix that is not positive definite gives NaN."""
+    """The factor, from the lower triangle alone; NaN for a matrix that is not positive definite."""
     if op.compiled:
         return op.xp.linalg.cholesky(_square(op, x), symmetrize_input=False)
     factors = np.empty_like(_square(op, x))

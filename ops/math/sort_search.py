@@ -26,7 +26,7 @@ from ..sizes.symbolic import at_most, maximum
 
 @evaluates("TopKV2", ignores=["sorted"])
 def top_k(op: OpContext, x: Array, k: NDArray) -> list[Array]:
-    """Of equal elements the earlier comes first."""
+    """The largest elements and their places. Of equal ones the earlier comes first."""
     count = k.item()
     if not x.ndim or not 0 <= count <= x.shape[-1]:
         raise op.error(f"k={count} is out of range for a tensor of shape {format_shape(x.shape)}")

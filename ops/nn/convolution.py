@@ -52,7 +52,7 @@ FILTER_GRADIENT_OPS = (
 _PATCH_BUDGET = 1 << 22
 """About how many elements of patches the host copies out at a time."""
 _UNROLL_MAX_TAPS = 49
-"""On a CPU, XLA's depthwise convolution is ten times slower than a sum over the kernel's cells.
+"""The largest depthwise kernel that is summed cell by cell, which is faster on a CPU.
 
 That sum takes longer to compile, so it pays only for a small kernel.
 """
@@ -284,7 +284,7 @@ def _correlate(
 
 
 def _scale_and_add(x: Array, kernel: Array, window: Window) -> Array:
-    """With one input a group there is no matrix product to gain from."""
+    """A depthwise convolution as a sum over taps, since it has no matrix product to gain from."""
     outputs = kernel.shape[-1]
     if outputs > x.shape[-1]:
         x = x.repeat(outputs // x.shape[-1], axis=-1)

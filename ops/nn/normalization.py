@@ -29,7 +29,7 @@ _BATCH_NORM_GRADS = ("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNo
 
 
 def feature_axis(op: NodeContext) -> int:
-    """Of a batch normalisation: 1 or -1."""
+    """A batch normalisation's feature axis: 1 or -1."""
     return 1 if op.choice("data_format", "NHWC", "NCHW", "NDHWC", "NCDHW")[1] == "C" else -1
 
 

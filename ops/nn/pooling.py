@@ -156,7 +156,7 @@ def max_pool_grad(op: OpContext, x: Array, _: Array, gradient: Array, *geometry:
 
 
 def _route_to_largest(op: OpContext, x: NDArray, gradient: NDArray, window: Window) -> Array:
-    """Of several equal cells, the first takes the gradient."""
+    """Gives each window's gradient to its largest cell, or to the first of equal ones."""
     pads, ones = window.pads(x.shape[1:-1]), window.dilations
     padded, largest = spread(op, x, ones, pads, lowest(x.dtype)), _pool(op, x, True, window)
     routed, waiting = np.zeros_like(padded), np.ones(gradient.shape, bool)

@@ -14,7 +14,7 @@ from ..sizes.polynomials import Size
 class Dimension:
     size: Size
     extent: Size
-    """Always fixed while compiling: a number, or under `bound-shapes` an expression of buckets."""
+    """The buffer's length, fixed while compiling: a number, or an expression of buckets."""
     parts: tuple[Dimension, ...] = ()
     """The axes that were merged into this one with their padding left in place, if any were.
 
@@ -72,14 +72,14 @@ class Buffer:
 
     @property
     def type(self) -> TensorType:
-        """As the graph's author sees it, such as `f32[<=8,16]`."""
+        """The type as the graph's author sees it, such as `f32[<=8,16]`."""
         bounds = tuple(_number(dim.extent) if dim.is_bounded else None for dim in self.dims)
         shape = tuple(None if dim.is_bounded else _number(dim.size) for dim in self.dims)
         return TensorType(self.dtype, shape, bounds if self.is_bounded else ())
 
     @property
     def static_type(self) -> TensorType:
-        """Of the buffer itself."""
+        """The type of the buffer itself."""
         return TensorType(self.dtype, tuple(map(_number, self.extents)))
 
     def held_in(self, ref: TensorRef, dims: Iterable[Dimension] | None = None) -> Buffer:

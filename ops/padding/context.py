@@ -51,7 +51,7 @@ def pads(
 
 
 class CannotPadError(UnsupportedError):
-    """No rule covers an op along some bounded dimensions."""
+    """The error for an op that no rule covers along some bounded dimensions."""
 
     def __init__(self, message: str, nodes: Iterable[str], sizes: Iterable[Size] = ()) -> None:
         super().__init__(message, nodes)
@@ -97,7 +97,7 @@ class PadContext(NodeContext):
         return list(elements)
 
     def ints(self, operand: Buffer) -> list[int]:
-        """Those of an operand that decides the rewrite, such as an axis."""
+        """The numbers in an operand that decides the rewrite, such as an axis."""
         sizes = self.sizes(operand)
         numbers = [size for size in sizes if isinstance(size, int)]
         if len(numbers) < len(sizes):

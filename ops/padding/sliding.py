@@ -67,7 +67,7 @@ def unshifted(
 
 
 def reached_dims(dims: Sequence[Dimension], slides: Sequence[Slide]) -> list[Dimension]:
-    """Those of a shifted input."""
+    """The dimensions of a shifted input."""
     reached = {slide.axis: Dimension.static(slide.reach) for slide in slides}
     return [reached.get(axis, dim) for axis, dim in enumerate(dims)]
 

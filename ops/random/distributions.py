@@ -130,7 +130,7 @@ def sample_shape(op: NodeContext, shape: AbstractValue, *_: AbstractValue) -> Sy
 
 @evaluates("Multinomial", "StatelessMultinomial")
 def multinomial(op: OpContext, logits: Array, samples: NDArray, *seed: Array) -> Array:
-    """Each sample is the class with the largest logit once Gumbel noise is added."""
+    """Draws classes: each is the one with the largest logit once Gumbel noise is added."""
     rows, classes = logits.shape
     shape = (rows, samples.item(), classes)
     guard_size(op, shape)

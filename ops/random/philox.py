@@ -57,7 +57,7 @@ class Stream:
         )
 
     def uniform(self, count: int, dtype: np.dtype[Any]) -> Array:
-        """In [0, 1), with as many random bits as the type's mantissa; at least float32."""
+        """Numbers in [0, 1), with as many random bits as the type's mantissa; at least float32."""
         steps = 2 ** _MANTISSA_BITS[dtype.name]
         return self.op.xp.divide(
             (self.bits(count, dtype) & np.uint64(steps - 1)).astype(working(dtype)), steps

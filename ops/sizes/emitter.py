@@ -66,7 +66,7 @@ class Emitter:
         return made
 
     def node(self, op: str, /, *operands: Any, **options: Any) -> Node:
-        """As `Builder.node`, but an operand may also be a buffer or a size."""
+        """Adds a node as `Builder.node` does, but an operand may also be a buffer or a size."""
         return self.build.node(op, *map(self._operand, operands), **options)
 
     def op(self, op: str, /, *operands: Any, **options: Any) -> TensorRef:

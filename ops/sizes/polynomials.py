@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from ...graph import TensorRef
+from ...graph.ordering import post_order
 
 
 class Interval(NamedTuple):
@@ -24,7 +25,7 @@ class SizeSource(NamedTuple):
     tensor: TensorRef
     position: int
     shape: tuple[int, ...]
-    """Of the tensor, or of its shape vector."""
+    """The shape of the tensor, or of its shape vector."""
 
 
 @dataclass(frozen=True, order=True)
@@ -36,9 +37,9 @@ class Atom:
     kind: str = field(compare=False)
     operands: tuple[Size, ...] = field(compare=False)
     range: Interval = field(compare=False)
-    """In numbers."""
+    """Its least and greatest values, as numbers."""
     limits: Interval | None = field(compare=False)
-    """In terms of what is known while compiling. None if the atom itself is."""
+    """Its least and greatest values, as sizes known while compiling; None if it is known itself."""
     source: SizeSource | None = field(compare=False, default=None)
     origin: str = field(compare=False, default="")
     """What a user would call it."""
@@ -128,18 +129,11 @@ def top_atoms(size: Size) -> Iterator[Atom]:
 
 def all_atoms(sizes: Iterable[Size]) -> list[Atom]:
     """Every atom in the sizes, however deep, each after those that it is made of."""
-    ordered: list[Atom] = []
-    seen: set[Atom] = set()
-    stack = [(atom, False) for size in sizes for atom in top_atoms(size)][::-1]
-    while stack:
-        atom, leaving = stack.pop()
-        if leaving:
-            ordered.append(atom)
-        elif atom not in seen:
-            seen.add(atom)
-            stack.append((atom, True))
-            stack += ((inner, False) for operand in atom.operands for inner in top_atoms(operand))
-    return ordered
+
+    def atoms_of(items: Iterable[Size]) -> list[Atom]:
+        return [atom for item in items for atom in top_atoms(item)]
+
+    return post_order(atoms_of(sizes), lambda atom: atoms_of(atom.operands))
 
 
 def is_fixed(size: Size) -> bool:

@@ -109,7 +109,7 @@ def select(condition: Size, a: Size, b: Size) -> Size:
 
 
 def floor_div(a: Size, b: Size) -> Size:
-    """For a divisor that is not negative. A divisor of 0 counts as 1."""
+    """The quotient, for a divisor that is not negative. A divisor of 0 counts as 1."""
     quotient, rest = _divide_terms(a, b)
     if isinstance(rest, int) and isinstance(b, int):
         return quotient + rest // max(b, 1)
@@ -123,7 +123,7 @@ def ceil_div(a: Size, b: Size) -> Size:
 
 
 def floor_mod(a: Size, b: Size) -> Size:
-    """For a divisor that is not negative. A divisor of 0 counts as 1."""
+    """The remainder, for a divisor that is not negative. A divisor of 0 counts as 1."""
     rest = _divide_terms(a, b)[1]
     if isinstance(rest, int) and isinstance(b, int):
         return rest % max(b, 1)

@@ -17,7 +17,7 @@ from .tensor_lists import add_items, zeros_like_item
 @dataclass(frozen=True, eq=False)
 class OptionalValue(Opaque):
     components: tuple[Any, ...] = ()
-    """Empty if it holds no value."""
+    """The tensors that it holds; none if it holds no value."""
 
     def zeros_like(self) -> OptionalValue:
         return OptionalValue(tuple(map(zeros_like_item, self.components)))
@@ -45,7 +45,7 @@ def get_value(op: OpContext, value: OptionalValue) -> list[Any]:
 
 @evaluates("FakeParam")
 def fake_param(op: OpContext) -> Array:
-    """Under XLA, one branch returns this where the other returns a value. Nothing reads it."""
+    """What one branch returns under XLA where the other returns a value. Nothing reads it."""
     shape = fake_param_shape(op) or ()
     guard_size(op, shape)
     return zeros(op, shape, op.output_dtype().numpy)

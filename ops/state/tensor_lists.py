@@ -22,7 +22,7 @@ class TensorList(Opaque):
     """The value of a variant tensor that holds a list. An op that changes it makes a new one."""
 
     items: tuple[Any, ...]
-    """None for an element that was never written."""
+    """The elements, with None for one that was never written."""
     element_dtype: DType
     element_shape: Shape
     limit: int | None = None

@@ -12,7 +12,7 @@ from ..rewriting.hoisting import Hoister, Hoisting, NeedsSplit
 
 _FORWARDING = frozenset({"Identity", "IdentityN"}) | WHILE_OPS
 _REARRANGING = _FORWARDING | {"Pack", "ConcatV2", "Reshape", "ExpandDims", "Squeeze"}
-"""Their result changes whenever an input does, so moving them out would gain nothing."""
+"""The ops whose result changes whenever an input does, so moving them gains nothing."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ...graph.wording import counted
 from ..base import Decision, Kind, Pass, PassResult
 
 _SMALL = 16
-"""Only constants with fewer elements are copied."""
+"""The number of elements from which a constant is no longer copied."""
 _IN_PLACE_OPS = ("InplaceUpdate", "InplaceAdd", "InplaceSub")
 
 

@@ -107,7 +107,7 @@ def _copy_to_host(graph: Graph, picked: Mapping[str, str]) -> tuple[Graph, list[
 
 
 def _release_constant_inputs(graph: Graph, released: set[str]) -> list[Decision]:
-    """With a must-be-const node on the host, its result is in the signature, not its inputs."""
+    """Moves must-be-const nodes to the host, so that only their results are in a signature."""
     marked = must_be_const(graph, inside_clusters)
     decisions = []
     pinned: dict[str, list[str]] = defaultdict(list)

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ...analysis.caching import per_graph
 from ...analysis.must_be_const import must_be_const
-from ...graph import DType, Graph, JitscopeError, Node, TensorRef, TensorType
+from ...graph import DType, Graph, JitscopeError, Node, TensorRef
 from ...graph.attributes import MUST_COMPILE
 from ...graph.facts import CALL_OPS
 from ...graph.functions import reachable_functions
 from ...graph.ports import dtype_of, input_ports
-from ...ops import AbstractValue, Array
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +24,7 @@ class ConstantArgument:
     consumer: str
     operand: str
     path: tuple[str, ...]
-    """From the member that reads the argument to `consumer`, across calls."""
+    """The nodes from the member that reads the argument to `consumer`, across calls."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +58,6 @@ class Cluster:
         first = self.body[self.members[0]] if len(self.members) == 1 else None
         is_marked = first and first.op in CALL_OPS and first.attrs.get(MUST_COMPILE) is True
         return first if is_marked else None
-
-    def signature(self, values: Sequence[Array | AbstractValue]) -> tuple[AbstractValue, ...]:
-        """What a compilation may know of each argument."""
-        return tuple(_entry(value, index in self.constants) for index, value in enumerate(values))
 
     def replace(self, **fields: Any) -> Cluster:
         return dataclasses.replace(self, **fields)
@@ -150,11 +143,3 @@ def _targets(graph: Graph, members: Mapping[str, Node]) -> tuple[str, ...]:
         if edge.is_control and edge.target not in members
     )
     return tuple(dict.fromkeys((*(name for name in graph.targets if name in members), *awaited)))
-
-
-def _entry(value: Array | AbstractValue, is_constant: bool) -> AbstractValue:
-    if isinstance(value, AbstractValue):
-        return value if is_constant else AbstractValue(value.type)
-    if is_constant:
-        return AbstractValue.of(np.asarray(value))
-    return AbstractValue(TensorType(DType.of(value.dtype), value.shape))

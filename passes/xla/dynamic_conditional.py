@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-from ...graph import Builder, Function, FunctionRef, Graph, Node, TensorRef
+from ...graph import Builder, Function, Graph, Node, TensorRef
 from ...graph.errors import BranchRankError
 from ...graph.facts import CONDITIONAL_OPS
+from ...graph.functions import calling
 from ...ops.padding import Buffer
 from ..base import Decision, Kind, NoOptions, Pass, PassResult
 from ..rewriting.inlining import without_unused_functions
@@ -51,7 +51,7 @@ class _ConditionalRewrite:
             if call.node.op in CONDITIONAL_OPS:
                 self.decisions.append(_decision(scope, call, function))
             if names:
-                yield _calling(call.node, names)
+                yield calling(call.node, names)
 
     def _function(self, graph: Graph, call: PaddedCall, body: PaddedBody) -> str | None:
         """Adds the function's new version, if it needs one."""
@@ -105,16 +105,6 @@ def _padded(build: Builder, ref: TensorRef, x: Buffer, growth: dict[int, int]) -
     for axis, size in sizes.items():
         ref = build.op("XlaSetDynamicDimensionSize", ref, axis, size)
     return ref
-
-
-def _calling(node: Node, names: dict[str, str]) -> Node:
-    def renamed(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(renamed, value))
-        is_changed = isinstance(value, FunctionRef) and value.name in names
-        return FunctionRef(names[value.name], value.attrs) if is_changed else value
-
-    return node.replace(attrs={key: renamed(value) for key, value in node.attrs.items()})
 
 
 def _decision(scope: Padder, call: PaddedCall, function: str | None) -> Decision:

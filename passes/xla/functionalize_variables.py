@@ -30,14 +30,14 @@ class Handle:
 @dataclass(frozen=True, eq=False)
 class Functionalized:
     graph: Graph
-    """Its last outputs are the new values of `written`."""
+    """The new body, whose last outputs are the new values of `written`."""
     written: tuple[Handle, ...]
     passed_on: Mapping[int, Handle]
     """The outputs that were handles."""
 
 
 def functionalize_variables(body: Graph, handles: Mapping[int, Handle]) -> Functionalized:
-    """`handles` are by argument index."""
+    """The body with values in the place of its `handles`, which are by argument index."""
     library: dict[str, Function] = dict(body.functions)
     rewrite = _Functionalizer(body, handles, library, ())
     written = tuple(rewrite.written)

@@ -29,7 +29,7 @@ class _Widened(Exception):
 
 
 def _while(op: TracingContext, inputs: list[Any]) -> list[Any]:
-    """Only the variables that change are carried, so the others stay as constant as they are."""
+    """Lowers a While. Only the variables that change are carried, so the others stay constant."""
     scope, cond, body = op.scope, op.attr("cond").name, op.attr("body").name
     given = _arguments(op, inputs)
     carried = [i for i in range(len(given)) if not is_loop_invariant(scope.graph, body, i)]
@@ -122,7 +122,7 @@ def _overlaid(values: Sequence[Any], indices: Sequence[int], news: Sequence[Any]
 
 
 def _truth(value: Array) -> Array:
-    """As in TensorFlow, a scalar is true unless it is zero, any other tensor unless empty."""
+    """A condition as a boolean: a scalar is true unless zero, any other tensor unless empty."""
     if value.ndim:
         return np.asarray(value.size > 0)
     return value.astype(bool) if isinstance(value, jax.Array) else np.asarray(bool(value.item()))

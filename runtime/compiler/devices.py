@@ -35,7 +35,7 @@ def choose_device(name: str | None) -> Device:
 
 
 def describe_device(device: Device) -> str:
-    """As `choose_device` reads it, then the model of an accelerator: `gpu:0 (NVIDIA H100)`."""
+    """A device's name, then the model of an accelerator: `gpu:0 (NVIDIA H100)`."""
     name = f"{device.platform}:{_devices(device.platform).index(device)}"
     return name if device.platform == "cpu" else f"{name} ({device.device_kind})"
 

@@ -27,7 +27,7 @@ _LOWERINGS = control_flow.LOWERINGS | lists.LOWERINGS
 _SOURCE_LOCATIONS = re.compile(
     r'^FileNames\n.*?^StackFrames\n.*?\n\n+|, metadata=\{(?:"[^"]*"|[^"}])*\}', re.M | re.S
 )
-"""In HLO text these point into jitscope's own files, and say nothing of the user's graph."""
+"""The parts of HLO text that point into jitscope's own files, and not the user's."""
 _NOT_ON_DEVICE = frozenset({DType.STRING, DType.VARIANT, DType.RESOURCE})
 
 
@@ -128,10 +128,10 @@ class Compiler:
         with watch_compilations() as xla:
             warm_up(self._device)
         self.other_compilations = len(xla.seconds)
-        """Those that JAX made beside the clusters' own, such as for warming up."""
+        """How many JAX made beside the clusters' own, such as for warming up."""
 
     def compile(self, graph: Graph, name: str) -> Executable:
-        """`graph` is a cluster's body after the compile-time passes."""
+        """Compiles a cluster's body, as the compile-time passes left it."""
         _require_arrays(graph, name)
         function = JaxFunction(graph, name)
         weights = [self.on_device(array) for array in function.weights]
@@ -184,7 +184,7 @@ def _require_arrays(graph: Graph, name: str) -> None:
 
 
 def _large_constants(graph: Graph) -> list[NDArray]:
-    """As arguments they cost XLA no time, and every signature shares one copy."""
+    """The constants to pass as arguments, so that XLA skips them and signatures share them."""
     bodies = (graph, *map(graph.body, graph.functions))
     values = (node.attr("value") for body in bodies for node in body.nodes_with_op("Const"))
     large = (v.array for v in values if v.size > LARGE and v.dtype not in _NOT_ON_DEVICE)

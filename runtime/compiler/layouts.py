@@ -1,7 +1,5 @@
 """The fixed form that a value needs in order to pass through a loop or out of a branch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -16,9 +14,9 @@ from .lists import BufferList
 class ListLayout:
     capacity: int
     element_shape: tuple[int, ...] | None
-    """None until something is written."""
+    """The shape of an element; None until one is written."""
     length: int | None
-    """None if it is known only at run time."""
+    """The number of elements; None if it is known only at run time."""
 
     def __str__(self) -> str:
         return f"a list with room for {self.capacity} of {format_shape(self.element_shape)}"

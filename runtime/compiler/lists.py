@@ -26,7 +26,7 @@ LOWERINGS: dict[str, Lowering] = {}
 @dataclass(frozen=True, eq=False)
 class BufferList:
     buffer: Array | None
-    """None until the first write shows the elements' shape."""
+    """A row for each element; None until the first write shows their shape."""
     dtype: DType = field(metadata={"static": True})
     declared: Shape = field(metadata={"static": True})
     capacity: int = field(metadata={"static": True})

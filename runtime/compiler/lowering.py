@@ -32,7 +32,7 @@ class LoweringState:
     """What all the bodies of one compiled function share."""
 
     lowerings: Mapping[str, Lowering]
-    """For the ops that compile to something other than their host rule."""
+    """The rules of the ops that compile to something other than their host rule."""
     weights: Mapping[int, Array] = field(default_factory=dict)
     """The argument that stands for a large constant, by the `id` of its array."""
     checks: Checks = field(default_factory=Checks)

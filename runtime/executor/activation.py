@@ -13,7 +13,7 @@ Routine: TypeAlias = Generator["Routine", Any, Any]
 """Yields each routine that it calls, and is sent the result. Nesting thus uses no Python stack."""
 Values: TypeAlias = Sequence[Value]
 Outputs: TypeAlias = Sequence[Value | None]
-"""None is a dead tensor."""
+"""A node's outputs, with None for a dead tensor."""
 NodeRunner: TypeAlias = Callable[["Activation", Node, Values], "Outputs | Routine | None"]
 """Gives a node's outputs, a routine that will, or None if the node is dead."""
 
@@ -30,9 +30,9 @@ class Activation:
     function: str | None = None
     depth: int = 0
     in_cluster: bool = False
-    """It is part of a cluster that runs uncompiled."""
+    """Whether it is part of a cluster that runs uncompiled."""
     is_call: bool = False
-    """It is a function's, and not the top level's or a cluster's."""
+    """Whether it is a function's, and not the top level's or a cluster's."""
     arguments: Values = ()
     slots: list[Value | None] = field(default_factory=list)
     loops: list[tuple[str, int]] = field(default_factory=list)

@@ -8,7 +8,7 @@ from ...passes.tensorflow.prune import prune
 
 
 def running_body(graph: Graph, function: str) -> Graph:
-    """Without the stateless nodes that no result needs. Arguments and effects become targets."""
+    """A body less the stateless nodes that no result needs. Arguments and effects are targets."""
     body = graph.body(function)
     effects = (node.name for node in body if node.facts is None or node.facts.is_stateful)
     arguments = (node.name for node in body.arguments)

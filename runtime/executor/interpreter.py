@@ -1,7 +1,5 @@
 """Runs a graph's control flow: frames, iterations, dead tensors and functions."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from types import GeneratorType, MethodType

@@ -1,7 +1,5 @@
 """The host of a prediction: it works out shapes, and computes a value only when it is asked for."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -20,7 +18,7 @@ from ...ops.core.state import Kernel, StateContext
 from .host import Host, outline
 
 _SMALL = 64
-"""Up to this many elements, computing a tensor is as quick as putting it off."""
+"""The most elements for which computing a tensor is as quick as putting it off."""
 _LIST_ELEMENTS = frozenset({"item", "tensor"})
 """The operands whose values a TensorList op only stores."""
 
@@ -146,7 +144,8 @@ class _LazyKernel:
         return [LazyTensor(work, port, dtype, shape) for port, (dtype, shape) in enumerate(results)]
 
     def _types(self, inputs: Sequence[Any]) -> _Types | None:
-        """Only the operands that can set a size show their values to the shape rule."""
+        """The results' types. Only the operands that can set a size show their values to the
+        rule."""
         values = [
             x if is_sizing and isinstance(x, np.ndarray) and not x.dtype.hasobject else None
             for x, is_sizing in zip(inputs, self._sizing, strict=True)
@@ -159,7 +158,7 @@ class _LazyKernel:
 
 
 def _infer(node: Node, operands: Sequence[AbstractValue]) -> _Types | None:
-    """None if the shape rule cannot tell them."""
+    """The results' types; None if the shape rule cannot tell them."""
     try:
         known = infer(node, operands)
     except (JitscopeError, *OPERAND_ERRORS):

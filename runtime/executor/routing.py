@@ -3,23 +3,19 @@
 import numpy as np
 
 from ...graph import Node, facts
+from ...graph.functions import taken_branch
 from ...ops import NodeContext, Trait, ops_with
 from ...ops.core.context import Value
 from .activation import Activation, NodeRunner, Outputs, Values
 from .host import outline
 
 
-def scalar(node: Node, selector: Value) -> int:
+def branch(node: Node, selector: Value, count: int) -> int:
+    """The number of the branch or output that a Case or a Switch takes."""
     value = np.asarray(selector)
     if value.size != 1:
         raise NodeContext(node).error(f"it needs one value to choose by, but got {value.size}")
-    return int(value.item())
-
-
-def branch(node: Node, selector: Value, count: int) -> int:
-    """An index out of range, even a negative one, chooses the last branch."""
-    index = scalar(node, selector)
-    return index if 0 <= index < count else count - 1
+    return taken_branch(node, value, count)
 
 
 def is_true(condition: Value) -> bool:
@@ -54,12 +50,7 @@ def _merge(activation: Activation, node: Node, inputs: Values) -> Values | None:
 
 
 def _switch(activation: Activation, node: Node, inputs: Values) -> Outputs:
-    data, predicate = inputs
-    return (None, data) if scalar(node, predicate) else (data, None)
-
-
-def _switch_n(activation: Activation, node: Node, inputs: Values) -> Outputs:
-    outputs: list[Value | None] = [None] * node.attr("num_outs")
+    outputs: list[Value | None] = [None] * node.get("num_outs", 2)
     outputs[branch(node, inputs[1], len(outputs))] = inputs[0]
     return outputs
 
@@ -73,7 +64,6 @@ ROUTERS: dict[str, NodeRunner] = {
     **dict.fromkeys(_FORWARDING_OPS, _forward),
     **dict.fromkeys(facts.PLACEHOLDER_OPS, _placeholder),
     **dict.fromkeys(facts.MERGE_OPS, _merge),
-    **dict.fromkeys(("Switch", "RefSwitch"), _switch),
-    "_SwitchN": _switch_n,
+    **dict.fromkeys(facts.SWITCH_OPS, _switch),
     "_Arg": _argument,
 }

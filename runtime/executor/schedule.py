@@ -17,7 +17,7 @@ from ...graph import Graph, JitscopeError, Node, TensorRef
 from ...graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS
 from ...graph.node import CONTROL
 from ...graph.ordering import topological_order
-from ...graph.ports import input_ports, output_ports
+from ...graph.ports import input_ports, is_reference
 from .activation import NodeRunner
 
 _RUN_WHEN_DEAD = MERGE_OPS | {"ControlTrigger"}
@@ -70,7 +70,7 @@ def schedule(graph: Graph) -> Schedule:
         return tuple(slots[ref.node][ref.port] for ref in refs)
 
     frames = {stack: Frame(stack[-1]) for stack in view.stacks.values() if stack} | {(): Frame("")}
-    units: dict[Unit, ScheduledNode | Frame] = {**frames}  # type: ignore[dict-item]
+    units: dict[Unit, ScheduledNode | Frame] = dict(frames.items())
     for node in graph:
         edges = (*node.inputs, *(TensorRef(name, CONTROL) for name in node.controls))
         guards = () if node.op in _RUN_WHEN_DEAD else slots_of(edges)
@@ -92,12 +92,7 @@ def schedule(graph: Graph) -> Schedule:
 
 
 def _references(graph: Graph, node: Node) -> tuple[int, ...]:
-    def is_reference(ref: TensorRef) -> bool:
-        source = graph[ref.node]
-        has_any = source.facts and any(arg.is_ref for arg in source.facts.outputs)
-        return bool(has_any and output_ports(source)[ref.port].is_ref)
-
-    found = [index for index, ref in enumerate(node.inputs) if is_reference(ref)]
+    found = [index for index, ref in enumerate(node.inputs) if is_reference(graph, ref)]
     return tuple(index for index in found if not input_ports(node, graph.functions)[index].is_ref)
 
 

@@ -1,7 +1,5 @@
 """Gets a cluster's inputs ready for compiled code, and its results ready for the executor."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +17,7 @@ class Binding(NamedTuple):
     """One call's arguments, all of them plain tensors."""
 
     cluster: Cluster
-    """With its variables passed by value."""
+    """The cluster, with its variables passed by value."""
     arguments: list[Tensor]
     rewritten: Functionalized | None = None
     variables: Mapping[int, Variable] = {}

@@ -43,7 +43,7 @@ class CacheEntry:
 
     cost: CompileCost = field(default_factory=CompileCost)
     run: Runner | None = None
-    """None in a prediction, which follows the cluster's nodes instead."""
+    """Calls the compiled code. None in a prediction, which follows the cluster's nodes instead."""
     padded: Graph | None = None
     """What a prediction follows if those nodes read padding, which the host's tensors lack."""
 

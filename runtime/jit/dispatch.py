@@ -1,7 +1,5 @@
 """Calls clusters: looks each call up in the cache, compiles or falls back, and logs an event."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Hashable, Mapping, Sequence
@@ -31,7 +29,7 @@ class ClusterState:
 
     cluster: Cluster
     meter: Meter | None
-    """If a graph pass has padded it."""
+    """What measures its padding, if a graph pass has padded it."""
     binder: Binder
     cache: CompileCache[CacheEntry]
     signatures: dict[Hashable, tuple[Entry, ...]] = field(default_factory=dict)
@@ -56,7 +54,7 @@ class Dispatcher:
         self.step = 0
         self.log: list[CallEvent] = []
         self.states: list[ClusterState] = []
-        """In the order of their first calls."""
+        """The clusters, in the order of their first calls."""
         self.bodies: dict[str, Graph] = {}
         """The body of each function that has been called, after its graph passes."""
         self.clusters: dict[str, Cluster] = {}

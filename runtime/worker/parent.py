@@ -151,7 +151,7 @@ class Worker:
 
 
 class _Process:
-    """`multiprocessing` would import the user's script again, so this starts Python itself."""
+    """The worker's Python. `multiprocessing` would import the user's script again."""
 
     def __init__(self) -> None:
         self._process = subprocess.Popen(
@@ -162,7 +162,7 @@ class _Process:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
         self.answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        """None comes last, when the process has ended."""
+        """The messages from the process, and last None, when it has ended."""
         threading.Thread(target=self._read, daemon=True).start()
 
     @property
@@ -176,7 +176,7 @@ class _Process:
             send(self._process.stdin, message)
 
     def stop(self, patience_s: float = 0) -> int:
-        """Its exit status."""
+        """Ends the process, and gives its exit status."""
         assert self._process.stdin
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(patience_s)

@@ -4,6 +4,7 @@ import pytest
 from jitscope.graph import JitscopeError, TensorRef
 from jitscope.graph.text import parse, to_text
 from jitscope.passes.tensorflow.encapsulate import cut_clusters
+from jitscope.runtime.jit.signatures import entries
 from support.compiling import stage, whole_cluster
 
 TWO_CLUSTERS = """
@@ -54,7 +55,7 @@ def test_a_signature_holds_only_the_values_that_must_be_constant():
         y = Tile(filled, times)
         return y
     """)
-    like, offset, times = cluster.signature([np.int32([1, 2]), np.int32(5), np.int32([3])])
+    like, offset, times = entries(cluster, [np.int32([1, 2]), np.int32(5), np.int32([3])])
     assert (str(like.type), like.value, offset.value) == ("i32[2]", None, None)
     assert times.value.tolist() == [3]
 

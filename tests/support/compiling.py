@@ -6,6 +6,7 @@ from jitscope.graph.text import parse
 from jitscope.passes import PassChoice, make_plan
 from jitscope.passes.compile_time import run_compile_time_passes
 from jitscope.passes.tensorflow.encapsulate import cut_clusters
+from jitscope.runtime.jit.signatures import as_known, entries
 
 
 def whole_cluster(text):
@@ -23,7 +24,9 @@ def arguments(cluster, feeds):
 def stages(text, settings, feeds):
     cluster = whole_cluster(text)
     plan = make_plan(PassChoice(passes=(), settings=settings or {}))
-    return run_compile_time_passes(cluster, cluster.signature(arguments(cluster, feeds)), plan)
+    return run_compile_time_passes(
+        cluster, as_known(entries(cluster, arguments(cluster, feeds))), plan
+    )
 
 
 def stage(name, text, settings=None, /, **feeds):

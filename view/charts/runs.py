@@ -133,7 +133,7 @@ def _figure(runs: NamedRuns, height: int) -> go.Figure:
 
 
 def blank_figure(height: int) -> go.Figure:
-    """In the style that all the page's charts share."""
+    """An empty figure, in the style that all the page's charts share."""
     axis = {"fixedrange": True, "zeroline": False, "automargin": True, "gridcolor": _GRID}
     layout = {
         "template": {},

@@ -122,7 +122,7 @@ def rename_nodes(graph: Graph, names: Mapping[str, str]) -> Graph:
 
 
 def compare_nodes(before: Node, after: Node, before_name: str | None = None) -> NodeChange | None:
-    """None if they mean the same: a default may be spelled out, and controls have no order."""
+    """How two nodes differ; None if only in spelt-out defaults or the order of controls."""
     if before is after or before == after:
         return None
     change = NodeChange(

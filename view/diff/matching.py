@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from ...graph import Graph, Node
 
 _NAME_BEARING_ATTRS = frozenset({"frame_name", "shared_name"})
-"""These follow a node's name, as do most attributes that start with an underscore."""
+"""The attributes that follow a node's name, as do most that start with an underscore."""
 
 
 def match_renamed(before: Graph, after: Graph) -> dict[str, str]:

@@ -54,7 +54,7 @@ class Union:
 
     @functools.cached_property
     def statuses(self) -> Mapping[str, DiffStatus]:
-        """Only of the nodes that differ."""
+        """The status of each node that differs."""
         if self.before is self.after:
             return {}
         old, new = self.before.nodes.get, self.after.nodes.get
@@ -62,7 +62,7 @@ class Union:
         return {name: status for name, status in statuses if status}
 
     def wires(self) -> Iterator[Wire]:
-        """Those from a node that does not exist are left out."""
+        """The edges of both graphs, less those from a node that does not exist."""
         nodes, statuses = self.graph.nodes, self.statuses
         for name, node in nodes.items():
             status = statuses.get(name, "")
@@ -84,7 +84,7 @@ class Union:
 
 @functools.lru_cache(8)
 def unite(before: Graph, after: Graph, by_structure: bool = False) -> Union:
-    """With `by_structure`, a node that was only renamed goes by its new name on both sides."""
+    """The union of two graphs. With `by_structure`, a renamed node goes by its new name in both."""
     if by_structure:
         before = rename_nodes(before, match_renamed(before, after))
     return Union(before, after)

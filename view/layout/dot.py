@@ -17,7 +17,7 @@ _NODE = 'node[shape=box fixedsize=true label=""] edge[arrowhead=none]'
 def run_dot(
     root: Box, arcs: Sequence[Arc], sideways: bool, seconds: float, hasty: bool = False
 ) -> Placement | None:
-    """None if dot fails. Boxes are renumbered, so that groups of one structure share an answer."""
+    """Dot's layout, or None if it fails. Boxes are renumbered, so like groups share an answer."""
     everything = list(root.walk())
     numbers = {box.id: number for number, box in enumerate(everything)}
     lengths = stagger_fans([arc for arc in arcs if arc.is_drawn])

@@ -29,7 +29,7 @@ class Box(NamedTuple):
 
 
 class Arc(NamedTuple):
-    """From one card to another. One that is not drawn only puts its target further down."""
+    """An edge from one card to another. One that is not drawn only puts its target further down."""
 
     source: int
     target: int

@@ -17,7 +17,7 @@ from .pictures import before_and_after
 _MOST_ITEMS = 40
 _MOST_CLUSTERS = 3
 _PICTURE_BUDGET = 4_000_000
-"""In characters. With the 5 MB of chart code, it keeps any report under 10 MB."""
+"""The characters that pictures may take. With 5 MB of chart code, a report stays under 10."""
 _QUOTES_CONSTANTS = "constant-arguments"
 """The pass whose reasons may hold the value of a weight."""
 

@@ -1,7 +1,5 @@
 """An outline with every item in its place. It is kept, so selecting and overlays cost no layout."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections import Counter, defaultdict
@@ -57,7 +55,7 @@ class Drawing:
 
     @functools.cached_property
     def changes(self) -> Mapping[Item, Counter[DiffStatus]]:
-        """For cards and open boxes, how many nodes inside were added, removed and changed."""
+        """How many nodes were added, removed and changed inside each card and open box."""
         counts: dict[Item, Counter[DiffStatus]] = defaultdict(Counter)
         for name, status in self.union.statuses.items():
             if item := self.outline.item_of(name):
@@ -169,7 +167,7 @@ def _touches(rect: Rect, point: Point) -> bool:
 
 
 def _back_edges(shown: Outline, rects: Mapping[Item, Rect], sideways: bool) -> Iterator[Line]:
-    """They run up the side of their box. Left to dot, they would wind through the loop's body."""
+    """The back edges, up the side of their box. Left to dot, they would wind through the loop."""
     if sideways:
         rects = {item: rect.transposed() for item, rect in rects.items()}
     for link in shown.links:

@@ -1,7 +1,5 @@
 """The part of a graph that gets cards: what is in focus and not hidden, less inlined constants."""
 
-from __future__ import annotations
-
 import array
 import bisect
 import functools
@@ -27,7 +25,7 @@ class Excerpt:
     cards: Sequence[str]
     """The nodes that have a card of their own."""
     wires: Wires
-    """Those between cards."""
+    """The edges between cards."""
     inlined: Mapping[str, str]
     """For each constant that is written on its only consumer's card, that consumer."""
 

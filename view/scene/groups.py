@@ -173,7 +173,8 @@ class Hierarchy:
         return _common_scope(own or members)
 
     def _depth_first(self, children: Sequence[Member]) -> list[Member]:
-        """Each child soon after those that it reads, so that few edges cross between runs."""
+        """The children, each soon after those that it reads, so that few edges cross between
+        runs."""
         import networkx as nx
 
         index = {name: i for i, child in enumerate(children) for name in members_of(child)}

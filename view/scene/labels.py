@@ -1,7 +1,5 @@
 """What is written on each card, and so how large it is. No analysis can change a card's size."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

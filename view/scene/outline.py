@@ -20,7 +20,7 @@ OPEN_WHOLE = 130
 OPEN_UP_TO = 60
 """A larger one opens groups while it shows no more items than this."""
 MOST_ITEMS = 2500
-"""No group opens past this many, whoever asks."""
+"""The most items in view. No group opens past this many, whoever asks."""
 
 
 @dataclass(eq=False)
@@ -81,7 +81,7 @@ def common_status(statuses: Iterable[DiffStatus]) -> DiffStatus:
 def open_groups(
     hierarchy: Hierarchy, opened: Collection[str], closed: Collection[str]
 ) -> frozenset[Group]:
-    """Those that the user opened, and those that open by themselves and were not closed."""
+    """The groups that the user opened, and those that open by themselves and were not closed."""
     automatic = _open_while_there_is_room(hierarchy)
     chosen, work, shown = set(), [hierarchy.root], 0
     for group in work:

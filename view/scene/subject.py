@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...analysis.caching import per_graph
 from ...graph import Graph, Node, TensorRef, TensorType
+from ...graph.functions import functions_of
 from ...passes import Fold, Stage
 from ..diff.comparison import body_or_nothing
 from ..state import Overlay
@@ -33,7 +34,7 @@ class Subject:
     tags: Mapping[str, str] = field(default_factory=dict)
     folds: tuple[Fold, ...] = ()
     types: Mapping[TensorRef, TensorType] = field(default_factory=dict)
-    """Of `after`, where a pass knows better than `shapes`."""
+    """The types in `after` that a pass knows better than `shapes` does."""
     shapes: Callable[[Graph], Shapes] = field(default_factory=lambda: per_graph(_declared_shapes))
     """Called with `before` or `after`, at every drawing, so it should remember its answers."""
     run: RunResult | None = None
@@ -95,13 +96,6 @@ class Subject:
             shapes=per_graph(shapes),
             functions=(*self.functions, name),
         )
-
-
-def functions_of(node: Node, graph: Graph) -> list[str]:
-    """The library's functions that a node names, in an attribute or as its op."""
-    if not graph.functions:
-        return []
-    return [name for name in (node.op, *node.function_names) if name in graph.functions]
 
 
 @per_graph

@@ -21,7 +21,7 @@ _LABEL_DISTANCE, _LONGEST_SIDEWAYS_LABEL = 13, 5
 
 
 def draw_edges(marks: Marks) -> Iterator[str]:
-    """Those that stand out come last, so that they lie on top."""
+    """The edges' SVG. Those that stand out come last, so that they lie on top."""
     labelled_groups: set[Item] = set()
     edges = []
     for line in marks.drawing.lines:

@@ -118,7 +118,8 @@ class Marks:
         return totals
 
     def heat(self, value: float | None) -> int | None:
-        """From 0 to 4; None if the overlay measures nothing here. One compilation is not hot."""
+        """How hot a card is, from 0 to 4; None if nothing is measured. One compilation is not
+        hot."""
         if value is None or self.overlay not in MEASURES:
             return None
         floor = 1 if self.overlay == "compilations" else 0

@@ -18,7 +18,7 @@ def escape(text: str) -> str:
 
 
 def element(name: str, /, *inside: str, **attributes: str | float | None) -> str:
-    """`inside` is markup. Attribute values are escaped, and left out if None or empty.
+    """An SVG element around the markup `inside`. Attributes are escaped, and left out if empty.
 
     In their names `_` stands for `-`, and `class` is spelled `css`.
     """

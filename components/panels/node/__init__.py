@@ -9,10 +9,10 @@ from dash.development.base_component import Component
 from ....analysis.frames import infer_frames
 from ....analysis.must_be_const import PathStep, must_be_const
 from ....graph import Constant, Edge, NDArray, TensorRef
+from ....graph.functions import functions_of
 from ....graph.ports import input_ports, output_ports
 from ....graph.text import format_attr
 from ....view.diff.history import Event, node_history
-from ....view.scene.subject import functions_of
 from ...widgets.elements import (
     LISTED,
     Child,

@@ -11,6 +11,7 @@ from ....graph.paths import ancestors
 from ....graph.tensors import format_shape
 from ....passes.rewriting.padding.records import BoundedOutput
 from ....passes.tensorflow.encapsulate import cut_clusters
+from ....runtime import run_uncompiled
 from ...documents.background import Task
 from ...widgets.elements import Child, code, facts, hint, section
 from ...widgets.showing import TabContext
@@ -98,8 +99,6 @@ def _constant(name: str, value: NDArray) -> Node:
 def _evaluate(
     program: Program, graph: Graph, refs: Sequence[TensorRef]
 ) -> dict[TensorRef, NDArray]:
-    from ....runtime import run_uncompiled
-
     fetching = graph.replace(outputs=tuple(refs), targets=())
     result = run_uncompiled(program.replace(graph=fetching, output_names=tuple(map(str, refs))))
     return {ref: result.outputs[f"0/{ref}"] for ref in refs}

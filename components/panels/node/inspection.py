@@ -1,7 +1,5 @@
 """The selected node, with everything around it that the node panel reads."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ....analysis.shapes import Shapes
@@ -34,7 +32,7 @@ class Inspection:
 
 
 def inspect(showing: TabContext, name: str) -> Inspection | None:
-    """None if neither side of the stage has the node."""
+    """The selected node and its surroundings; None if neither side of the stage has it."""
     subject = subject_of(showing.document, showing.view)
     sides = (subject.after, subject.before)
     for graph in reversed(sides) if showing.view.mode == "before" else sides:

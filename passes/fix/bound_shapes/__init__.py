@@ -133,7 +133,7 @@ def _waiting_for_checks(graph: Graph, attempt: Attempt) -> Graph:
 
 
 def _within(decision: Decision, graph: Graph) -> Decision:
-    """Without the nodes that a later step dropped."""
+    """The decision, less the nodes that a later step dropped."""
     read, added = (
         tuple(n for n in names if n in graph) for names in (decision.read, decision.added)
     )

@@ -160,7 +160,7 @@ def _value_of(known: AbstractValue) -> ValueRange:
 
 
 def _leave(attempt: Attempt) -> None:
-    """Each node that is read outside gets a namesake on the host, which waits for the checks."""
+    """Gives each node that is read outside a namesake on the host, which waits for the checks."""
     scope = attempt.scope
     host = scope.build.within("", anchors=scope.build.anchors)
     checks, on_host = attempt.checks, Emitter(host)

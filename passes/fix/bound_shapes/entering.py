@@ -95,7 +95,7 @@ def _buckets(bounds: Mapping[int, Bound], count: int) -> list[Buckets | None]:
 
 
 def _anchored(build: Builder, first: TensorRef) -> Builder:
-    """In a loop, constants wait for the first new node, which puts them in its frame."""
+    """A builder whose constants wait for the first new node, which puts them in its loop."""
     return build.within(build.scope, anchors=[first.node] if build.anchors else ())
 
 

@@ -22,7 +22,7 @@ class Buckets:
 
     @staticmethod
     def parse(text: str) -> Buckets:
-        """From `16,32,64`, `x8` or `pow2`."""
+        """The buckets that `16,32,64`, `x8` or `pow2` stands for."""
         words = text.replace(" ", "").lower()
         if words == "pow2":
             return Buckets()
@@ -81,7 +81,7 @@ class NamedSize:
 
 
 def parse_dims(text: str) -> list[NamedSize]:
-    """From `tokens:1=16,32,64; tokens:0=x4; n=pow2`."""
+    """The sizes that a text such as `tokens:1=16,32,64; tokens:0=x4; n=pow2` names."""
     named = []
     for entry in filter(str.strip, text.split(";")):
         found = re.fullmatch(r"\s*([^=:\s]+)\s*(?::\s*(-?[0-9]{1,9})\s*)?=(.*)", entry, re.DOTALL)
@@ -105,4 +105,4 @@ class BoundShapesOptions:
     bounds: tuple[Bound, ...] = ()
     """What a planner chose. `dims` overrides it for the sizes that it names."""
     ranks: Mapping[TensorRef, int] = field(default_factory=dict)
-    """As a workload had them, for the entering tensors whose rank the graph does not tell."""
+    """The ranks that a workload gave the entering tensors whose rank the graph does not tell."""

@@ -63,7 +63,7 @@ def _is_alike_in_every_call(shapes: Shapes, node: Node) -> bool:
 
 
 def _compiled_functions(graph: Graph, nodes: Iterable[Node]) -> list[str]:
-    """Without a loop's condition, which has no result to carry a check out in."""
+    """The functions in compiled code, less loops' conditions, which can carry no check out."""
     names: dict[str, None] = {}
     todo = list(nodes)
     for node in todo:

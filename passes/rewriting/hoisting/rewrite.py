@@ -1,11 +1,11 @@
 """Gathers what a pass moves to the host, and makes the new graph of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ....analysis.shapes import infer_shapes
 from ....graph import Builder, Graph, Node, TensorRef
-from ....graph.facts import PLACEHOLDER_OPS
+from ....graph.paths import left_unread
 from ....graph.wording import counted
 from ...base import Decision, Fold, PassResult
 from .host import Hoister, is_heavy
@@ -50,7 +50,7 @@ class Hoisting:
         loose = [source for node in replaced for source in node.sources]
         loose += [ref.node for ref in self.reroute]
         loose += [name for name in self.build.nodes if name not in self.graph]
-        graph = graph.edited(remove=_unused(graph, loose))
+        graph = graph.edited(remove=left_unread(graph, loose, lambda node: True))
         outside = {name for name, node in self.build.nodes.items() if not node.cluster}
         graph, splits = _split_clusters(graph, outside)
         decisions = [_settled(decision, graph) for decision in self._decisions]
@@ -67,21 +67,6 @@ def _settled(decision: Decision, graph: Graph) -> Decision:
     read, removed = (subject, ()) if decision.subject in graph else ((), subject)
     added = tuple(name for name in decision.added if name in graph and name != decision.subject)
     return Decision(decision.subject, decision.reason, True, read, removed, added)
-
-
-def _unused(graph: Graph, candidates: Iterable[str]) -> set[str]:
-    """The candidates that nothing reads, and then what only they read."""
-    kept = set(graph.ends)
-    gone: set[str] = set()
-    todo = list(candidates)
-    while todo:
-        node = graph[todo.pop()]
-        is_read = any(edge.target not in gone for edge in graph.consumers(node.name))
-        is_pure = node.op not in PLACEHOLDER_OPS and node.facts and not node.facts.is_stateful
-        if node.name not in gone and node.name not in kept and is_pure and not is_read:
-            gone.add(node.name)
-            todo += node.sources
-    return gone
 
 
 def _split_clusters(graph: Graph, outside: set[str]) -> tuple[Graph, list[Decision]]:

@@ -1,11 +1,10 @@
 """Turns a finished walk into a graph."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from ....graph import Graph, Node, TensorRef
 from ....graph.attributes import KEPT_CHECK
+from ....graph.paths import left_unread
 from .scope import Padder
 
 
@@ -20,22 +19,12 @@ def finished_body(scope: Padder, outputs: Sequence[TensorRef]) -> Graph:
     return without_leftovers(scope.graph, graph, graph.nodes)
 
 
-def without_leftovers(before: Graph, after: Graph, candidates: Iterable[str]) -> Graph:
-    """Drops those of the candidates that the rewrite left without a reader."""
-    wanted = set(after.ends)
+def without_leftovers(before: Graph, after: Graph, candidates: Collection[str]) -> Graph:
+    """The graph less those of the candidates that the rewrite left without a reader."""
+    were_read = {ref.node for ref in before.outputs}
 
-    def is_optional(node: Node) -> bool:
-        if node.name in wanted or node.op == "_Arg" or not node.facts or node.facts.is_stateful:
-            return False
-        was_output = any(ref.node == node.name for ref in before.outputs)
-        return node.name not in before or was_output or bool(before.consumers(node.name))
+    def may_go(node: Node) -> bool:
+        was_read = node.name in were_read or bool(before.consumers(node.name))
+        return node.name in candidates and (was_read or node.name not in before)
 
-    readers = {name: len(after.consumers(name)) for name in candidates if is_optional(after[name])}
-    unread = [name for name, count in readers.items() if not count]
-    for name in unread:
-        for source in after[name].sources:
-            if source in readers:
-                readers[source] -= 1
-                if not readers[source]:
-                    unread.append(source)
-    return after.edited(remove=unread)
+    return after.edited(remove=left_unread(after, candidates, may_go))

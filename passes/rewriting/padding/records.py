@@ -1,7 +1,5 @@
 """What the padding passes tell the page and the runtime."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -70,7 +68,7 @@ class Meter:
 
     @functools.cached_property
     def _sources(self) -> list[tuple[SizeSource, int]]:
-        """Each with its tensor's place in `needs`."""
+        """The sources of its sizes, each with its tensor's place in `needs`."""
         sources = (atom.source for atom in all_atoms((self.real, self.total)) if atom.source)
         return [(source, self.needs.index(source.tensor)) for source in sources]
 

@@ -26,7 +26,8 @@ class PaddingReport:
     details: dict[str, Any] = field(default_factory=dict)
 
     def add(self, scope: Padder, typical: Callable[[Size], Size] = lambda extent: extent) -> None:
-        """`typical` gives the number to show for an extent that depends on a bucket."""
+        """Adds one walk. `typical` gives the number to show for an extent that depends on a
+        bucket."""
         for rewrite in scope.rewrites:
             outputs = [_shown(x, typical) for x in rewrite.outputs if x and x.is_bounded]
             originals = [x for x in rewrite.outputs if x and x.is_bounded]

@@ -95,7 +95,7 @@ class Padder(abc.ABC):
         self.failures: list[Failure] = []
         self.calls: dict[str, FollowedCall] = {}
         self.functions: dict[str, Function] = {}
-        """Those that were rewritten for this body, at any depth."""
+        """The functions that were rewritten for this body, at any depth."""
         self._held: dict[TensorRef, TensorRef] = {}
         self._buffers: dict[TensorRef, Buffer | None] = {}
         self._taints: dict[TensorRef, Taint] = {}
@@ -161,7 +161,7 @@ class Padder(abc.ABC):
             self.shapes.assume(ref, what)
 
     def context(self, node: Node) -> PadContext:
-        """For writing nodes under the name of `node`."""
+        """The context that writes nodes under the name of `node`."""
         self.emit.build = self.build.within(node.name, self.build.cluster, self.build.anchors)
         return PadContext(node, self.emit, self._elements, self._contents, bucketed=self.bucketed)
 

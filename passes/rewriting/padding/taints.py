@@ -3,6 +3,6 @@
 from typing import TypeAlias
 
 Taint: TypeAlias = frozenset[object]
-"""Empty for a compile-time constant. Holds the `Bound`s of `bound-shapes` that a tensor follows."""
+"""What keeps a tensor from being a compile-time constant: `RUN_TIME`, or the bounds it follows."""
 RUN_TIME: Taint = frozenset({"run time"})
-"""It depends on an ordinary argument, on state or on a loop."""
+"""The taint of what depends on an ordinary argument, on state or on a loop."""

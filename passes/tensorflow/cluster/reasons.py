@@ -25,7 +25,7 @@ def describe_cluster(name: str, members: Sequence[Node], kept_because: str) -> D
 def describe_small_groups(
     groups: Sequence[tuple[int, Sequence[Node]]], minimum: int
 ) -> Iterator[Decision]:
-    """Each group comes with its size. Those nearest to being a cluster go first."""
+    """The decisions on groups, each given with its size, nearest to a cluster first."""
     ranked = sorted(groups, key=lambda group: -group[0])
     for size, members in ranked[:_MAX_SMALL_GROUPS]:
         subject = next((node for node in members if node.op != "Const"), members[0])

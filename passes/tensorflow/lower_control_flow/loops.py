@@ -5,7 +5,7 @@ from .workspace import Workspace
 
 
 def lower_while(space: Workspace, node: Node) -> None:
-    """Each variable gets an Enter, a Merge, a Switch, an Exit and a NextIteration."""
+    """Gives each variable an Enter, a Merge, a Switch, an Exit and a NextIteration."""
 
     def named(role: str) -> str:
         return space.new_name(f"{node.name}/{role}")

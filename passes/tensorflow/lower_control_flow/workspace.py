@@ -28,7 +28,7 @@ class Workspace:
         """Grows as nodes are added, so that nested control flow gets its turn."""
         self.origins: dict[str, Ownership] = {}
         self.origin = Ownership()
-        """Given to each node that is added."""
+        """The ownership that each added node is given."""
         self._tensors: dict[TensorRef, TensorRef] = {}
         self._controls: dict[str, str] = {}
         self._counter = itertools.count()

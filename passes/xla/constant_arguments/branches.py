@@ -1,20 +1,16 @@
 """An If or Case whose selector is a constant keeps only the branch that it takes."""
 
 from ....graph import Graph, NDArray, Node
-from ....graph.facts import CONDITIONAL_OPS, IF_OPS
-from ....graph.functions import callees
+from ....graph.facts import CONDITIONAL_OPS
+from ....graph.functions import callees, taken_branch
 from ...base import Decision
 from ...rewriting.inlining import PlainCall, inline
 from .queries import Queries
 
 
 def chosen_branch(node: Node, selector: NDArray) -> str:
-    """An index out of range takes the last branch. A predicate with axes is true unless empty."""
-    branches = [callee.function for callee in callees(node)]
-    if node.op in IF_OPS:
-        return branches[0 if (selector.size if selector.ndim else selector.item()) else 1]
-    index = selector.item()
-    return branches[index if 0 <= index < len(branches) else -1]
+    """The function that an If or a Case runs."""
+    return callees(node)[taken_branch(node, selector, len(callees(node)))].function
 
 
 def keep_chosen_branches(graph: Graph, function: str | None) -> tuple[Queries, list[Decision]]:

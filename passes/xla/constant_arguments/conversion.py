@@ -1,7 +1,5 @@
 """Which arguments of an If, Case or While become constants, and why the others do not."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 

@@ -18,7 +18,7 @@ RUN_TIME_INPUTS = "_jitscope_run_time_inputs"
 
 
 def converted_node(node: Node, conversion: Conversion, functions: Sequence[str]) -> Node:
-    """`functions` take the places of the node's own, in the order of `callees`."""
+    """The node less its converted inputs, calling `functions` in the order of `callees`."""
     offset, gone = callees(node)[0].offset, conversion.constants
     refs = tuple(map(FunctionRef, functions))
     attrs: dict[str, Any]

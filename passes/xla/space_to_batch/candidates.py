@@ -20,7 +20,7 @@ CONVOLUTION_OPS = frozenset(FORWARD_OPS + INPUT_GRADIENT_OPS + FILTER_GRADIENT_O
 class Convolution:
     window: Window
     slot: int
-    """Of the activation: the input, or a transposed convolution's `out_backprop`."""
+    """The activation's slot: that of the input, or of a transposed convolution's `out_backprop`."""
     batch: int
     forward_input: tuple[int, ...]
     """The shape of the forward convolution's input, which a transposed one produces."""

@@ -118,7 +118,7 @@ def _join(work: SplitBody, visits: Mapping[str, _Visit]) -> None:
 
 
 def _assemble(work: SplitBody, visits: Mapping[str, _Visit], names: Mapping[str, str]) -> Graph:
-    """`names` has, for each heir, the name that it takes."""
+    """The converted graph. `names` has, for each heir, the name that it takes."""
     replaced = [visit.node for visit in visits.values() if visit.outcome]
     if not replaced:
         return work.graph

@@ -111,7 +111,7 @@ def _transposed(
 
 
 def filter_gradient(cutter: Cutter) -> SplitResult:
-    """It sums over the batch, and so over the pieces: its result needs no join."""
+    """A filter's gradient, which sums over the batch and so over the pieces, with no join."""
     convolution = read_convolution(cutter)
     x, dy = cutter.find(0), cutter.find(2)
     _require_plain_gradient(cutter, convolution, both_split=bool(x and dy))

@@ -1,7 +1,5 @@
 """Splits, masks, halos and joins, in standard ops."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import math
@@ -232,7 +230,7 @@ class Cutter:
         return self.op("Transpose", spread, [old.index(key) for key in new])
 
     def _builder(self) -> Builder:
-        """In a v1 loop, a constant waits for an operand, which puts it in the loop's frame."""
+        """A builder whose constants wait for an operand, which puts them in its v1 loop."""
         work, node = self.work, self.node
         anchors = []
         if infer_frames(work.graph).is_in_frame(node.name):

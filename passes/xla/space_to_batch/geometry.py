@@ -1,7 +1,5 @@
 """How long the pieces of one axis are, and what each borrows from its neighbours."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from ....ops.core.windows import Window, transposed_pads
@@ -101,7 +99,7 @@ def transposed_slides(window: Window, space: tuple[int, ...]) -> list[XlaWindow]
 
 
 def starting_cut(slide: XlaWindow, count: int, pool_stride: int = 1) -> Cut:
-    """For a whole input. The output's pieces are a multiple of the stride of the next pool."""
+    """The cut of a whole input. The output's pieces are a multiple of the next pool's stride."""
     piece = _piece(slide, count, divide_up(slide.padded, count), slide.stride * pool_stride)
     if slide.base == 1:
         return Cut(slide, count, piece, 0, slide.halo, front=slide.low)
@@ -109,7 +107,7 @@ def starting_cut(slide: XlaWindow, count: int, pool_stride: int = 1) -> Cut:
 
 
 def continuing_cut(slide: XlaWindow, count: int, incoming: int) -> Cut:
-    """For an input that comes in pieces. XLA forgets that the new ones must cover its length."""
+    """The cut of an input in pieces. XLA forgets that the new ones must cover its length."""
     covering = divide_up(max(slide.length, slide.padded - slide.halo), count)
     piece = _piece(slide, count, max(covering, *slide.reach, slide.halo - slide.low), slide.stride)
     if slide.base == 1 and incoming > piece and incoming % slide.stride == 0:

@@ -8,7 +8,7 @@ from ....graph import Graph, Node
 from ....ops import Trait, ops_with
 
 SMALL_CHAIN = 2
-"""With no more convolutions and matmuls than this before an opaque op, a split does not pay."""
+"""The most convolutions and matmuls before an opaque op for which a split does not pay."""
 _POOL_DISTANCE = 10
 
 _HEAVY_OPS = ops_with(Trait.CONTRACTS)

@@ -15,9 +15,9 @@ class SplitRecord:
     node: str
     reason: str
     result: Split | None = None
-    """None if its result is a whole tensor."""
+    """How its result is split; None if that is a whole tensor."""
     cuts: tuple[Cut, ...] = ()
-    """For a convolution or a pool that runs on pieces."""
+    """How a convolution or a pool that runs on pieces cuts each axis."""
     products: int = 0
     """The multiplications of a convolution that was split, as it was before."""
 

@@ -26,7 +26,7 @@ class Split:
 
     ref: TensorRef
     shape: tuple[int, ...]
-    """Of the whole tensor."""
+    """The shape of the whole tensor."""
     labels: str
     """One letter an axis."""
     count: int
@@ -66,7 +66,7 @@ class Split:
         return dataclasses.replace(self, **fields)
 
     def moved(self, sources: Sequence[int | None], shape: Sequence[int]) -> Split:
-        """With other axes, each of which is one of the old ones, or None if it is new."""
+        """The split with other axes, each of which is one of the old ones, or None if it is new."""
         labels = "".join(OTHER if axis is None else self.labels[axis] for axis in sources)
         pieces = {sources.index(axis): piece for axis, piece in self.pieces.items()}
         return Split(self.ref, tuple(shape), labels, self.count, pieces)

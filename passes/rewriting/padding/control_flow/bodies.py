@@ -1,7 +1,5 @@
 """Follows a caller's bounded tensors into the functions that it runs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,7 +33,7 @@ class PaddedBody:
     function: str
     scope: Padder
     arguments: list[Buffer | None] = field(default_factory=list)
-    """Its own, then its rulers."""
+    """The function's own arguments, then its rulers."""
     outside: dict[Dimension, Dimension] = field(default_factory=dict)
     """The caller's dimension behind each of the arguments'."""
     steady: set[SlotAxis] = field(default_factory=set)
@@ -115,7 +113,7 @@ def dims_of(buffers: Sequence[Buffer | None]) -> list[Dimension]:
 
 
 def run_time_dims(buffers: Sequence[Buffer | None]) -> list[Dimension]:
-    """Those whose sizes are passed beside the buffers, each once."""
+    """The dimensions whose sizes are passed beside the buffers, each once."""
     return list(dict.fromkeys(dim for dim in dims_of(buffers) if dim.is_bounded))
 
 
@@ -224,7 +222,7 @@ def _value(
 
 
 def _is_small(operand: Buffer | None) -> bool:
-    """Only integers can become sizes, so other values are not worth working out."""
+    """Whether it is a small integer tensor. No other value can become a size."""
     return operand is not None and (operand.dtype.is_integer or operand.dtype is DType.BOOL)
 
 

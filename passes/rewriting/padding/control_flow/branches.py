@@ -1,7 +1,5 @@
 """A conditional or a call: an axis on which the branches differ becomes a bounded one."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A While: the sizes that its body changes become loop variables."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from .....graph import TensorRef

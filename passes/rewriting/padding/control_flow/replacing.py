@@ -1,7 +1,5 @@
 """Makes the functions and the node that pass sizes beside their buffers."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
