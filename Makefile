@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 TENSORFLOW := .venv-tensorflow/.installed
 
-.PHONY: run test lint test-reference chromium
+.PHONY: run test lint test-corpus test-reference chromium
 
 run: $(INSTALLED)
 	$(BIN)/jitscope $(GRAPH)
@@ -19,6 +19,9 @@ lint: $(INSTALLED)
 	mkdir -p .cache/mypy-path && ln -sfn ../.. .cache/mypy-path/jitscope
 	$(BIN)/mypy
 	PYTHONPATH=.cache/mypy-path $(BIN)/lint-imports --no-cache
+
+test-corpus: $(INSTALLED) $(TENSORFLOW)
+	JITSCOPE_TF_PYTHON=$(CURDIR)/.venv-tensorflow/bin/python $(BIN)/pytest -q -m corpus
 
 test-reference: $(INSTALLED) $(TENSORFLOW)
 	JITSCOPE_TF_PYTHON=$(CURDIR)/.venv-tensorflow/bin/python $(BIN)/pytest -q -m reference

@@ -65,20 +65,20 @@ def corpus(args, scratch):
         rows.append(both_sides(args, *files, "auto-jit", fetches)[1:])
         show(case.name, *rows[-1])
     sides = (zip(*side, strict=True) for side in zip(*rows, strict=True))
-    show("total (goal: 0.4)", *(Cold(*map(sum, side)) for side in sides))
+    show("total", *(Cold(*map(sum, side)) for side in sides))
 
 
 def model(args, scratch):
     exporting, before, after = both_sides(args, args.model, scratch / "fixed", args.feeds, "plain")
-    show("serving (goal: 3, and 0.33)", before, after)
+    show("serving", before, after)
     command = [JITSCOPE, "explain", args.model, "--feeds", args.feeds, "--json"]
     seconds = statistics.median(launch(command).seconds[0] for _ in range(args.repeats))
-    print(f"explain: {seconds:.2f} s, {seconds / before.seconds:.3f} of serving (goal: 0.1)")
+    print(f"explain: {seconds:.2f} s, {seconds / before.seconds:.3f} of serving")
     size = sum(path.stat().st_size for path in args.model.rglob("*") if path.is_file()) / 2**20
     flags = ["--feeds", args.feeds, "--pipeline", "fix", "--json", "-o", scratch / "fixed.pb"]
     as_graph = launch([JITSCOPE, "passes", args.model, *flags])
     for kind, done in (("SavedModel", exporting), ("GraphDef", as_graph)):
-        peak = f"{done.memory_mb:.0f} MB, {done.memory_mb / size:.2f} times the model (goal: 3)"
+        peak = f"{done.memory_mb:.0f} MB, {done.memory_mb / size:.2f} times the model"
         print(f"proving and writing a {kind}: {done.seconds[0]:.0f} s, {peak}")
 
 

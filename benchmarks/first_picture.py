@@ -13,7 +13,7 @@ from pathlib import Path
 
 from viewers import showing
 
-GOALS = {"1k": ("netron", 1.0), "10k": ("model-explorer", 0.5), "100k": ("tensorboard", 1 / 3)}
+PEERS = {"1k": "netron", "10k": "model-explorer", "100k": "tensorboard"}
 
 
 def seconds_to_picture(viewer, graph, args):
@@ -25,15 +25,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("graphs", type=Path)
     parser.add_argument("--peers-python", default=sys.executable)
-    parser.add_argument("--sizes", nargs="+", choices=GOALS, default=list(GOALS))
+    parser.add_argument("--sizes", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--timeout", type=float, default=180, help="seconds for one start")
     args = parser.parse_args()
 
-    print("| nodes | jitscope | peer | ratio | goal |")
-    print("|---|---|---|---|---|")
+    print("| nodes | jitscope | peer | ratio |")
+    print("|---|---|---|---|")
     for size in args.sizes:
-        peer, goal = GOALS[size]
+        peer = PEERS[size]
         graph = args.graphs / f"{size}.pb"
         turns = [
             [seconds_to_picture(viewer, graph, args) for viewer in ("jitscope", peer)]
@@ -41,7 +41,7 @@ def main():
         ]
         ours, theirs = map(statistics.median, zip(*turns, strict=True))
         row = f"| {size} | {ours:.2f} s | {peer}, {theirs:.2f} s | {ours / theirs:.2f} |"
-        print(f"{row} {goal:.2f} |", flush=True)
+        print(row, flush=True)
 
 
 if __name__ == "__main__":

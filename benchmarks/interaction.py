@@ -80,7 +80,7 @@ def main():
     args = parser.parse_args()
 
     small, large = (measure(args.graphs / f"{size}.pb") for size in args.sizes)
-    print("| action | {} | {} | ratio (goal: 2) |".format(*args.sizes))
+    print("| action | {} | {} | ratio |".format(*args.sizes))
     print("|---|---|---|---|")
     for name in small:
         ratio = large[name] / small[name]

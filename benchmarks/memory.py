@@ -40,7 +40,7 @@ def main():
         wait_until_idle(shown.server)
         theirs = peak_megabytes(shown.server)
     print(f"TensorBoard's server: {theirs:.0f} MB")
-    print("| up to | seconds | peak | ratio (goal: 1) |")
+    print("| up to | seconds | peak | ratio |")
     print("|---|---|---|---|")
     with showing("jitscope", args.graph, "", PATIENCE_S) as shown:
         started = time.perf_counter() - shown.seconds

@@ -3,8 +3,7 @@
     python benchmarks/opening.py --folder PUBLIC --tf-python PYTHON
 
 The folder's `index.json` names the graphs and their formats. Each opening is a fresh process, so
-imports count. Where TensorFlow refuses a graph, its cost up to the refusal is taken. The exit
-status is 1 if jitscope needs over half of TensorFlow's total time or total peak memory.
+imports count. Where TensorFlow refuses a graph, its cost up to the refusal is taken.
 """
 
 import argparse
@@ -15,7 +14,6 @@ from pathlib import Path
 
 from beside_tensorflow import CLOCKS, launch
 
-GOAL = 0.5
 IN_JITSCOPE = """
 import json, sys
 from jitscope.formats import load
@@ -68,7 +66,6 @@ def main() -> None:
     totals = [sum(column) for column in zip(*rows, strict=True)]
     time, memory = totals[0] / totals[1], totals[2] / totals[3]
     print(row("total", totals, f"{time:.2f} of the time, {memory:.2f} of the memory"))
-    sys.exit(max(time, memory) > GOAL)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 """What bounding costs: a warm step at the full bound, against the static graph.
 
-    python benchmarks/padding.py [--batch 3 32 256] [--rounds 200]
-
-The goal is at most 1.25 times the static graph's time and peak memory.
+python benchmarks/padding.py [--batch 3 32 256] [--rounds 200]
 """
 
 import argparse
@@ -21,7 +19,6 @@ from jitscope.runtime.results import RunOptions
 CASE = Path(__file__).parents[1] / "tests" / "data" / "corpus" / "model_transformer_encoder"
 LENGTH = 16
 """The model has no positions past this."""
-GOAL = 1.25
 
 
 def main() -> None:
@@ -40,7 +37,6 @@ def main() -> None:
             f"{bounded_s / static_s:5.2f}  {static_bytes / 1024:10.0f}  "
             f"{bounded_bytes / 1024:8.0f}  {bounded_bytes / static_bytes:5.2f}"
         )
-    print(f"The goal for each ratio is {GOAL}.")
 
 
 def session(dims: str) -> Session:

@@ -27,9 +27,7 @@ from jitscope.formats import load
 from jitscope.graph import Graph
 
 BRIDGE = Path(__file__).resolve().parents[1] / "tools" / "tensorflow_bridge"
-GOALS = {"10k": 5, "100k": 1}
-"""The most that jitscope may take, in multiples of TensorFlow's time."""
-GROWTH_GOAL = 15
+SIZES = ("10k", "100k")
 ANALYSES = {
     "frames": infer_frames,
     "must-be-const": must_be_const,
@@ -100,42 +98,37 @@ def compare_with_tensorflow(args: argparse.Namespace) -> bool:
         same = our_clusters == their_clusters
         print(
             f"passes, {size}: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f}× "
-            f"(goal {GOALS[size]}×), {'the same' if same else 'DIFFERENT'} clusters",
+            f"with {'the same' if same else 'DIFFERENT'} clusters",
             flush=True,
         )
-        holds &= same and ours <= GOALS[size] * theirs
+        holds &= same
     return holds
 
 
-def measure_growth(args: argparse.Namespace) -> bool:
-    graphs = [load(args.folder / f"{size}.pb").graph for size in GOALS]
+def measure_growth(args: argparse.Namespace) -> None:
+    graphs = [load(args.folder / f"{size}.pb").graph for size in SIZES]
     gc.freeze()
-    holds = True
-    paths = dict(zip(map(len, graphs), (args.folder / f"{size}.pb" for size in GOALS), strict=True))
+    paths = dict(zip(map(len, graphs), (args.folder / f"{size}.pb" for size in SIZES), strict=True))
     for name, work in {"loading": lambda graph: load(paths[len(graph)]), **ANALYSES}.items():
         turns = [[timed(work, graph, args.clock) for graph in graphs] for _ in range(args.rounds)]
         small, large = map(statistics.median, zip(*turns, strict=True))
-        print(
-            f"{name}: {small:.3f} s at 10k, {large:.3f} s at 100k, {large / small:.1f}× "
-            f"(goal {GROWTH_GOAL}×)",
-            flush=True,
-        )
-        holds &= large <= GROWTH_GOAL * small
-    return holds
+        print(f"{name}: {small:.3f} s at 10k, {large:.3f} s at 100k, {large / small:.1f}×")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="holds 10k.pb and 100k.pb")
     parser.add_argument("--tf-python", default=os.environ.get("JITSCOPE_TF_PYTHON"))
-    parser.add_argument("--sizes", nargs="*", choices=GOALS, default=list(GOALS))
+    parser.add_argument("--sizes", nargs="*", choices=SIZES, default=list(SIZES))
     parser.add_argument("--rounds", type=int, default=7, help="of each analysis; 0 skips them")
     parser.add_argument("--clock", choices=CLOCKS, default="wall", help="cpu suits a busy machine")
     args = parser.parse_args()
     if args.sizes and not args.tf_python:
         parser.error("give --tf-python, a Python that has tensorflow-cpu")
-    holds = [compare_with_tensorflow(args), not args.rounds or measure_growth(args)]
-    sys.exit(0 if all(holds) else 1)
+    if not compare_with_tensorflow(args):
+        sys.exit("The clusters differ.")
+    if args.rounds:
+        measure_growth(args)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Gives the nodes that a pass has made their origin, so that no pass has to."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..graph import Graph, Node
 from ..graph.node import Origin
@@ -30,15 +31,22 @@ def _traced(
     subjects: Mapping[tuple[str | None, str], str],
     function: str | None,
 ) -> Graph:
-    edits = []
-    for node in (node for node in after if node is not before.nodes.get(node.name)):
+    changed = [node for node in after if node is not before.nodes.get(node.name)]
+    origins, orphans = {}, {}
+    for node in (node for node in changed if not node.origin.nodes):
         if node.name in before:
-            origin = before[node.name].origin
+            origins[node.name] = before[node.name].origin
+        elif parent := next(_parents(before, node, subjects.get((function, node.name), "")), None):
+            origins[node.name] = Origin.of([parent])
         else:
-            parents = _parents(before, node, subjects.get((function, node.name), ""))
-            origin = Origin.of([parent] if (parent := next(parents, None)) else [])
-        if origin != node.origin and any(origin) and not node.origin.nodes:
-            edits.append(node.replace(origin=origin))
+            orphans[node.name] = node
+    if orphans:
+        _adopt(orphans, changed, origins)
+    edits = [
+        after[name].replace(origin=origin)
+        for name, origin in origins.items()
+        if any(origin) and origin != after[name].origin
+    ]
     return after.edited(edits) if edits else after
 
 
@@ -47,3 +55,18 @@ def _parents(before: Graph, node: Node, subject: str) -> Iterator[Node]:
     parts = node.name.split("/")
     scopes = ("/".join(parts[:count]) for count in range(len(parts) - 1, 0, -1))
     return (before[name] for name in (subject, *scopes, *node.sources) if name in before)
+
+
+def _adopt(orphans: dict[str, Node], changed: Sequence[Node], origins: dict[str, Origin]) -> None:
+    """Gives each new node that has no parent the origin of the nearest changed node with one."""
+    neighbours = defaultdict(list)
+    for node in changed:
+        for source in node.sources:
+            neighbours[node.name].append(source)
+            neighbours[source].append(node.name)
+    queue = [node for node in changed if node.name not in orphans]
+    for node in queue:
+        origin = Origin.of([node.replace(origin=origins.get(node.name, node.origin))])
+        for name in filter(orphans.__contains__, neighbours[node.name]):
+            origins[name] = origin
+            queue.append(orphans.pop(name))

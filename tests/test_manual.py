@@ -18,7 +18,7 @@ EXAMPLES = [
     )
     for page in PAGES
     for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-    if "import jitscope" in code
+    if re.search(r"^(import|from) jitscope", code, re.MULTILINE)
 ]
 
 

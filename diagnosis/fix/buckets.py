@@ -16,8 +16,9 @@ from ...passes.tensorflow.encapsulate import Cluster
 from ...runtime.results import SignatureUse
 
 # Rough costs on a CPU. They only have to tell whether padding or compiling dominates.
-_COMPILE_S = 0.03
-_COMPILE_NODE_S = 0.002
+# `benchmarks/compile_cost.py` fits the first two.
+_COMPILE_S = 0.06
+_COMPILE_NODE_S = 0.0013
 _CELL_S = 1e-9
 _MULTIPLY_ADD_S = 5e-11
 _SLACK = 4

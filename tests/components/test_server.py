@@ -1,10 +1,13 @@
 import contextlib
+import http.client
 import socket
 import subprocess
 import sys
+import urllib.parse
 
 import pytest
 
+import jitscope
 from jitscope.components.documents.document import documents
 from jitscope.components.server.canvas_routes import Home
 from jitscope.components.server.site import Server, create_site, serve
@@ -50,6 +53,21 @@ def test_a_closed_server_frees_its_port():
     server.wait()
     with contextlib.closing(Server(port=port)) as again:
         assert again.url == server.url
+
+
+def test_closing_ends_the_open_connections_and_writes_to_no_other_file(tmp_path):
+    page = jitscope.show("demo:moving-window", wait=False)
+    connection = http.client.HTTPConnection(urllib.parse.urlsplit(page.url).netloc, timeout=60)
+    connection.request("GET", "/assets/page.css")
+    assert connection.getresponse().read()
+    page.close()
+    with contextlib.ExitStack() as stack:
+        for number in range(8):  # They get the descriptors that the server has given up.
+            stack.enter_context((tmp_path / str(number)).open("wb"))
+        with pytest.raises(ConnectionError):
+            connection.request("GET", "/assets/page.css")
+            connection.getresponse()
+    assert {path.read_bytes() for path in tmp_path.iterdir()} == {b""}
 
 
 def test_a_link_to_a_forgotten_document_gives_a_message():

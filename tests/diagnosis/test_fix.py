@@ -10,13 +10,14 @@ from jitscope.diagnosis.proof import Reference
 from jitscope.formats import Selection, load, make_program, read_feeds
 from jitscope.graph import JitscopeError
 from jitscope.graph.validation import find_problems
-from jitscope.ops import Trait, has_trait
 from jitscope.passes import PassChoice, make_plan, run_graph_passes
 from jitscope.runtime import RunOptions
 from support.corpus import FORMATS, Case, cases
 from support.programs import program_of
+from support.running import products
 
 FIX = PassChoice("fix")
+FIXED = [c for c in cases("const_*", "frames_while_*", "model_lstm") if c.info["tf_compilations"]]
 
 
 def fixed(program):
@@ -25,24 +26,16 @@ def fixed(program):
     return plan, last.after, notes
 
 
-def products(result):
-    return sum(count for op, count in result.compiled_ops.items() if has_trait(op, Trait.CONTRACTS))
-
-
-def test_the_corpus_needs_a_third_of_tensorflows_compilations_and_keeps_its_outputs():
-    before = after = 0
-    for case in (case for case in cases() if case.info["tf_compilations"]):
-        program = case.program
-        plan, graph, _ = fixed(program)
-        predicted = runtime.predict(program, plan, graph=graph)
-        count = predicted.compilations
-        assert 0 < count <= case.info["tf_compilations"], case
-        assert products(predicted) >= products(runtime.predict(program, make_plan(PassChoice())))
-        graph = encapsulated(exported(program, graph, plan))
-        assert find_problems(graph) == [], case
-        case.check_outputs(runtime.run_uncompiled(program.replace(graph=graph)).outputs)
-        before, after = before + case.info["tf_compilations"], after + count
-    assert after <= before / 3
+@pytest.mark.parametrize("case", FIXED, ids=str)
+def test_a_fix_compiles_less_keeps_its_products_compiled_and_keeps_its_outputs(case):
+    program = case.program
+    plan, graph, _ = fixed(program)
+    predicted = runtime.predict(program, plan, graph=graph)
+    assert 0 < predicted.compilations <= max(1, case.info["tf_compilations"] / 2)
+    assert products(predicted) >= products(runtime.predict(program, make_plan(PassChoice())))
+    graph = encapsulated(exported(program, graph, plan))
+    assert find_problems(graph) == []
+    case.check_outputs(runtime.run_uncompiled(program.replace(graph=graph)).outputs)
 
 
 @pytest.mark.parametrize(

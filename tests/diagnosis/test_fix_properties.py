@@ -14,3 +14,7 @@ def test_a_fix_answers_and_refuses_as_its_original_does_outside_the_workload(gra
     assert 0 < plan.forecast.after <= plan.forecast.before
     verification, _ = verify(program, export, graph.unseen(20, with_nans=True))
     assert verification.difference.differing == ()
+
+
+def test_few_graphs_are_skipped():
+    assert sum(graph.program() is None for graph in GRAPHS) <= len(GRAPHS) / 5

@@ -10,6 +10,7 @@ from jitscope.graph import NotConstantError
 from jitscope.passes import PassChoice
 from support.corpus import Case
 from support.programs import program_of
+from support.running import counting_loop
 
 X = np.arange(32, dtype=np.float32).reshape(8, 4)
 TAIL = """
@@ -283,3 +284,11 @@ def test_a_crossing_that_no_fetch_needs_is_no_finding():
     stray = "y = AddV2(first/exit, first/body)\nreturn first/exit"
     text = "x = Placeholder(dtype=f32, shape=[])" + loop("first", "first/switch:1") + stray
     assert verdict_of(program_of(text)).findings == ()
+
+
+@pytest.mark.parametrize(("turns", "kinds"), [(3, []), (80, ["tiny-calls"])])
+def test_a_host_loop_that_keeps_calling_a_tiny_cluster_is_a_finding(turns, kinds):
+    text = counting_loop().replace("AddV2(i, one)", 'AddV2(i, one, _XlaCluster="cluster_0")')
+    findings = verdict_of(program_of(text, [{"n": turns}])).findings
+    assert [finding.kind for finding in findings] == kinds
+    assert all(f"{turns} tiny calls" in finding.message for finding in findings)

@@ -6,15 +6,16 @@ import jax
 import numpy as np
 import pytest
 
-from jitscope.graph import DType, JitscopeError, Node, TensorType
+from jitscope.analysis.shapes.knowledge import is_short, with_symbols
+from jitscope.graph import DType, JitscopeError, Node, TensorRef, TensorType
 from jitscope.graph.facts import op_facts
 from jitscope.ops import EVALUATIONS, AbstractValue, OpContext, Trait, evaluate, has_trait, infer
 from jitscope.ops.core.dims import compatible
+from jitscope.ops.sizes.symbolic import evaluate as evaluate_size
 from support.op_cases import FAMILIES, Tracing, answer, cases_of
 
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 2e-5, "complex64": 2e-5}
 TOLERANCES |= {"float64": 1e-10, "complex128": 1e-10}
-QUICK_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 
 each_family = pytest.mark.parametrize("family", FAMILIES)
 
@@ -99,7 +100,7 @@ def test_compiled_code_gives_tensorflows_answers(family, faults):
         return results
 
     with jax.enable_x64(True):
-        compiled = jax.jit(trace_all, compiler_options=QUICK_COMPILE)
+        compiled = jax.jit(trace_all)
         results = jax.device_get(compiled([run_time_operands(case) for case in cases]))
     for case, result in zip(cases, results, strict=True):
         if result is not None:
@@ -167,6 +168,40 @@ def test_shape_rules_are_sound_on_partly_known_shapes(family, faults):
             for operands in variants:
                 inferred = infer(case.node, operands)[: case.compared]
                 assert_consistent(inferred, answer(family, case)[: case.compared])
+    assert_none(faults)
+
+
+def symbolic(known, slot):
+    """The operand with a symbol for each size, or for each element that is known and a size."""
+    ref, dtype = TensorRef("operand", slot), known.type.dtype
+    if known.value is None:
+        return with_symbols(ref, AbstractValue(TensorType(dtype, (None,) * known.rank)))
+    if is_short(known) and known.value.min(initial=0) >= 0:
+        return with_symbols(ref, AbstractValue(known.type), elements=True)
+    return known
+
+
+def with_numbers(sizes, operands):
+    def read(source):
+        operand = operands[source.tensor.port]
+        return int((operand.shape if source.kind == "dimension" else operand.flat)[source.position])
+
+    return sizes and tuple(size and evaluate_size(size, read) for size in sizes)
+
+
+@each_family
+def test_a_formula_that_a_shape_rule_gives_has_the_true_value(family, faults):
+    for case in (case for case in cases_of(family) if not case.fails):
+        full = known_operands(case)
+        every = [symbolic(known, slot) for slot, known in enumerate(full)]
+        variants = [every, *([*full[:n], every[n], *full[n + 1 :]] for n in range(len(full)))]
+        with faults.of(case):
+            for operands in variants:
+                inferred = infer(case.node, operands)[: case.compared]
+                for known, want in zip(inferred, answer(family, case), strict=False):
+                    assert compatible(with_numbers(known.sizes, case.operands), want.shape)
+                    entries = with_numbers(known.entries, case.operands)
+                    assert compatible(entries, tuple(want.ravel().tolist()))
     assert_none(faults)
 
 

@@ -255,16 +255,18 @@ def test_a_bounded_argument_gives_its_bound_to_the_branch():
     ]
 
 
-@pytest.mark.parametrize("case", cases("dynamic_*"), ids=str)
+RECORDED = {"tensorflow": "tf_compilations", "jit-compile": "tf_jit_compile_compilations"}
+DYNAMIC = [(case, pipeline) for case in cases("dynamic_*") for pipeline in RECORDED]
+
+
 @pytest.mark.parametrize(
-    ("pipeline", "recorded"),
-    [("tensorflow", "tf_compilations"), ("jit-compile", "tf_jit_compile_compilations")],
+    ("case", "pipeline"), [(c, p) for c, p in DYNAMIC if c.info[RECORDED[p]]], ids=str
 )
-def test_data_dependent_sizes_compile_as_often_as_in_tensorflow(case, pipeline, recorded):
-    plan = make_plan(PassChoice(pipeline))
-    if case.info[recorded] in (1, None) or "set_bound" in case.name:
-        result = runtime.run(case.program, plan)
-        case.check_outputs(result.outputs)
-    else:
-        result = runtime.predict(case.program, plan)
-    assert case.info[recorded] in (result.compilations, None)
+def test_data_dependent_sizes_are_predicted_to_compile_as_often_as_in_tensorflow(case, pipeline):
+    result = runtime.predict(case.program, make_plan(PassChoice(pipeline)))
+    assert result.compilations == case.info[RECORDED[pipeline]]
+
+
+@pytest.mark.parametrize("case", cases("dynamic_*"), ids=str)
+def test_data_dependent_sizes_give_tensorflows_outputs_inside_one_cluster(case):
+    case.check_outputs(runtime.run(case.program, make_plan(PassChoice("jit-compile"))).outputs)

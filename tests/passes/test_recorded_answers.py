@@ -20,6 +20,7 @@ def test_clusters_and_rewrites_are_tensorflows(case):
 
 
 @needs_public
+@pytest.mark.corpus
 @pytest.mark.parametrize("facts", sorted((PUBLIC / "facts").glob("*.json")), ids=lambda p: p.stem)
 def test_public_graphs_have_tensorflows_frames_and_constants(facts):
     expected = json.loads(facts.read_text())

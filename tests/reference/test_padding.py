@@ -63,3 +63,7 @@ def test_a_fix_answers_and_refuses_as_its_original_does_outside_the_workload(cha
         assert isinstance(got, str) == isinstance(want, str), (shown, want, got)
         if not isinstance(want, str):
             np.testing.assert_allclose(got[0], want[0], 1e-3, 2e-3, err_msg=str(shown), strict=True)
+
+
+def test_few_chains_are_skipped(chains):
+    assert sum(f"{graph}-fix" not in chains for graph in GRAPHS) <= len(GRAPHS) / 5

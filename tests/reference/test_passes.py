@@ -63,3 +63,8 @@ def test_the_pipeline_gives_the_clusters_of_a_real_session(answers, name):
     fetched = graph.replace(outputs=tuple(map(TensorRef.parse, answer["fetches"])))
     *_, last = run_graph_passes(fetched, make_plan(PassChoice()))
     assert outline(last.after) == outline(load(answers / f"{name}.session.pbtxt").graph)
+
+
+def test_only_a_few_random_graphs_are_skipped(answers):
+    missing = {path.stem for path in answers.glob("*.json")} ^ {*map(str, RUNNABLE), *GENERATED}
+    assert len(missing) <= len(SEEDS) / 5 and all(name.startswith("seed_") for name in missing)

@@ -176,3 +176,27 @@ def test_a_lazy_compilation_keeps_the_cause_of_the_fallback_before_it():
     _, fell_back, compiled = predict(program, plan_of(), "lazy").steps
     assert fell_back.missed == (compiled.compiled[0].cause,)
     assert fell_back.missed[0].inputs == ("x",)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        "RandomUniform(shape, dtype=f32)",
+        "TruncatedNormal(shape, dtype=f32)",
+        "RandomStandardNormal(shape, dtype=f32)",
+    ],
+)
+def test_a_drawn_size_is_blamed_on_the_op_that_draws_it(draw):
+    text = f"""
+        x = Placeholder(dtype=f32)
+        shape = Const([1])
+        drawn = {draw}
+        positive = Abs(drawn)
+        scale = Const(1000.0)
+        scaled = Mul(positive, scale)
+        size = Cast(scaled, DstT=i32)
+        y = Fill(size, x) !
+        return y
+    """
+    cause, *_ = later_causes(text, *[{"x": 1}] * 4)
+    assert (cause.path[0], cause.changes[0].movers) == ("drawn", ("drawn",))

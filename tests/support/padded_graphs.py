@@ -1,5 +1,6 @@
 """Seeded graphs of ops that have padding rules, with a workload and inputs outside it."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -126,6 +127,7 @@ class PaddedGraph:
             last = f"y{number}"
         return "\n".join([*lines, f"out = Sin({last})", "return out", _FUNCTIONS])
 
+    @functools.cache  # noqa: B019  The graphs live as long as the test run.
     def program(self):
         """None if the steps do not fit each other for two of the usual inputs."""
         random = np.random.default_rng(self.seed)

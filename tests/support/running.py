@@ -5,6 +5,7 @@ import numpy as np
 from jitscope.graph import Program, Workload
 from jitscope.graph.ports import dtype_of
 from jitscope.graph.text import parse
+from jitscope.ops import Trait, has_trait
 from jitscope.passes.plan import PassChoice, make_plan
 from jitscope.runtime import run_uncompiled
 
@@ -60,3 +61,8 @@ def plan_of(*passes):
 
 def causes_of(result):
     return [compilation.cause for step in result.steps for compilation in step.compiled]
+
+
+def products(result):
+    """How many matrix products and convolutions were compiled."""
+    return sum(count for op, count in result.compiled_ops.items() if has_trait(op, Trait.CONTRACTS))

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import re
+import runpy
 import subprocess
 import sysconfig
 
@@ -41,7 +42,7 @@ def serve(graph, feeds, folder, *flags):
 
 
 class Calls:
-    """Graphs that one process with no flag runs, each on its own calls."""
+    """Graphs that one process runs, each on its own calls."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -52,11 +53,13 @@ class Calls:
         (self.folder / f"{name}.calls").write_bytes(content)
         return self.folder / f"{name}.pb"
 
-    def run(self):
+    def run(self, settings="plain"):
         """By name: each call's outputs, or its error's text; and how often the graph compiled."""
         script = ROOT / "tests" / "reference" / "calls_in_tensorflow.py"
-        logging = {"TF_CPP_VMODULE": "device_compilation_profiler=1", "TF_CPP_MIN_LOG_LEVEL": "0"}
-        parts = tensorflow_python(script, self.folder, **logging).stderr.split("\ncase ")[1:]
+        environment = runpy.run_path(str(BRIDGE / "run_in_tensorflow.py"))["environment"](settings)
+        environment |= {"PYTHONPATH": str(BRIDGE), "XLA_FLAGS": ""}
+        done = tensorflow_python(script, self.folder, settings, **environment)
+        parts = done.stderr.split("\ncase ")[1:]
         return {
             name: (
                 pickle.loads((self.folder / f"{name}.outputs").read_bytes()),
