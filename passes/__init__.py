@@ -1,4 +1,4 @@
-"""The passes, their pipelines and the analyses that they rest on."""
+"""The passes and their pipelines."""
 
 from .base import Decision, Fold, Kind, Pass, PassResult, Stage
 from .plan import PassChoice, Plan, make_plan, recorded_stages, run_graph_passes, run_pass
