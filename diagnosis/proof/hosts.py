@@ -57,7 +57,7 @@ class JitteringHost(RepeatingHost):
         """Equal values move alike, so that ties stay ties."""
         bits = np.abs(x).astype(np.float64).view(np.uint64)
         for _ in range(2):
-            bits = (bits ^ bits >> np.uint64(29)) * self._factor
+            bits = np.multiply(bits ^ bits >> np.uint64(29), self._factor)  # `*` warns on scalars.
         noise = np.asarray(bits).view(np.int64) * 2.0**-63
         ulps = _ULPS if x.itemsize > 2 else 1
         return np.asarray(x * (1 + ulps * precision(x)[0] * noise)).astype(x.dtype)
