@@ -20,7 +20,9 @@ def table() -> str:
         f"| [{module}](../ops/{module}.py) | {', '.join(ops)} |"
         for module, ops in sorted(families.items())
     ]
-    heading = f"{len(EVALUATIONS)} ops have a rule. † marks those whose rule is for the host alone. "
+    heading = (
+        f"{len(EVALUATIONS)} ops have a rule. † marks those whose rule is for the host alone. "
+    )
     heading += "A cluster rewrites or lowers those on variables and TensorLists in its own way."
     return "\n".join(["", heading, "", "| Family | Ops |", "|---|---|", *rows, ""])
 
