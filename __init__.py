@@ -1,4 +1,4 @@
-"""See why a TensorFlow graph recompiles under XLA, and fix it.
+"""See why a TensorFlow or JAX program recompiles under XLA, and fix it.
 
 The names below are the public API. They load on first use, so that the command starts fast.
 """
@@ -7,7 +7,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import analyze, explain, fix, load, record, register_pass, run, run_passes, save, show
+    from .api import (
+        analyze,
+        explain,
+        fix,
+        load,
+        record,
+        register_pass,
+        run,
+        run_passes,
+        save,
+        show,
+        watch,
+    )
     from .graph import Graph, JitscopeError, Node, TensorRef
     from .passes import Decision, PassResult
 
@@ -28,6 +40,7 @@ __all__ = [
     "run_passes",
     "save",
     "show",
+    "watch",
 ]
 
 _HOMES = dict.fromkeys(("Graph", "JitscopeError", "Node", "TensorRef"), ".graph")

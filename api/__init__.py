@@ -3,6 +3,7 @@
 from .calls import analyze, explain, fix, load, run, run_passes, save, show
 from .own_passes import register_pass
 from .recording import Recorder, record
+from .watching import watch
 
 __all__ = [
     "Recorder",
@@ -16,4 +17,5 @@ __all__ = [
     "run_passes",
     "save",
     "show",
+    "watch",
 ]

@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Unpack
 from .. import diagnosis, runtime
 from ..analysis import report
 from ..diagnosis import Proof, Verdict
+from ..diagnosis.recording import explain_recording
 from ..formats import Model, require_workload
 from ..formats.saved_model.writing import servable
 from ..graph import Graph, JitscopeError
 from ..passes import Stage
 from ..runtime.results import Policy, RunOptions, RunResult
-from .sources import Feeds, Options, Source, read_model, read_setup
+from .sources import Feeds, Options, Source, read_if_recording, read_model, read_setup
 
 if TYPE_CHECKING:
     from ..components.server.site import Server
@@ -64,7 +65,9 @@ def run(
 def explain(
     source: Source, workload: Feeds = None, *, policy: Policy = "strict", **options: Unpack[Options]
 ) -> Verdict:
-    """What recompiles, why, and what to change. Compiles nothing."""
+    """What recompiles, why, and what to change. Compiles nothing. It takes a recording too."""
+    if recording := read_if_recording(source, workload, options):
+        return explain_recording(recording)
     setup = read_setup(source, workload, options)
     program = setup.program()
     return diagnosis.explain(program, diagnosis.plan_passes(program, setup.choice), policy)
@@ -119,10 +122,14 @@ def show(
     **options: Unpack[Options],
 ) -> Page:
     """Serves the page. With `wait`, the default outside a notebook, opens it and blocks."""
-    from ..components.server.site import start
+    from ..components.server.site import Server, start
 
-    setup = read_setup(source, workload, options)
-    server = start(setup.model, setup.selection, setup.choice, port=port)
+    if recording := read_if_recording(source, workload, options):
+        server = Server(port=port)
+        server.show_recording(recording)
+    else:
+        setup = read_setup(source, workload, options)
+        server = start(setup.model, setup.selection, setup.choice, port=port)
     if "ipykernel" not in sys.modules if wait is None else wait:
         print(f"jitscope is at {server.url}. Press Ctrl-C to go on.")
         webbrowser.open(server.url)

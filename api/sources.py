@@ -11,6 +11,7 @@ import numpy.typing as npt
 
 from .. import formats
 from ..formats import Model, Selection
+from ..formats.recording import TAKES_NO_OPTIONS, Recording
 from ..formats.tensorflow import live
 from ..graph import Graph, JitscopeError, NDArray, Program
 from ..passes import PassChoice
@@ -61,8 +62,18 @@ def read_model(source: Source) -> Model:
         return live.read_concrete_function(live.trace(source, ()))
     raise JitscopeError(
         f"Cannot read a graph from a {type(source).__name__}. "
-        "Give a path, a GraphDef, a tf.function or a concrete function."
+        "Give a path, a GraphDef, a tf.function or a concrete function. "
+        "For a Keras model or a JAX function, call it inside `with jitscope.watch():`."
     )
+
+
+def read_if_recording(source: Source, workload: Feeds, options: Options) -> Recording | None:
+    if not isinstance(source, str | os.PathLike) or not formats.names_recording(os.fspath(source)):
+        return None
+    if workload or options:
+        raise JitscopeError(TAKES_NO_OPTIONS)
+    found = formats.load_any(os.fspath(source))
+    return found if isinstance(found, Recording) else None
 
 
 def read_setup(source: Source, workload: Feeds, options: Options) -> Setup:

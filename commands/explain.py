@@ -3,10 +3,13 @@
 import click
 
 from ..diagnosis import explain, plan_with_notes
-from ..graph.wording import route
+from ..diagnosis.recording import explain_recording
+from ..formats import make_program
+from ..formats.recording import Recording
 from ..runtime.results import Policy
 from . import flags
-from .terminal import MAX_LINES, print_json, say, say_if_no_gain, say_remarks
+from .terminal import print_json, say, say_if_no_gain, say_remarks
+from .verdicts import say_findings, say_program_verdict
 
 
 @click.command()
@@ -15,7 +18,15 @@ from .terminal import MAX_LINES, print_json, say, say_if_no_gain, say_remarks
 @flags.as_json
 def command(request: flags.Request, policy: Policy, as_json: bool) -> None:
     """Say what recompiles, why, and what to change. Compiles nothing."""
-    program = request.program()
+    source = request.load()
+    if isinstance(source, Recording):
+        measured = explain_recording(source)
+        if as_json:
+            print_json(measured.as_json())
+        else:
+            say_program_verdict(measured, source.code)
+        return
+    program = make_program(source, request.selection)
     plan, choices = plan_with_notes(program, request.choice)
     verdict = explain(program, plan, policy)
     notes = [*choices, *program.notes]
@@ -24,12 +35,5 @@ def command(request: flags.Request, policy: Policy, as_json: bool) -> None:
         return
     notes = say_if_no_gain(plan.forecast, notes)
     say(verdict.headline, bold=True)
-    for number, finding in enumerate(verdict.findings[:MAX_LINES], start=1):
-        say()
-        say(f"{number}. {finding.message}")
-        say(route(finding.path, first=4, last=4), indent=3, dim=True)
-        say(finding.advice.text, indent=3)
-        say(finding.advice.code, indent=7, fg="cyan")
-    if len(verdict.findings) > MAX_LINES:
-        say(f"\n… and {len(verdict.findings) - MAX_LINES:,} more; --json lists them all", dim=True)
+    say_findings(verdict.findings, source.code)
     say_remarks(notes, verdict.warnings)

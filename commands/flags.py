@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from ..formats import Selection, load, make_program, read_feeds
+from ..formats import Model, Selection, load, load_any, make_program, read_feeds
+from ..formats.recording import TAKES_NO_OPTIONS, Recording
 from ..graph import JitscopeError, Program
 from ..passes import PassChoice
 from ..passes.registry import PIPELINES
@@ -59,6 +60,13 @@ class Request:
 
     def program(self) -> Program:
         return make_program(load(self.source), self.selection)
+
+    def load(self) -> Model | Recording:
+        found = load_any(self.source)
+        is_plain = (self.selection, self.choice) == (Selection(), PassChoice())
+        if isinstance(found, Recording) and not is_plain:
+            raise JitscopeError(TAKES_NO_OPTIONS)
+        return found
 
 
 def request(command: Callable[..., None], required: bool = True) -> Callable[..., None]:

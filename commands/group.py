@@ -9,7 +9,7 @@ import click
 
 from ..graph import JitscopeError
 
-_COMMANDS = ("serve", "explain", "analyze", "passes", "run", "compare", "diff", "report")
+_COMMANDS = ("watch", "serve", "explain", "analyze", "passes", "run", "compare", "diff", "report")
 _BAD_INPUT = 2
 
 
@@ -33,9 +33,10 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="jitscope")
 def _jitscope() -> None:
-    """See why a TensorFlow graph recompiles under XLA, and fix it.
+    """See why a TensorFlow or JAX program recompiles under XLA, and fix it.
 
-    `jitscope GRAPH` opens the page. GRAPH is a file, a folder or demo:NAME.
+    `jitscope watch -- python train.py` records a program. `jitscope GRAPH` opens the page, where
+    GRAPH is a file, a folder, a recording or demo:NAME.
     """
 
 

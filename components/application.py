@@ -5,9 +5,8 @@ import dash_mantine_components as dmc
 from dash import Dash, html
 from dash.development.base_component import Component
 
-from . import ASSETS
+from . import ASSETS, OPENS_PATHS
 from .panels import PANELS
-from .panels.opening import OPENS_PATHS
 from .widgets.errors import error_banner, show_error
 from .widgets.panel import Place
 from .widgets.tabs import tabs

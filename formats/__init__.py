@@ -1,6 +1,6 @@
 """Readers and writers."""
 
-from .loading import load
+from .loading import load, load_any, names_recording
 from .model import Model, Signature
 from .tensorflow.graphdef import from_graphdef
 from .tensorflow.serializing import to_graphdef
@@ -19,7 +19,9 @@ __all__ = [
     "Signature",
     "from_graphdef",
     "load",
+    "load_any",
     "make_program",
+    "names_recording",
     "needed_inputs",
     "opening_graph",
     "read_feeds",

@@ -17,7 +17,8 @@ from .tensorflow.messages import OnnxModel, PackedGraph, SavedModel
 
 WHAT_OPENS = "Open a GraphDef, a SavedModel, a .meta file, a TensorBoard log or a .graph file."
 
-_EXPORT_KERAS = "In Keras, call model.export('folder'), and open that folder."
+WATCH = "To see what a program compiles, run: jitscope watch -- python PROGRAM.py"
+_EXPORT_KERAS = f"In Keras, call model.export('folder'), and open that folder. {WATCH}"
 _EXPORT_SOURCE = "Open the SavedModel that it was converted from, or export one from TensorFlow."
 KERAS = f"is a Keras archive, which holds layers and weights but no graph. {_EXPORT_KERAS}"
 PYTORCH = "is a PyTorch or pickle file. Only TensorFlow's graphs open: export a SavedModel."
@@ -40,6 +41,7 @@ _BY_CONTENT = {
     rb"model_checkpoint_path:": _WEIGHTS,
 }
 _BY_NAME = {
+    r"\.(py|ipynb)$": f"is a program, not a graph. {WATCH}",
     r"\.keras$": KERAS,
     r"\.(h5|hdf5)$": _HDF5,
     r"\.tflite$": _TFLITE,
@@ -112,7 +114,8 @@ def parse_text(path: Path, text: str) -> Parsed | None:
 
 
 def is_text_form(path: Path, text: str) -> bool:
-    return path.suffix.lower() == ".graph" or bool(_TEXT_FORM.match(text))
+    suffix = path.suffix.lower()
+    return suffix == ".graph" or (suffix != ".py" and bool(_TEXT_FORM.match(text)))
 
 
 def no_graph(path: Path, otherwise: str) -> FileError:

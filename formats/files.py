@@ -32,7 +32,7 @@ class DamagedError(Exception):
 
 
 @contextlib.contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path | str) -> Iterator[None]:
     """Puts the file's name to any fault that is met while it is read."""
     try:
         yield

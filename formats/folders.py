@@ -8,6 +8,7 @@ from ..graph import limits
 from ..graph.wording import listed
 from .detect import WHAT_OPENS
 from .files import GRAPH_SUFFIXES, FileError, child, children
+from .recording.records import HEADER_FILE
 from .saved_model.checkpoints import latest_prefix
 from .tensorflow.dumps import find_runs
 
@@ -47,7 +48,7 @@ def event_files(files: Sequence[Path]) -> list[Path]:
 def _sources_in(folder: Path, files: Sequence[Path]) -> list[Path]:
     """A folder's sources, of the kind that holds the most. A training folder has several."""
     names = {path.name.lower(): path for path in files}
-    for name in (DEMO_FILE, "saved_model.pb", "saved_model.pbtxt"):
+    for name in (DEMO_FILE, HEADER_FILE, "saved_model.pb", "saved_model.pbtxt"):
         if name in names:
             return [names[name]]
     if find_runs(files):

@@ -1,4 +1,4 @@
-"""Opens a file, a folder or a zip as a `Model`."""
+"""Opens a file, a folder or a zip as a `Model` or a `Recording`."""
 
 import contextlib
 import dataclasses
@@ -25,6 +25,8 @@ from .files import (
 )
 from .folders import DEMO_FILE, event_files, find_source
 from .model import DEMO_PREFIX, Model
+from .recording import Recording, is_recording, read_recording
+from .recording.records import HEADER_FILE
 from .saved_model.meta_graphs import checkpoint_beside, read_meta_graph, read_saved_model
 from .saved_model.restoring import restore
 from .tensorflow.dumps import find_runs, read_dump
@@ -37,7 +39,26 @@ _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 def load(source: str | Path) -> Model:
-    """Opens a path or `demo:NAME`. `PATH#TAG,TAG` is a SavedModel's graph."""
+    """The graph at a path or `demo:NAME`. `PATH#TAG,TAG` is a SavedModel's graph."""
+    found = load_any(source)
+    if isinstance(found, Recording):
+        fault = "is a recording of a program, not a graph. Explain it, report it or open its page."
+        raise FileError.about(source, fault)
+    return found
+
+
+def names_recording(source: str) -> bool:
+    """Whether it is a recording's folder or a demo of one, told without reading a graph."""
+    is_demo = source.startswith(DEMO_PREFIX)
+    with contextlib.suppress(OSError):
+        return is_recording(
+            find_demo(source.removeprefix(DEMO_PREFIX)).folder if is_demo else Path(source)
+        )
+    return False
+
+
+def load_any(source: str | Path) -> Model | Recording:
+    """The same, or a recording that `jitscope watch` made."""
     text = str(source)
     if text.startswith(DEMO_PREFIX):
         return _load_demo(find_demo(text.removeprefix(DEMO_PREFIX)))
@@ -46,21 +67,21 @@ def load(source: str | Path) -> Model:
     with _collector_paused(), blaming(Path(text)):
         path, tags = _split_tags(text)
         model = _read_folder(path, tags) if path.is_dir() else _read_file(_graph_for(path), tags)
-    if tags is not None and set(tags) != set(model.tags):
+    if tags is not None and (isinstance(model, Recording) or set(tags) != set(model.tags)):
         raise FileError.about(path, "is not a SavedModel, so it has no tags. Leave them out.")
     return model
 
 
-def _load_demo(demo: Demo) -> Model:
+def _load_demo(demo: Demo) -> Model | Recording:
     graph, lesson = demo.folder / demo.graph, demo.folder / "lesson.toml"
+    name, steps = DEMO_PREFIX + demo.name, read_lesson(lesson) if lesson.exists() else ()
+    if is_recording(demo.folder):
+        return dataclasses.replace(read_recording(demo.folder), name=name, lesson=steps)
     if graph.resolve().parent != demo.folder.resolve() or not graph.is_file():
         raise JitscopeError(f"The demo '{demo.name}' has no file '{demo.graph}' of its own.")
+    inputs = tuple(demo.inputs)
     return dataclasses.replace(
-        load(graph),
-        name=DEMO_PREFIX + demo.name,
-        inputs=tuple(demo.inputs),
-        steps=demo.steps,
-        lesson=read_lesson(lesson) if lesson.exists() else (),
+        load(graph), name=name, inputs=inputs, steps=demo.steps, lesson=steps
     )
 
 
@@ -90,7 +111,7 @@ def _graph_for(path: Path) -> Path:
     return child(path.parent, f"{path.stem if path.exists() else path.name}.meta") or path
 
 
-def _read_folder(folder: Path, tags: _Tags, in_zip: bool = False) -> Model:
+def _read_folder(folder: Path, tags: _Tags, in_zip: bool = False) -> Model | Recording:
     with blaming(folder):
         source = find_source(folder)
         if source.name == DEMO_FILE:
@@ -102,7 +123,9 @@ def _read_folder(folder: Path, tags: _Tags, in_zip: bool = False) -> Model:
         return read_dump(source, runs) if runs else read_events(source, event_files(files))
 
 
-def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model:
+def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model | Recording:
+    if path.name == HEADER_FILE and path.is_file():
+        return read_recording(path.parent)
     with blaming(path):
         with open_file(path) as file:
             head = file.read(HEAD_BYTES)
@@ -119,7 +142,7 @@ def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model:
         return _read_message(path, parsed.kind, parsed, tags, weights)
 
 
-def _read_zip(path: Path, tags: _Tags, in_zip: bool) -> Model:
+def _read_zip(path: Path, tags: _Tags, in_zip: bool) -> Model | Recording:
     refuse_foreign_zip(path)
     if in_zip:
         raise FileError.about(path, "is a zip inside a zip. Unpack the outer one first.")

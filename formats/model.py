@@ -7,6 +7,7 @@ from pathlib import PurePath
 from ..graph import Graph, NDArray, TensorRef
 from .demos.lessons import LessonStep
 from .saved_model.packages import Package
+from .source_code import CodeLines
 
 DEMO_PREFIX = "demo:"
 SAVED_VALUE = "_jitscope_value"
@@ -42,6 +43,10 @@ class Model:
     """The tags of the SavedModel's graph that was read."""
     package: Package | None = field(default=None, repr=False)
     """The files of a SavedModel; None for any other format."""
+    others: int = 0
+    """How many more graphs the dump holds."""
+    code: CodeLines = field(default_factory=dict, repr=False)
+    """The source lines that came with it."""
 
     def in_memory(self) -> "Model":
         """The model, able to outlive the files that it was read from."""

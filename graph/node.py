@@ -51,6 +51,7 @@ class Edge(NamedTuple):
 class SourceLine(NamedTuple):
     file: str
     line: int
+    function: str = ""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"

@@ -50,6 +50,8 @@ class Program:
     """Starting values, by the name of the variable's node."""
     notes: tuple[str, ...] = ()
     """What was made up or assumed on the way here, for the user to read."""
+    others: int = 0
+    """How many more graphs the real program is known to have."""
 
     def replace(self, **fields: Any) -> Program:
         return dataclasses.replace(self, **fields)

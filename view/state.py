@@ -14,7 +14,7 @@ Mode: TypeAlias = Literal["before", "after", "diff", "split"]
 Overlay: TypeAlias = Literal[
     "", "none", "must-be-const", "compilations", "compile-time", "run-time"
 ]
-Grouping: TypeAlias = Literal["auto", "scope", "frame", "cluster", "none"]
+Grouping: TypeAlias = Literal["auto", "scope", "frame", "cluster", "source", "none"]
 Focus: TypeAlias = Literal["", "neighbours", "ancestors", "descendants", "path"]
 Direction: TypeAlias = Literal["down", "right"]
 

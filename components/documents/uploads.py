@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ...formats import Model, load, read_feeds
+from ...formats import Model, load_any, read_feeds
+from ...formats.recording import Recording
 from ...graph import JitscopeError, NDArray
 
 
@@ -40,7 +41,7 @@ def read_workload(uploads: Sequence[Upload]) -> dict[str, NDArray] | None:
     return workloads[0].feeds() if workloads else None
 
 
-def read_model(uploads: Sequence[Upload]) -> Model | None:
+def read_model(uploads: Sequence[Upload]) -> Model | Recording | None:
     """Loads the other files: one file, one folder, or several files as if they were a folder."""
     files = [upload for upload in uploads if not upload.is_workload]
     if not files:
@@ -51,7 +52,7 @@ def read_model(uploads: Sequence[Upload]) -> Model | None:
             _save(upload, folder)
         first, *others = folder.iterdir()
         try:
-            return load(folder if others else first).in_memory()
+            return load_any(folder if others else first).in_memory()
         except JitscopeError as error:
             # The user knows the files by their own names.
             message = str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), "The upload")

@@ -7,10 +7,14 @@ import flask
 from dash import html
 from dash.development.base_component import Component
 
+from ...diagnosis.recording import explain_recording
+from ...formats import names_recording
 from ...formats.demos.catalog import Demo, list_demos
 from ...formats.model import DEMO_PREFIX
 from ...view import ViewState, render_svg
+from ...view.recording import render_timeline
 from ..documents.document import documents
+from ..documents.recordings import find_recording
 
 _ROUTE = "/demo-pictures"
 
@@ -37,6 +41,9 @@ def serve_pictures(server: flask.Flask) -> None:
 @functools.cache
 def _picture(name: str) -> str:
     """A demo's SVG, with its clusters unless a pass refuses its graph."""
+    if names_recording(DEMO_PREFIX + name):
+        recording = find_recording(DEMO_PREFIX + name)
+        return render_timeline(recording, explain_recording(recording))
     document = documents.get(DEMO_PREFIX + name)
     document.passes.settle()
     clustered = next((s.after for s in document.stages() if s.after.clusters), document.model.graph)

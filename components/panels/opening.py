@@ -10,12 +10,15 @@ from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, set_props
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from ...formats import Model, Selection, load, read_feeds
+from ...formats import Model, Selection, load_any, names_recording, read_feeds
 from ...formats.model import DEMO_PREFIX
+from ...formats.recording import Recording
 from ...graph import JitscopeError, NDArray
 from ...graph.wording import counted
 from ...view.state import ViewState
+from .. import OPENS_PATHS
 from ..documents.document import Document, documents
+from ..documents.recordings import address_of, open_recording
 from ..documents.uploads import Upload, read_model, read_workload
 from ..widgets.elements import heading, hint, icon, on_key, sets_view
 from ..widgets.errors import dismiss_error
@@ -24,9 +27,6 @@ from ..widgets.showing import TabContext, ViewData, mirror, on_showing, view_on
 from ..widgets.tabs import show_tab
 from ..widgets.view_state import patch_view, watch, whole_view
 from .gallery import gallery, serve_pictures
-
-OPENS_PATHS = "JITSCOPE_OPENS_PATHS"
-"""The key in Flask's config that says whether the server's own files may be opened."""
 
 _BUSY = [(Output("open-busy", "visible"), True, False)]
 
@@ -37,7 +37,8 @@ def layout() -> Component:
         "Open", id="open", leftSection=icon("folder"), variant="default", size="xs", **attributes
     )
     dialog = dmc.Modal(_dialog(), id="gallery", title="Open a graph", size="68rem")
-    return html.Div([html.Div(id="graph-title"), button, dialog], className="header-group")
+    parts = [html.Div(id="graph-title"), button, dialog, dcc.Location("leave", refresh=True)]
+    return html.Div(parts, className="header-group")
 
 
 def _dialog() -> list[Component]:
@@ -46,7 +47,7 @@ def _dialog() -> list[Component]:
         {"value": "compare", "label": "Compare with the open graph"},
     ]
     purpose = dmc.SegmentedControl(id="open-purpose", data=purposes, value="open", size="xs")
-    pitch = html.P("See why a TensorFlow graph recompiles under XLA, and fix it.")
+    pitch = html.P("See why a TensorFlow or JAX program recompiles under XLA, and fix it.")
     return [
         dmc.LoadingOverlay(id="open-busy", visible=False),
         dmc.Group([pitch, purpose], justify="space-between", mb="sm"),
@@ -64,8 +65,8 @@ def _drop_zone() -> Component:
         icon("upload"),
         html.Strong("Drop a graph here, or click to choose"),
         hint(
-            "A GraphDef, MetaGraph, SavedModel, event file or pass dump, as a file, folder or zip. "
-            "Add an .npz to bring its workload."
+            "A GraphDef, MetaGraph, SavedModel, event file, pass dump or recording, as a file, "
+            "folder or zip. Add an .npz to bring its workload."
         ),
     ]
     folder = html.Button("Choose a folder", className="link")
@@ -93,12 +94,14 @@ def graph_title(document: Document) -> list[Component]:
     return [html.Strong(model.name, title=document.source), html.Span(size)]
 
 
-def read_paths(graph: str, feeds: str) -> tuple[Model | None, dict[str, NDArray] | None]:
+def read_paths(
+    graph: str, feeds: str
+) -> tuple[Model | Recording | None, dict[str, NDArray] | None]:
     if not flask.current_app.config[OPENS_PATHS]:
         raise JitscopeError("This server is shared, so it opens none of its files. Upload yours.")
     if not graph and not feeds:
         raise JitscopeError("Type the path of a graph, such as ~/models/frozen.pb.")
-    model = load(Path(graph).expanduser()) if graph else None
+    model = load_any(Path(graph).expanduser()) if graph else None
     return model, read_feeds(Path(feeds).expanduser()) if feeds else None
 
 
@@ -122,6 +125,23 @@ def open_document(
     if feeds:
         document.program.wait()  # Refuses a workload that does not fit, while the old graph stays.
     return document
+
+
+def _open(
+    found: Model | Recording | None,
+    feeds: dict[str, NDArray] | None,
+    source: str | None,
+    purpose: str,
+    view: ViewState,
+) -> None:
+    if isinstance(found, Recording):
+        _leave_for(open_recording(found))
+    else:
+        _show(open_document(view, found, feeds, source), purpose, view)
+
+
+def _leave_for(address: str) -> None:
+    set_props("leave", {"href": address})
 
 
 def _show(document: Document, purpose: str, view: ViewState) -> None:
@@ -149,9 +169,12 @@ def register(app: Dash) -> None:
 
     @app.callback(Input({"demo": ALL}, "n_clicks"), *purpose_and_view, prevent_initial_call=True)
     def open_demo(clicks: list[int | None], purpose: str, view: ViewData) -> None:
-        if any(clicks):
-            document = documents.get(DEMO_PREFIX + ctx.triggered_id["demo"])
-            _show(document, purpose, ViewState.from_json(view))
+        if not any(clicks):
+            return
+        if names_recording(key := DEMO_PREFIX + ctx.triggered_id["demo"]):
+            _leave_for(address_of(key))
+        else:
+            _show(documents.get(key), purpose, ViewState.from_json(view))
 
     @app.callback(
         Input("open-submit", "n_clicks"),
@@ -166,7 +189,7 @@ def register(app: Dash) -> None:
     def open_path(*arguments: Any) -> None:
         *_, graph, feeds, purpose, data = arguments
         view, source = ViewState.from_json(data), _typed_path(graph)
-        _show(open_document(view, *read_paths(source, _typed_path(feeds)), source), purpose, view)
+        _open(*read_paths(source, _typed_path(feeds)), source, purpose, view)
 
     for kind in ("files", "folder"):
 
@@ -183,8 +206,7 @@ def register(app: Dash) -> None:
             # Otherwise the browser holds on to the files, and ignores the same ones next time.
             set_props(ctx.triggered_id, {"contents": None})
             uploads, view = list(map(Upload.decode, names, urls)), ViewState.from_json(data)
-            document = open_document(view, read_model(uploads), read_workload(uploads), None)
-            _show(document, purpose, view)
+            _open(read_model(uploads), read_workload(uploads), None, purpose, view)
 
 
 PANEL = Panel("Open", Place.HEADER_START, layout, register)

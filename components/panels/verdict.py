@@ -6,6 +6,7 @@ from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
 
 from ...diagnosis import Finding, Verdict
+from ...diagnosis.verdict.findings import KIND_TITLES
 from ...graph.validation import Problem
 from ...graph.wording import counted, route
 from ..documents.background import CancelledError
@@ -30,19 +31,11 @@ from ..widgets.elements import (
 from ..widgets.panel import Panel, Place
 from ..widgets.polling import Poll
 from ..widgets.showing import TabContext, on_showing, view_on
+from ..widgets.source import source_view
 from ..widgets.view_state import whole_view
 
 _POLL = Poll("verdict-poll")
 _PATIENCE_S = 0.3
-
-_KINDS = {
-    "value": "A value changes",
-    "shape": "A shape changes",
-    "data": "A size depends on data",
-    "not-constant": "Not a constant",
-    "frame": "Different frames",
-    "tiny-calls": "Many tiny calls",
-}
 
 
 def layout() -> Component:
@@ -136,14 +129,15 @@ def finding_card(document: Document, finding: Finding, cured: bool = False) -> C
     )
     summary = html.Button(
         [
-            html.Span(_KINDS[finding.kind], className="kind"),
+            html.Span(KIND_TITLES[finding.kind], className="kind"),
             html.P(finding.message),
             html.Span(_route(path), className="route"),
         ],
         title="Show just this path",
         **shows_path,
     )
-    advice = html.Div([html.P(prose(finding.advice.text)), code_block(finding.advice.code)])
+    source = source_view(finding.source, document.model)
+    advice = html.Div([source, html.P(prose(finding.advice.text)), code_block(finding.advice.code)])
     kind = "cured" if cured else finding.kind
     return html.Article(
         [summary] if cured else [summary, advice], className=f"finding finding-{kind}"

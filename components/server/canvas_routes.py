@@ -26,6 +26,8 @@ class Home:
 
     def __init__(self, gallery: bool = False) -> None:
         self.gallery = gallery
+        self.redirect = ""
+        """The page of a recording, if that is what the server was started on."""
         self._document: Document | None = None
         self._is_set = threading.Event()
         self.drawn = threading.Event()

@@ -23,9 +23,11 @@ from typing import TYPE_CHECKING, Any
 import flask
 from waitress import wasyncore
 from waitress.server import create_server
+from werkzeug.wrappers import Response
 
-from ...formats import Model, Selection, load
+from ...formats import Model, Selection, load_any, names_recording
 from ...formats.demos.catalog import list_demos
+from ...formats.recording import Recording
 from ...graph import JitscopeError
 from ...passes import PassChoice
 from ...view.kinds import KINDS
@@ -33,6 +35,8 @@ from ...view.layout import engine
 from .. import ASSETS
 from ..documents.background import Task
 from ..documents.document import Document, documents
+from ..documents.recordings import ROUTE, open_recording
+from . import recording_routes
 from .canvas_routes import Home, canvas_routes
 
 if TYPE_CHECKING:
@@ -57,13 +61,20 @@ def serve(
     # A request gives up the GIL at every read and write, and a pass would keep it 5 ms each time.
     sys.setswitchinterval(0.0005)
     with contextlib.closing(Server(host, port, gallery=source is None)) as server:
-        source = source or f"demo:{list_demos()[0].name}"
-        server.show(documents.open(load(source), selection, choice, policy, source, pinned=True))
+        source = source or _first_demo()
+        if isinstance(found := load_any(source), Recording):
+            server.show_recording(found)
+        else:
+            server.show(documents.open(found, selection, choice, policy, source, pinned=True))
         gc.freeze()
         print(f"jitscope is at {server.url} (Ctrl+C stops it)", flush=True)
         if open_browser:
             webbrowser.open(server.url)
         server.wait()
+
+
+def _first_demo() -> str:
+    return next(name for demo in list_demos() if not names_recording(name := f"demo:{demo.name}"))
 
 
 def start(
@@ -98,6 +109,11 @@ class Server:
         """Sets what the bare address opens."""
         self._document = document
         self._home.set(document)
+
+    def show_recording(self, recording: Recording) -> None:
+        """Makes the bare address lead to a recording. The gallery opens over the first demo."""
+        self._home.redirect = open_recording(recording, pinned=True)
+        self._home.set(documents.get(_first_demo()))
 
     def wait(self) -> None:
         while not self._closed.wait(1):  # On Windows, Ctrl-C ends no wait that has no timeout.
@@ -149,6 +165,7 @@ def create_site(home: Home, host: str, local: bool) -> flask.Flask:
         __name__, static_folder=ASSETS, static_url_path="/assets", template_folder=ASSETS
     )
     site.register_blueprint(canvas_routes(home), url_prefix="/canvas")
+    site.register_blueprint(recording_routes.routes, url_prefix=ROUTE)
     panels = Task(lambda: _panels_app(local))
 
     @site.before_request
@@ -162,7 +179,9 @@ def create_site(home: Home, host: str, local: bool) -> flask.Flask:
         return response
 
     @site.get("/")
-    def page() -> Iterator[bytes]:
+    def page() -> Iterator[bytes] | Response:
+        if home.redirect and not flask.request.args:
+            return flask.redirect(home.redirect)
         return send_page(_canvas_part(home.gallery), dict(flask.request.environ))
 
     def send_page(canvas: str, environ: dict[str, object]) -> Iterator[bytes]:

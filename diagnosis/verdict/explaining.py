@@ -13,6 +13,7 @@ from ...graph.errors import BranchRankError
 from ...graph.facts import PLACEHOLDER_OPS
 from ...graph.paths import ancestors, shortest_path
 from ...graph.wording import counted, listed
+from ...ops import Trait, has_trait
 from ...passes import Plan, run_graph_passes
 from ...passes.tensorflow.encapsulate import Cluster, each_cluster
 from ...passes.tensorflow.prune import prune
@@ -33,6 +34,37 @@ def explain(
     program: Program, plan: Plan, policy: Policy = "strict", graph: Graph | None = None
 ) -> Verdict:
     """The verdict on a program. `graph` is the result of its graph passes, if they have run."""
+    verdict = _verdict(program, plan, policy, graph)
+    located = (_with_source(finding, program.graph) for finding in verdict.findings)
+    verdict = dataclasses.replace(verdict, findings=tuple(located))
+    return _of_one_graph(verdict, program.others) if program.others else verdict
+
+
+def _with_source(finding: Finding, graph: Graph) -> Finding:
+    """The line of the op that sizes by data, or else of the last node on the path that has one."""
+    if not any(node.origin.source for body in graph.all_bodies() for node in body):
+        return finding
+    names = (finding.consumer, *reversed(finding.path))
+    nodes = [node for name in names if (node := _find(graph, name)) and node.origin.source]
+    sizing = (n for n in nodes if finding.kind == "data" and has_trait(n.op, Trait.SIZED_BY_DATA))
+    node = next(sizing, nodes[0] if nodes else None)
+    return dataclasses.replace(finding, source=node.origin.source if node else None)
+
+
+def _of_one_graph(verdict: Verdict, others: int) -> Verdict:
+    """What one graph does not do is no verdict on the program."""
+    headline = (
+        f"This is one of {others + 1:,} graphs, so it cannot show what the program compiled. "
+        "To see that, run it under jitscope watch."
+    )
+    if verdict.findings:
+        headline += f" In this graph alone: {verdict.headline}"
+    return dataclasses.replace(
+        verdict, headline=headline, compilations=verdict.compilations or None
+    )
+
+
+def _verdict(program: Program, plan: Plan, policy: Policy, graph: Graph | None) -> Verdict:
     if crossings := _crossings(program):
         return Verdict("TensorFlow refuses this graph: a value crosses loop frames.", crossings)
     if graph is None:

@@ -3,7 +3,24 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-FindingKind: TypeAlias = Literal["value", "shape", "data", "not-constant", "frame", "tiny-calls"]
+from ...graph.node import SourceLine
+
+FindingKind: TypeAlias = Literal[
+    "value", "shape", "data", "not-constant", "frame", "tiny-calls",
+    "dtype", "retrace", "new-function", "eager",
+]  # fmt: skip
+KIND_TITLES: dict[FindingKind, str] = {
+    "value": "A value changes",
+    "shape": "A shape changes",
+    "data": "A size depends on data",
+    "not-constant": "Not a constant",
+    "frame": "Different frames",
+    "tiny-calls": "Many tiny calls",
+    "dtype": "A type changes",
+    "retrace": "A Python argument changes",
+    "new-function": "A function is made anew",
+    "eager": "Op by op",
+}
 
 
 @dataclass(frozen=True)
@@ -30,10 +47,13 @@ class Finding:
     """The recompilations in which it had a part; None without a workload."""
     fallbacks: int = 0
     """The calls that ran without XLA, in which it had a part."""
+    source: SourceLine | None = None
+    """The line of the user's code to look at."""
 
     def as_json(self) -> dict[str, Any]:
         advice = {"advice": f"{self.advice.text}\n{self.advice.code}", "code": self.advice.code}
-        return vars(self) | {"inputs": list(self.inputs), "path": list(self.path)} | advice
+        lists = {"inputs": list(self.inputs), "path": list(self.path)}
+        return vars(self) | lists | advice | {"source": self.source and self.source._asdict()}
 
 
 @dataclass(frozen=True)

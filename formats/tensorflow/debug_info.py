@@ -1,20 +1,16 @@
 """Source lines, as TensorFlow's `GraphDebugInfo` holds them: a stack trace for each node."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...graph import Graph
 from ...graph.node import SourceLine
-
-_LIBRARY_FILE = re.compile(
-    r"[/\\](site|dist)-packages[/\\]|[/\\]tensorflow[/\\]python[/\\]|^<frozen "
-)
+from ...probe.places import is_users
 
 
-def users_line(stack: Iterable[tuple[str, int]]) -> SourceLine | None:
+def users_line(stack: Iterable[tuple[str, int, str]]) -> SourceLine | None:
     """The innermost frame that is in no installed library. A stack comes outermost first."""
-    own = [SourceLine(*frame) for frame in stack if not _LIBRARY_FILE.search(frame[0])]
+    own = [SourceLine(*frame) for frame in stack if is_users(frame[0])]
     return own[-1] if own else None
 
 
@@ -26,7 +22,9 @@ def read_source_lines(message: Any) -> dict[str, SourceLine | None]:
     files = dict(enumerate(message.files))
     return {
         key if "@" in key else f"{key}@": users_line(
-            (files[frame.file_index], frame.line) for frame in stack if frame.file_index in files
+            (files[frame.file_index], frame.line, frame.func)
+            for frame in stack
+            if frame.file_index in files
         )
         for key, stack in stacks.items()
     }
@@ -59,4 +57,6 @@ def add_source_lines(message: Any, bodies: Mapping[str, Graph]) -> None:
                 message.files.extend({line.file} - set(message.files))
                 file_index = list(message.files).index(line.file)
                 message.name_to_trace_id.pop(key, None)
-                message.traces[key].file_line_cols.add(file_index=file_index, line=line.line)
+                message.traces[key].file_line_cols.add(
+                    file_index=file_index, line=line.line, func=line.function
+                )

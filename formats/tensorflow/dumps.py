@@ -53,11 +53,10 @@ def read_dump(folder: Path, runs: Sequence[_Run]) -> Model:
             graph = _sharing(_parse(path, text), graph)
         seen[name] += 1
         recorded.append((name if seen[name] == 1 else f"{name} {seen[name]}", graph))
-    notes = []
-    if len(runs) > 1:
-        notes.append(f"The dump holds {counted(len(runs), 'graph')}. This is from {first.name}.")
-    name = folder.absolute().name
-    return Model(name, "pass dump", start, recorded=tuple(recorded), notes=tuple(notes))
+    others = len(runs) - 1
+    note = f"The dump holds {counted(len(runs), 'graph')}. This is from {first.name}."
+    name, notes = folder.absolute().name, (note,) if others else ()
+    return Model(name, "pass dump", start, recorded=tuple(recorded), notes=notes, others=others)
 
 
 def _registry_runs(files: Sequence[Path]) -> list[_Run]:

@@ -113,7 +113,7 @@ def read_graphdef(message: Any) -> Graph:
 def read_concrete_function(concrete: Any, with_values: bool = True) -> Model:
     """Captured tensors become constants, and captured variables carry their present values."""
     lines = {
-        f"{op.name}@": users_line((frame.filename, frame.lineno) for frame in op.traceback or ())
+        f"{op.name}@": users_line((f.filename, f.lineno, f.name) for f in op.traceback or ())
         for op in concrete.graph.get_operations()
     }
     graph = with_source_lines(read_graphdef(concrete.graph.as_graph_def()), lines)

@@ -80,7 +80,8 @@ def make_program(model: Model, selection: Selection) -> Program:
     carriers = (node for node in graph.nodes_with_op("VarHandleOp") if SAVED_VALUE in node.attrs)
     variables = {node.name: node.attr(SAVED_VALUE).array for node in carriers}
     variables |= {name: value for name, value in model.variables.items() if name in graph}
-    return Program(graph, target.output_names, Workload(checked), variables, tuple(notes))
+    workload = Workload(checked)
+    return Program(graph, target.output_names, workload, variables, tuple(notes), model.others)
 
 
 def needed_inputs(model: Model, selection: Selection) -> list[Node]:

@@ -71,4 +71,4 @@ def test_debug_info_gives_a_node_its_line_and_a_fixed_model_keeps_it(tmp_path):
         graph = jitscope.run_passes(tmp_path / name, workload)[0].before
         bodies = (graph, *map(graph.body, reachable_functions(graph, graph)))
         lines = {node.origin.source for body in bodies for node in body.nodes_with_op("Tanh")}
-        assert lines == {(str(tmp_path / "model.py"), 5)}
+        assert lines == {(str(tmp_path / "model.py"), 5, "serve")}

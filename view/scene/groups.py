@@ -8,10 +8,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from ...analysis.frames import infer_frames
 from ...graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
+from ...graph.node import SourceLine
 from ...passes import Fold
 from ..caching import per_union
 from ..state import Grouping
@@ -19,7 +21,7 @@ from .excerpt import Excerpt
 
 T = TypeVar("T")
 
-GroupKind: TypeAlias = Literal["scope", "frame", "cluster", "fold", "run"]
+GroupKind: TypeAlias = Literal["scope", "frame", "cluster", "fold", "run", "source"]
 
 SMALLEST_SCOPE = 3
 """A scope with fewer cards gets no box."""
@@ -34,7 +36,7 @@ _LOOP_OPS = ENTER_OPS | EXIT_OPS | NEXT_ITERATION_OPS | {"LoopCond"}
 
 
 class Enclosure(NamedTuple):
-    """A frame, cluster or fold: a group that names do not spell out."""
+    """A frame, cluster, fold or Python function: a group that names do not spell out."""
 
     kind: GroupKind
     key: str
@@ -253,6 +255,9 @@ def _containers(
         for cluster, members in union.graph.clusters.items():
             box = Enclosure("cluster", f"cluster:{cluster}", cluster)
             found.update((name, (*found.get(name, ()), box)) for name in members)
+    if grouping == "source":
+        lines = ((node.name, node.origin.source) for node in union.graph)
+        found.update((name, (_python_function(line),)) for name, line in lines if line)
     for fold in folds:
         for name in fold.nodes:
             box = Enclosure("fold", f"fold:{fold.nodes[0]}", fold.label)
@@ -262,3 +267,8 @@ def _containers(
 
 def _frame(name: str) -> Enclosure:
     return Enclosure("frame", f"frame:{name}", name.removesuffix("/while_context").rstrip("/"))
+
+
+def _python_function(line: SourceLine) -> Enclosure:
+    title = line.function or PurePath(line.file).name
+    return Enclosure("source", f"source:{line.file}:{line.function}", title)

@@ -23,7 +23,7 @@ HEADING_HEIGHT = 30
 
 _NARROWEST, _NARROWEST_FOLDED, _WIDEST = 128, 176, 250
 _MOST_ROWS, _MOST_CHIPS, _MOST_VALUES = 5, 2, 6
-_NOTES = {"frame": "loop frame", "cluster": "XLA cluster"}
+_NOTES = {"frame": "loop frame", "cluster": "XLA cluster", "source": "Python function"}
 _PLAIN_KINDS = ("value", "other", "shape", "layout", "math")
 
 

@@ -28,6 +28,7 @@ from ...widgets.elements import (
 )
 from ...widgets.panel import Panel, Place
 from ...widgets.showing import TabContext, on_showing, view_on
+from ...widgets.source import source_view
 from ...widgets.tabs import show_tab
 from ...widgets.view_state import watch
 from .inspection import Inspection, inspect
@@ -66,6 +67,7 @@ def node_view(showing: TabContext) -> list[Child]:
         html.H2(seen.node.op),
         html.P(name, className="node-name"),
         facts([*_outputs(seen), *_whereabouts(seen)]),
+        source_view(seen.node.origin.source, showing.document.model),
         _bodies(seen),
         _why_constant(seen),
         *draw_records(seen),
@@ -107,8 +109,6 @@ def _whereabouts(seen: Inspection) -> Iterator[_TableRow]:
         yield "Cluster", html.Button(node.cluster, className="node-link", **selects)
     elif seen.graph.clusters:
         yield "Cluster", "none: it runs on the host"
-    if node.origin.source:
-        yield "Source", code(str(node.origin.source))
     if node.origin.nodes:
         yield "Made from", code(", ".join(node.origin.nodes[:LISTED]))
     if node.device:

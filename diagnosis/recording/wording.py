@@ -1,0 +1,137 @@
+"""Says what a cause is, and recognises the everyday ones."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ...formats.recording import Recording
+from ...graph import Node
+from ..verdict import advice as graph_advice
+from ..verdict.findings import Advice, FindingKind
+from . import advice
+from .causes import SharedCause, values_of
+from .changes import ArgumentChange
+from .graphs import graph_of
+
+_NAMED = 3
+_QUOTED = 6
+
+
+class Words(NamedTuple):
+    kind: FindingKind
+    subject: str
+    detail: str
+    advice: Advice
+    inputs: Sequence[str] = ()
+    node: Node | None = None
+
+
+def words_for(recording: Recording, cause: SharedCause) -> Words:
+    match cause.reason:
+        case "new-function":
+            return _new_function(cause)
+        case "eager":
+            ops = _few(dict.fromkeys(item.function.name.lstrip("_") for item in cause.history))
+            detail = f"Outside jit, each op is compiled for each shape that it meets: here {ops}."
+            subject = "JAX runs ops one by one on changing shapes"
+            return Words("eager", subject, detail, advice.compile_or_leave())
+        case "data":
+            return _data(recording, cause)
+        case "constant" | "value":
+            return _value(recording, cause)
+    change = next(iter(cause.changes.values()))
+    values = list(dict.fromkeys(values_of(change, cause.history)))
+    return (_size if change.aspect == "size" else _argument)(cause, change, values)
+
+
+def _new_function(cause: SharedCause) -> Words:
+    function = cause.history[0].function
+    if function.is_eager:
+        subject = f"The body of a {function.name} outside jit is a new function each time"
+    else:
+        subject = "The function, or the object that owns it, is made anew again and again"
+    where = f" It is defined at {function.defined}." if function.is_users else ""
+    detail = f"Each copy has a cache of its own.{where}"
+    return Words("new-function", subject, detail, advice.make_once(cause.is_jax))
+
+
+def _data(recording: Recording, cause: SharedCause) -> Words:
+    graph = graph_of(recording, [item.occurrence for item in cause.items])
+    sizing = graph.sized_by_data if graph else {}
+    node, inputs = next(iter(sizing.values())), list(filter(None, sizing))
+    ops = _few(dict.fromkeys(node.op for node in sizing.values()))
+    subject = f"The data in {_few(inputs, 'or')} sets a size" if inputs else "Data sets a size"
+    detail = f"The result of {ops} has as many rows as the values decide."
+    return Words("data", subject, detail, graph_advice.mask_rows(), inputs, node)
+
+
+def _value(recording: Recording, cause: SharedCause) -> Words:
+    last = list(cause.items)[-1].occurrence
+    hidden = [a.name for a in last.arguments if a.is_constant and a.value is None]
+    inputs = list(cause.changes) or hidden
+    graph = graph_of(recording, [last, *cause.history])
+    node = graph.consumer_of(inputs[0]) if graph else None
+    detail = f"{node.op if node else 'XLA'} needs it at compile time"
+    if change := next(iter(cause.changes.values()), None):
+        detail += f", and it was {_quoted(values_of(change, cause.history))}"
+    subject = f"The value of {_few(inputs, 'and' if change else 'or')} changes"
+    return Words("value", subject, f"{detail}.", graph_advice.mask_extent(inputs[0]), inputs, node)
+
+
+def _size(cause: SharedCause, change: ArgumentChange, values: Sequence[object]) -> Words:
+    sizes = [size for size in values if isinstance(size, int)]
+    is_one_axis = len({other.axis for other in cause.changes.values()}) == 1
+    where = f"Axis {change.axis} of {_few(cause.changes)}"
+    if not is_one_axis:
+        where = f"The size on {_few(f'axis {c.axis} of {n}' for n, c in cause.changes.items())}"
+    steps = {after - before for before, after in itertools.pairwise(sizes)}
+    if change.axis == 0 and len(sizes) == len(values) == 2 and sizes[1] < sizes[0]:
+        subject = f"{where} is {sizes[0]} and then {sizes[1]}"
+        return Words(
+            "shape",
+            subject,
+            "That looks like a short last batch.",
+            advice.drop_last_batch(cause.is_jax),
+        )
+    if len(sizes) > 3 and steps == {1}:
+        subject = f"{where} grows by one at a time, from {sizes[0]} to {sizes[-1]}"
+        return Words("shape", subject, "", advice.preallocate(cause.is_jax, change.axis))
+    rank = len(change.after.shape or ()) if change.after else 0
+    remedy = advice.pad_to_bucket(change.name, change.axis, rank)
+    return Words("shape", f"{where} varies", f"It was {_quoted(values)}.", remedy)
+
+
+def _argument(cause: SharedCause, change: ArgumentChange, values: Sequence[object]) -> Words:
+    names, name, is_jax = _few(cause.changes), change.name, cause.is_jax
+    was = f"It was {_quoted(values)}."
+    match change.aspect:
+        case "rank":
+            return Words("shape", f"The rank of {names} varies", was, advice.one_rank(name))
+        case "dtype":
+            if any(str(value).startswith("weak") for value in values):
+                was += " A Python number is weakly typed, and an array is not."
+            remedy = advice.one_type(name, str(values[0]).removeprefix("weak "), is_jax)
+            return Words("dtype", f"The type of {names} varies", was, remedy)
+        case "placement":
+            subject = f"The device that {names} is committed to varies"
+            return Words("dtype", subject, was, advice.one_placement(name))
+        case "structure":
+            return Words(
+                "retrace", f"The structure of {names} varies", was, advice.one_structure(name)
+            )
+    is_object = " #" in str(values[-1]) and not str(values[-1]).startswith("a long")
+    remedy = advice.one_object() if is_object else advice.pass_as_tensor(name, is_jax)
+    subject = f"The {'static' if is_jax else 'Python'} argument {names} varies"
+    return Words("retrace", subject, was, remedy)
+
+
+def _few(names: Iterable[str], joint: str = "and", most: int = _NAMED) -> str:
+    """`a`, `a and b`, `a, b, c and 4 more`."""
+    items = list(names)
+    if len(items) > most + 1:
+        items[most:] = [f"{len(items) - most:,} more"]
+    return f" {joint} ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def _quoted(values: Iterable[object]) -> str:
+    return _few(("absent" if v is None else str(v) for v in dict.fromkeys(values)), most=_QUOTED)
