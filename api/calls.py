@@ -17,11 +17,12 @@ from ..analysis import report
 from ..diagnosis import Proof, Verdict
 from ..diagnosis.recording import explain_recording
 from ..formats import Model, require_workload
+from ..formats.recording import Recording
 from ..formats.saved_model.writing import servable
 from ..graph import Graph, JitscopeError
 from ..passes import Stage
 from ..runtime.results import Policy, RunOptions, RunResult
-from .sources import Feeds, Options, Source, read_if_recording, read_model, read_setup
+from .sources import Feeds, Options, Source, read_any, read_model, read_setup
 
 if TYPE_CHECKING:
     from ..components.server.site import Server
@@ -66,9 +67,9 @@ def explain(
     source: Source, workload: Feeds = None, *, policy: Policy = "strict", **options: Unpack[Options]
 ) -> Verdict:
     """What recompiles, why, and what to change. Compiles nothing. It takes a recording too."""
-    if recording := read_if_recording(source, workload, options):
-        return explain_recording(recording)
-    setup = read_setup(source, workload, options)
+    setup = read_any(source, workload, options)
+    if isinstance(setup, Recording):
+        return explain_recording(setup)
     program = setup.program()
     return diagnosis.explain(program, diagnosis.plan_passes(program, setup.choice), policy)
 
@@ -124,11 +125,11 @@ def show(
     """Serves the page. With `wait`, the default outside a notebook, opens it and blocks."""
     from ..components.server.site import Server, start
 
-    if recording := read_if_recording(source, workload, options):
+    setup = read_any(source, workload, options)
+    if isinstance(setup, Recording):
         server = Server(port=port)
-        server.show_recording(recording)
+        server.show_recording(setup)
     else:
-        setup = read_setup(source, workload, options)
         server = start(setup.model, setup.selection, setup.choice, port=port)
     if "ipykernel" not in sys.modules if wait is None else wait:
         print(f"jitscope is at {server.url}. Press Ctrl-C to go on.")

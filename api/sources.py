@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
@@ -67,13 +67,15 @@ def read_model(source: Source) -> Model:
     )
 
 
-def read_if_recording(source: Source, workload: Feeds, options: Options) -> Recording | None:
-    if not isinstance(source, str | os.PathLike) or not formats.names_recording(os.fspath(source)):
-        return None
+def read_any(source: Source, workload: Feeds, options: Options) -> Setup | Recording:
+    if not isinstance(source, str | os.PathLike):
+        return read_setup(source, workload, options)
+    found = formats.load_any(os.fspath(source))
+    if isinstance(found, Model):
+        return replace(read_setup(found, workload, options), choice=_choice(source, options))
     if workload or options:
         raise JitscopeError(TAKES_NO_OPTIONS)
-    found = formats.load_any(os.fspath(source))
-    return found if isinstance(found, Recording) else None
+    return found
 
 
 def read_setup(source: Source, workload: Feeds, options: Options) -> Setup:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from ..graph import JitscopeError
 from .launching import require_program, watch_command
 from .terminal import say
 
@@ -35,7 +36,11 @@ def command(output: Path | None, max_compilations: int | None, words: tuple[str,
     folder = output or Path(tempfile.mkdtemp(prefix="jitscope-"))
     status = watch_command(words, folder)
     with contextlib.redirect_stdout(sys.stderr):
-        is_within = _sum_up(folder, max_compilations)
+        try:
+            is_within = _sum_up(folder, max_compilations)
+        except JitscopeError as error:  # The program's own status must still pass through.
+            say(f"error: {error}")
+            is_within = max_compilations is None
     sys.exit(128 - status if status < 0 else status or (0 if is_within else _BROKEN_BUDGET))
 
 

@@ -1,6 +1,6 @@
 """Readers and writers."""
 
-from .loading import load, load_any, names_recording
+from .loading import load, load_any
 from .model import Model, Signature
 from .tensorflow.graphdef import from_graphdef
 from .tensorflow.serializing import to_graphdef
@@ -21,7 +21,6 @@ __all__ = [
     "load",
     "load_any",
     "make_program",
-    "names_recording",
     "needed_inputs",
     "opening_graph",
     "read_feeds",

@@ -47,16 +47,6 @@ def load(source: str | Path) -> Model:
     return found
 
 
-def names_recording(source: str) -> bool:
-    """Whether it is a recording's folder or a demo of one, told without reading a graph."""
-    is_demo = source.startswith(DEMO_PREFIX)
-    with contextlib.suppress(OSError):
-        return is_recording(
-            find_demo(source.removeprefix(DEMO_PREFIX)).folder if is_demo else Path(source)
-        )
-    return False
-
-
 def load_any(source: str | Path) -> Model | Recording:
     """The same, or a recording that `jitscope watch` made."""
     text = str(source)

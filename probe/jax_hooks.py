@@ -18,7 +18,7 @@ from typing import Any
 from . import arguments
 from .functions import describe_function, named, unwrapped
 from .journal import Record, journal
-from .places import calling_place, frames_from
+from .places import calling_place, frames_from, is_users
 
 _TRACED = "/jax/core/compile/jaxpr_trace_duration"
 _LOWERED = "/jax/core/compile/jaxpr_to_mlir_module_duration"
@@ -100,7 +100,19 @@ def _compiled(name: str, seconds: float, frame: FrameType) -> None:
     seconds, _pending.seconds = seconds + _pending.seconds, 0.0
     from_disk, _pending.from_disk = _pending.from_disk, False
     own = trace["id"] if trace.get("function") == call["function"]["id"] else None
-    _write("compilation", call, seconds, frame, trace=own, part=part, from_disk=from_disk)
+    details = {"trace": own, "part": part, "from_disk": from_disk, "library": _library(frame)}
+    _write("compilation", call, seconds, frame, **details)
+
+
+def _library(frame: FrameType) -> str:
+    """The package that called JAX, if the user's own code did not."""
+    for caller in frames_from(frame):
+        package = str(caller.f_globals.get("__name__")).partition(".")[0]
+        if is_users(caller.f_code.co_filename):
+            break
+        if package not in ("jax", "contextlib", __name__.partition(".")[0]):
+            return package
+    return ""
 
 
 def _write(event: str, call: Record, seconds: float, frame: FrameType, **fields: Any) -> None:

@@ -31,7 +31,7 @@ def save_graph(traced: Traced) -> None:
     for nodes in (graph.node, *(function.node_def for function in graph.library.function)):
         for node in (node for node in nodes if node.op in ("Const", "HostConst")):
             _blank(node.attr["value"].tensor)
-    _add_lines(graph, concrete)
+    add_lines(graph, concrete)
     for folder in folders:
         with open(os.path.join(folder, f"{traced.id}.pb"), "wb") as file:
             file.write(graph.SerializeToString())
@@ -47,11 +47,13 @@ def _fill_in_captures(graph: Any, concrete: Any, traced: Traced) -> None:
     """Makes each placeholder that is no argument into a variable or a constant."""
     import tensorflow as tf
 
+    handles = sys.modules["tensorflow.python.ops.handle_data_util"]
     nodes = {node.name: node for node in graph.node}
     outer = {id(inner): outer for outer, inner in concrete.graph.captures}
     for number, tensor in enumerate(concrete.inputs):
-        node, handle = nodes[tensor.op.name], getattr(tensor, "_handle_data", None)
-        if tensor.dtype == tf.resource and handle and len(handle.shape_and_type) == 1:
+        node = nodes[tensor.op.name]
+        handle = handles.get_resource_handle_data(tensor) if tensor.dtype == tf.resource else None
+        if handle and len(handle.shape_and_type) == 1:
             node.op = "VarHandleOp"
             node.ClearField("attr")
             node.attr["dtype"].type = handle.shape_and_type[0].dtype
@@ -81,8 +83,8 @@ def _blank(tensor: Any) -> None:
                 tensor.ClearField(field.name)
 
 
-def _add_lines(graph: Any, concrete: Any) -> None:
-    """One frame for each node: the innermost that is the user's."""
+def add_lines(graph: Any, concrete: Any) -> None:
+    """Adds one frame for each node to a GraphDef: the innermost that is the user's."""
     context = sys.modules["tensorflow.python.eager.context"].context()
     names = {concrete.name.decode(): ""}
     names |= {

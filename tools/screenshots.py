@@ -50,12 +50,17 @@ def gallery(page: Page) -> None:
     page.wait_for_function("[...document.images].every(image => image.complete)")
 
 
-SCENES: list[Callable[[Page], None]] = [overview, verdict, fix, gallery]
+def recording(page: Page) -> None:
+    page.set_viewport_size({"width": 1080, "height": 720})
+    page.goto("recording/demo:watched-training")
+
+
+SCENES: list[Callable[[Page], None]] = [recording, overview, verdict, fix, gallery]
 
 
 def save(page: Page, name: str) -> None:
     page.mouse.move(0, 0)
-    page.wait_for_selector("#canvas[data-status=complete]")
+    page.wait_for_selector("#canvas[data-status=complete], #findings")
     page.wait_for_timeout(_SETTLING_MS)
     picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     # A palette makes the file a third of the size, and a page of flat colours looks the same.

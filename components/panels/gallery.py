@@ -8,9 +8,9 @@ from dash import html
 from dash.development.base_component import Component
 
 from ...diagnosis.recording import explain_recording
-from ...formats import names_recording
-from ...formats.demos.catalog import Demo, list_demos
+from ...formats.demos.catalog import Demo, find_demo, list_demos
 from ...formats.model import DEMO_PREFIX
+from ...formats.recording import is_recording
 from ...view import ViewState, render_svg
 from ...view.recording import render_timeline
 from ..documents.document import documents
@@ -25,7 +25,8 @@ def gallery() -> Component:
 
 
 def _card(demo: Demo) -> Component:
-    picture = html.Img(src=f"{_ROUTE}/{quote(demo.name)}.svg", alt="")
+    kind = "timeline" if is_recording(demo.folder) else None
+    picture = html.Img(src=f"{_ROUTE}/{quote(demo.name)}.svg", alt="", className=kind)
     text = [html.Strong(demo.title), html.Span(demo.summary)]
     return html.Button([picture, *text], id={"demo": demo.name}, className="card")
 
@@ -41,7 +42,7 @@ def serve_pictures(server: flask.Flask) -> None:
 @functools.cache
 def _picture(name: str) -> str:
     """A demo's SVG, with its clusters unless a pass refuses its graph."""
-    if names_recording(DEMO_PREFIX + name):
+    if is_recording(find_demo(name).folder):
         recording = find_recording(DEMO_PREFIX + name)
         return render_timeline(recording, explain_recording(recording))
     document = documents.get(DEMO_PREFIX + name)

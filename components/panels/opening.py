@@ -10,9 +10,10 @@ from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, set_props
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from ...formats import Model, Selection, load_any, names_recording, read_feeds
+from ...formats import Model, Selection, load_any, read_feeds
+from ...formats.demos.catalog import find_demo
 from ...formats.model import DEMO_PREFIX
-from ...formats.recording import Recording
+from ...formats.recording import Recording, is_recording
 from ...graph import JitscopeError, NDArray
 from ...graph.wording import counted
 from ...view.state import ViewState
@@ -171,7 +172,9 @@ def register(app: Dash) -> None:
     def open_demo(clicks: list[int | None], purpose: str, view: ViewData) -> None:
         if not any(clicks):
             return
-        if names_recording(key := DEMO_PREFIX + ctx.triggered_id["demo"]):
+        demo = find_demo(ctx.triggered_id["demo"])
+        key = DEMO_PREFIX + demo.name
+        if is_recording(demo.folder):
             _leave_for(address_of(key))
         else:
             _show(documents.get(key), purpose, ViewState.from_json(view))

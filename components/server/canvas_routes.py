@@ -59,7 +59,7 @@ def canvas_routes(home: Home) -> flask.Blueprint:
     def picture() -> dict[str, Any]:
         try:
             document, state, body = asked()
-            keys = {"document": document.key, "home": home.document().key}
+            keys = {"document": document.key, "home": "" if home.redirect else home.document().key}
             if not is_ready(document, state):
                 return {"waiting": True, **keys}
             seconds = _ANALYSIS_SECONDS[body.get("hurry", "full")]

@@ -25,9 +25,9 @@ from waitress import wasyncore
 from waitress.server import create_server
 from werkzeug.wrappers import Response
 
-from ...formats import Model, Selection, load_any, names_recording
+from ...formats import Model, Selection, load_any
 from ...formats.demos.catalog import list_demos
-from ...formats.recording import Recording
+from ...formats.recording import Recording, is_recording
 from ...graph import JitscopeError
 from ...passes import PassChoice
 from ...view.kinds import KINDS
@@ -74,7 +74,7 @@ def serve(
 
 
 def _first_demo() -> str:
-    return next(name for demo in list_demos() if not names_recording(name := f"demo:{demo.name}"))
+    return next(f"demo:{demo.name}" for demo in list_demos() if not is_recording(demo.folder))
 
 
 def start(

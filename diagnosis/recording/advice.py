@@ -89,3 +89,11 @@ def compile_or_leave() -> Advice:
         "jitted function.",
         "x = np.asarray(x)",
     )
+
+
+def compile_the_call() -> Advice:
+    return Advice(
+        "If this builds a model, it happens once and can stay. Otherwise jit the call as a whole, "
+        "and pad its arguments to a few sizes.",
+        "apply = jax.jit(apply)",
+    )

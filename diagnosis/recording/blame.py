@@ -50,7 +50,9 @@ def explain_each(recording: Recording) -> list[Explained]:
             reason = "new-function"
         elif item.function.is_eager:
             is_new_body = item.function.name in _LOOP_OPS and not changes
-            is_habit = sizes[_series(item)] >= _A_HABIT
+            # A library that makes weights gives each its shape as a number, and does so once.
+            is_set_up = item.library and all(change.aspect != "size" for change in changes)
+            is_habit = sizes[_series(item)] >= _A_HABIT and not is_set_up
             reason = "new-function" if is_new_body else "eager" if is_habit else "first"
         elif item.part.startswith("cluster") and other.trace == item.trace:
             reason, changes = _within_a_graph(recording, other, item, changes)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 from ...formats.recording import Recording
@@ -47,16 +48,18 @@ def _finding(recording: Recording, cause: SharedCause) -> ProgramFinding:
         counts[item.occurrence.event] += item.occurrence.calls
     line = max(by_line, key=by_line.__getitem__)
     is_eager = items[0].occurrence.function.is_eager
-    function = line.function if is_eager and line else cause.function
+    function = cause.function
+    if is_eager and line:
+        function = PurePath(line.file).name if line.function == "<module>" else line.function
     words, change = words_for(recording, cause), next(iter(cause.changes.values()), None)
     effects = {
-        "compilation": f"{counted(counts['compilation'], 'more compilation')} of {function}",
-        "trace": f"{counted(counts['trace'], 'more trace')} of {function}",
-        "fallback": f"{counted(counts['fallback'], 'call')} in {function} to run without XLA",
+        "compilation": f"{counted(counts['compilation'], 'more compilation')} of `{function}`",
+        "trace": f"{counted(counts['trace'], 'more trace')} of `{function}`",
+        "fallback": f"{counted(counts['fallback'], 'call')} in `{function}` to run without XLA",
     }
     if is_eager:
         effects["compilation"] = (
-            f"{counted(counts['compilation'], 'more compilation')} in {function}"
+            f"{counted(counts['compilation'], 'more compilation')} in `{function}`"
         )
     caused = " and ".join(text for event, text in effects.items() if counts[event])
     return ProgramFinding(

@@ -119,8 +119,14 @@ def _generalised(own: RecordedGraph, twins: Sequence[Graph]) -> Graph:
     """The graph with unknown sizes on each axis where another trace differs in nothing else."""
     graph, placeholders = own.graph, set(own.inputs.values())
 
-    def computation(other: Graph) -> list[Node]:
-        return [node for node in other if node.name not in placeholders]
+    def computation(other: Graph) -> list[object]:
+        """By position, since a captured tensor is named by a running number."""
+        at = {name: number for number, name in enumerate(other.nodes)}
+        return [
+            (node.op, node.attrs, [(at.get(ref.node), ref.port) for ref in node.inputs])
+            for node in other
+            if node.name not in placeholders
+        ]
 
     for twin in (twin for twin in twins if computation(twin) == computation(own.graph)):
         for name in placeholders & twin.nodes.keys():

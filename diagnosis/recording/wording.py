@@ -31,10 +31,12 @@ def words_for(recording: Recording, cause: SharedCause) -> Words:
         case "new-function":
             return _new_function(cause)
         case "eager":
-            ops = _few(dict.fromkeys(item.function.name.lstrip("_") for item in cause.history))
+            ops = _named(dict.fromkeys(item.function.name.lstrip("_") for item in cause.history))
             detail = f"Outside jit, each op is compiled for each shape that it meets: here {ops}."
-            subject = "JAX runs ops one by one on changing shapes"
-            return Words("eager", subject, detail, advice.compile_or_leave())
+            library = cause.history[0].library
+            subject = f"{library or 'JAX'} runs ops one by one on changing shapes"
+            remedy = advice.compile_the_call() if library else advice.compile_or_leave()
+            return Words("eager", subject, detail, remedy)
         case "data":
             return _data(recording, cause)
         case "constant" | "value":
@@ -60,7 +62,7 @@ def _data(recording: Recording, cause: SharedCause) -> Words:
     sizing = graph.sized_by_data if graph else {}
     node, inputs = next(iter(sizing.values())), list(filter(None, sizing))
     ops = _few(dict.fromkeys(node.op for node in sizing.values()))
-    subject = f"The data in {_few(inputs, 'or')} sets a size" if inputs else "Data sets a size"
+    subject = f"The data in {_named(inputs, 'or')} sets a size" if inputs else "Data sets a size"
     detail = f"The result of {ops} has as many rows as the values decide."
     return Words("data", subject, detail, graph_advice.mask_rows(), inputs, node)
 
@@ -74,16 +76,16 @@ def _value(recording: Recording, cause: SharedCause) -> Words:
     detail = f"{node.op if node else 'XLA'} needs it at compile time"
     if change := next(iter(cause.changes.values()), None):
         detail += f", and it was {_quoted(values_of(change, cause.history))}"
-    subject = f"The value of {_few(inputs, 'and' if change else 'or')} changes"
+    subject = f"The value of {_named(inputs, 'and' if change else 'or')} changes"
     return Words("value", subject, f"{detail}.", graph_advice.mask_extent(inputs[0]), inputs, node)
 
 
 def _size(cause: SharedCause, change: ArgumentChange, values: Sequence[object]) -> Words:
     sizes = [size for size in values if isinstance(size, int)]
     is_one_axis = len({other.axis for other in cause.changes.values()}) == 1
-    where = f"Axis {change.axis} of {_few(cause.changes)}"
+    where = f"Axis {change.axis} of {_named(cause.changes)}"
     if not is_one_axis:
-        where = f"The size on {_few(f'axis {c.axis} of {n}' for n, c in cause.changes.items())}"
+        where = f"The size on {_few(f'axis {c.axis} of `{n}`' for n, c in cause.changes.items())}"
     steps = {after - before for before, after in itertools.pairwise(sizes)}
     if change.axis == 0 and len(sizes) == len(values) == 2 and sizes[1] < sizes[0]:
         subject = f"{where} is {sizes[0]} and then {sizes[1]}"
@@ -102,7 +104,7 @@ def _size(cause: SharedCause, change: ArgumentChange, values: Sequence[object]) 
 
 
 def _argument(cause: SharedCause, change: ArgumentChange, values: Sequence[object]) -> Words:
-    names, name, is_jax = _few(cause.changes), change.name, cause.is_jax
+    names, name, is_jax = _named(cause.changes), change.name, cause.is_jax
     was = f"It was {_quoted(values)}."
     match change.aspect:
         case "rank":
@@ -131,6 +133,10 @@ def _few(names: Iterable[str], joint: str = "and", most: int = _NAMED) -> str:
     if len(items) > most + 1:
         items[most:] = [f"{len(items) - most:,} more"]
     return f" {joint} ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def _named(names: Iterable[str], joint: str = "and") -> str:
+    return _few((f"`{name}`" for name in names), joint)
 
 
 def _quoted(values: Iterable[object]) -> str:

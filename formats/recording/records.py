@@ -93,6 +93,8 @@ class Occurrence:
     """Whether it was traced as part of another trace."""
     is_megamorphic: bool = False
     from_disk: bool = False
+    library: str = ""
+    """The package that called JAX, if the user's own code did not."""
     process: str = ""
 
 

@@ -44,7 +44,8 @@ def recording_into(folder: Path, command: Sequence[str] = ()) -> Iterator[Ending
         yield ending
     finally:
         over.set()
-        write(dataclasses.replace(header, ended=time.time(), status=ending.status))
+        with contextlib.suppress(JitscopeError):  # The program may have removed the folder.
+            write(dataclasses.replace(header, ended=time.time(), status=ending.status))
 
 
 def _prepare(folder: Path) -> None:

@@ -8,7 +8,7 @@ from ...graph.node import SourceLine
 from ...probe.places import is_users
 
 
-def users_line(stack: Iterable[tuple[str, int, str]]) -> SourceLine | None:
+def _users_line(stack: Iterable[tuple[str, int, str]]) -> SourceLine | None:
     """The innermost frame that is in no installed library. A stack comes outermost first."""
     own = [SourceLine(*frame) for frame in stack if is_users(frame[0])]
     return own[-1] if own else None
@@ -21,7 +21,7 @@ def read_source_lines(message: Any) -> dict[str, SourceLine | None]:
         stacks[key] = [message.frames_by_id[i] for i in message.traces_by_id[number].frame_id]
     files = dict(enumerate(message.files))
     return {
-        key if "@" in key else f"{key}@": users_line(
+        key if "@" in key else f"{key}@": _users_line(
             (files[frame.file_index], frame.line, frame.func)
             for frame in stack
             if frame.file_index in files

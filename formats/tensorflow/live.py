@@ -9,8 +9,8 @@ import numpy as np
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from ...graph import Constant, Graph, JitscopeError, NDArray, Node, ShapeAttr, TensorRef
+from ...probe.tensorflow_graphs import add_lines
 from ..model import SAVED_VALUE, Model
-from .debug_info import users_line, with_source_lines
 from .graphdef import from_graphdef
 
 
@@ -112,11 +112,9 @@ def read_graphdef(message: Any) -> Graph:
 
 def read_concrete_function(concrete: Any, with_values: bool = True) -> Model:
     """Captured tensors become constants, and captured variables carry their present values."""
-    lines = {
-        f"{op.name}@": users_line((f.filename, f.lineno, f.name) for f in op.traceback or ())
-        for op in concrete.graph.get_operations()
-    }
-    graph = with_source_lines(read_graphdef(concrete.graph.as_graph_def()), lines)
+    message = concrete.graph.as_graph_def()
+    add_lines(message, concrete)
+    graph = read_graphdef(message)
     variables = {id(variable.handle): variable for variable in concrete.variables}
     captured = []
     for outer, inner in concrete.graph.captures:

@@ -7,6 +7,7 @@ from jitscope.components.panels.lesson import answer
 from jitscope.formats import load
 from jitscope.formats.demos.catalog import list_demos
 from jitscope.formats.demos.lessons import LessonStep, read_lesson
+from jitscope.formats.recording import is_recording
 from jitscope.graph import JitscopeError
 
 COUNTS = {
@@ -27,7 +28,10 @@ COUNTS = {
 """What each question's run gives, which the words around the figures rely on."""
 
 
-@pytest.mark.parametrize("demo", list_demos(), ids=lambda demo: demo.name)
+GRAPHS = [demo for demo in list_demos() if not is_recording(demo.folder)]
+
+
+@pytest.mark.parametrize("demo", GRAPHS, ids=lambda demo: demo.name)
 def test_a_lesson_points_at_what_exists_and_its_runs_bear_it_out(demo):
     start = documents.get(f"demo:{demo.name}")
     assert len(start.model.lesson) >= 3

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+import jitscope
 from jitscope.formats import Selection, load, make_program
 from jitscope.formats.model import Model
 from jitscope.graph import JitscopeError
@@ -72,3 +73,6 @@ def test_of_two_graphs_in_a_dump_the_larger_is_taken(tmp_path):
     model = load(folder)
     assert "window" in model.graph
     assert "Some" not in dict(model.recorded)
+    verdict = jitscope.explain(folder, passes=[])
+    assert verdict.headline.startswith("This is one of 2 graphs, so it cannot show")
+    assert "nothing is compiled" not in verdict.headline and verdict.compilations is None

@@ -40,6 +40,12 @@ assert [value.tolist() for value in saved.values()] == [[0, 1, 2]] * 2
 assert table.numpy().tobytes() not in graph.read_bytes()
 assert jitscope.explain(graph, feeds).compilations == 2
 
+def body(x):
+    return [tf.sin(x)]
+looping = tf.function(lambda: tf.while_loop(lambda x: x > 0.5, body, [1.0])).get_concrete_function()
+(sine,) = (n for b in jitscope.load(looping).graph.all_bodies() for n in b.nodes_with_op("Sin"))
+assert sine.origin.source[1:] == (body.__code__.co_firstlineno + 1, "body")
+
 with pytest.raises(jitscope.JitscopeError, match="retracing"):
     jitscope.run(embed, [call(3), call(3) | {"double": False}])
 """

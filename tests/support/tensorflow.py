@@ -18,13 +18,15 @@ WITH_JITSCOPE = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r}
 """A script's first line, which lets it import jitscope and what jitscope needs."""
 
 
+def python_with_tensorflow():
+    python = os.environ.get("JITSCOPE_TF_PYTHON")
+    return python or pytest.skip("set JITSCOPE_TF_PYTHON, or run `make test-reference`")
+
+
 def tensorflow_python(*arguments, cwd=None, **environment):
     """The finished process, which must have succeeded."""
-    python = os.environ.get("JITSCOPE_TF_PYTHON")
-    if not python:
-        pytest.skip("set JITSCOPE_TF_PYTHON, or run `make test-reference`")
     done = subprocess.run(
-        [python, *map(str, arguments)],
+        [python_with_tensorflow(), *map(str, arguments)],
         capture_output=True,
         text=True,
         cwd=cwd,
