@@ -43,8 +43,8 @@ class Model:
     """The tags of the SavedModel's graph that was read."""
     package: Package | None = field(default=None, repr=False)
     """The files of a SavedModel; None for any other format."""
-    others: int = 0
-    """How many more graphs the dump holds."""
+    caveat: str = ""
+    """Why this graph cannot speak for the program that it came from, if it cannot."""
     code: CodeLines = field(default_factory=dict, repr=False)
     """The source lines that came with it."""
 

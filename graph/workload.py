@@ -50,8 +50,8 @@ class Program:
     """Starting values, by the name of the variable's node."""
     notes: tuple[str, ...] = ()
     """What was made up or assumed on the way here, for the user to read."""
-    others: int = 0
-    """How many more graphs the real program is known to have."""
+    caveat: str = ""
+    """Why no verdict on it is one on the real program, if that is so."""
 
     def replace(self, **fields: Any) -> Program:
         return dataclasses.replace(self, **fields)

@@ -36,7 +36,8 @@ def stop(folder: str) -> None:
 def _install() -> None:
     """The hooks stay for the life of the process, and do nothing while no folder is open."""
     for name in _HOOKS.keys() & sys.modules.keys():
-        _hooks(name).attach()
+        with journal.guarding(name, counts=True):
+            _hooks(name).attach()
     sys.meta_path.insert(0, _Finder())
 
 
@@ -54,15 +55,19 @@ class _Finder:
             return None
         others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
-        if spec and spec.loader and spec.origin:
+        hooks = None
+        with journal.guarding(name, counts=True):
+            hooks = _hooks(name)
+        if hooks and spec and spec.loader and spec.origin:
             execute = spec.loader.exec_module
 
             def execute_and_attach(module: ModuleType) -> None:
                 if module.__name__ != name:  # A zip's loader serves all of its modules.
                     return execute(module)
-                with _hooks(name).importing():
+                with hooks.importing():
                     execute(module)
-                _hooks(name).attach()
+                with journal.guarding(name, counts=True):
+                    hooks.attach()
                 return None
 
             spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]

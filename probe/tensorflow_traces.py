@@ -85,7 +85,8 @@ def _traced(concrete: Any) -> None:
                 else:
                     tensors.append(record)
                     traced.inputs.setdefault(numbers[id(leaf)], record["name"])
-        traces[name := concrete.name.decode()] = traced
+        name = concrete.name.decode()
+        traces[name] = traced
         weakref.finalize(concrete, traces.pop, name, None).atexit = False
         journal.write(
             "trace",

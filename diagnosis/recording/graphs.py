@@ -25,7 +25,7 @@ from ...passes import PassChoice
 _MOST_STEPS = 64
 _ZEROS = (
     "The recording holds no weights and no data, so zeros stand in for all but the small values "
-    "that XLA needs. A size that depends on data is therefore not the program's."
+    "that XLA needs."
 )
 
 
@@ -96,15 +96,17 @@ def recorded_program(recording: Recording, function: str) -> tuple[Model, Select
         general = RecordedGraph(_generalised(own, twins), own.inputs)
         options.append((general, [feeds for item in alike if (feeds := _feeds(general, item))]))
     chosen, steps = max(options, key=lambda option: len(option[1]))
-    steps, total = steps[:_MOST_STEPS], len({item.arguments for item in items})
-    notes = [
-        _ZEROS,
-        f"The workload has {len(steps)} of the {counted(total, 'recorded signature')}.",
-    ]
-    if len(steps) < min(total, _MOST_STEPS):
-        notes[-1] += " TensorFlow traced other graphs for the rest."
-    name = items[0].function.name
-    model = Model(name, "recorded graph", chosen.graph, notes=tuple(notes), code=recording.code)
+    name, total = items[0].function.name, len({item.arguments for item in items})
+    caveat = ""
+    if len(steps) < total:
+        caveat = f"This graph takes {len(steps):,} of the {total:,} signatures that {name} got."
+    elif chosen.sized_by_data and any(item.operands for item in items):
+        caveat = "The sizes in this graph depend on data, which the recording does not hold."
+    steps = steps[:_MOST_STEPS]
+    notes = (f"The workload is {counted(len(steps), 'recorded signature')}.", _ZEROS)
+    model = Model(
+        name, "recorded graph", chosen.graph, notes=notes, caveat=caveat, code=recording.code
+    )
     feeds = {f"{n}/{key}": value for n, step in enumerate(steps) for key, value in step.items()}
     is_clustered = any(item.part.startswith("cluster") for item in items)
     choice = PassChoice("tensorflow" if is_clustered else "jit-compile")

@@ -37,7 +37,7 @@ def explain(
     verdict = _verdict(program, plan, policy, graph)
     located = (_with_source(finding, program.graph) for finding in verdict.findings)
     verdict = dataclasses.replace(verdict, findings=tuple(located))
-    return _of_one_graph(verdict, program.others) if program.others else verdict
+    return _of_one_graph(verdict, program.caveat) if program.caveat else verdict
 
 
 def _with_source(finding: Finding, graph: Graph) -> Finding:
@@ -51,17 +51,13 @@ def _with_source(finding: Finding, graph: Graph) -> Finding:
     return dataclasses.replace(finding, source=node.origin.source if node else None)
 
 
-def _of_one_graph(verdict: Verdict, others: int) -> Verdict:
+def _of_one_graph(verdict: Verdict, caveat: str) -> Verdict:
     """What one graph does not do is no verdict on the program."""
-    headline = (
-        f"This is one of {others + 1:,} graphs, so it cannot show what the program compiled. "
-        "To see that, run it under jitscope watch."
-    )
-    if verdict.findings:
-        headline += f" In this graph alone: {verdict.headline}"
-    return dataclasses.replace(
-        verdict, headline=headline, compilations=verdict.compilations or None
-    )
+    if not verdict.findings:
+        return dataclasses.replace(
+            verdict, headline=caveat, compilations=verdict.compilations or None
+        )
+    return dataclasses.replace(verdict, headline=f"{caveat} In this graph: {verdict.headline}")
 
 
 def _verdict(program: Program, plan: Plan, policy: Policy, graph: Graph | None) -> Verdict:

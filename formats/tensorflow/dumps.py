@@ -1,5 +1,6 @@
 """Reads a `TF_DUMP_GRAPH_PREFIX` folder: the graph after each of TensorFlow's own passes."""
 
+import dataclasses
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -53,10 +54,15 @@ def read_dump(folder: Path, runs: Sequence[_Run]) -> Model:
             graph = _sharing(_parse(path, text), graph)
         seen[name] += 1
         recorded.append((name if seen[name] == 1 else f"{name} {seen[name]}", graph))
-    others = len(runs) - 1
+    model = Model(folder.absolute().name, "pass dump", start, recorded=tuple(recorded))
+    if len(runs) == 1:
+        return model
     note = f"The dump holds {counted(len(runs), 'graph')}. This is from {first.name}."
-    name, notes = folder.absolute().name, (note,) if others else ()
-    return Model(name, "pass dump", start, recorded=tuple(recorded), notes=notes, others=others)
+    caveat = (
+        f"This is one of {len(runs):,} graphs, so it cannot show what the program compiled. "
+        "To see that, run it under jitscope watch."
+    )
+    return dataclasses.replace(model, notes=(note,), caveat=caveat)
 
 
 def _registry_runs(files: Sequence[Path]) -> list[_Run]:

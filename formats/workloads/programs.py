@@ -81,7 +81,7 @@ def make_program(model: Model, selection: Selection) -> Program:
     variables = {node.name: node.attr(SAVED_VALUE).array for node in carriers}
     variables |= {name: value for name, value in model.variables.items() if name in graph}
     workload = Workload(checked)
-    return Program(graph, target.output_names, workload, variables, tuple(notes), model.others)
+    return Program(graph, target.output_names, workload, variables, tuple(notes), model.caveat)
 
 
 def needed_inputs(model: Model, selection: Selection) -> list[Node]:

@@ -66,6 +66,14 @@ def test_a_findings_graph_recompiles_in_the_stepper_as_the_program_did(kind):
     assert not any(value.any() for value in model.variables.values())
 
 
+def test_a_graph_that_takes_only_some_of_the_calls_gets_no_all_clear():
+    function = finding_of("retrace").behind[0].occurrence.function.id
+    model, selection, choice = recorded_program(load_any(DEMO), function)
+    program = make_program(model, selection)
+    headline = explain(program, plan_passes(program, choice)).headline
+    assert headline == "This graph takes 1 of the 4 signatures that decay got."
+
+
 def test_each_step_of_the_lesson_points_at_a_part_of_the_page():
     recording = load_any(DEMO)
     page = render_recording(recording, jitscope.explain(DEMO), "/here", lesson=0)
