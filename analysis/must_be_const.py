@@ -40,7 +40,7 @@ class Operand(NamedTuple):
         return f"the '{self.label}' operand of {self.op} '{self.node}'{where}"
 
 
-class Argument(NamedTuple):
+class MarkedArgument(NamedTuple):
     """The marked argument of a function that a demand comes out of."""
 
     function: str
@@ -57,7 +57,7 @@ class Demand(NamedTuple):
     """The Identity, IdentityN and While nodes on the way, which are never marked."""
     distance: int
     """How many marked nodes lie ahead in this body; 0 if the consumer needs the value itself."""
-    argument: Argument | None
+    argument: MarkedArgument | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +153,7 @@ def _sweep(graph: Graph, edge_filter: EdgeFilter | None = None) -> MustBeConst:
             continue
         if node.name in marks:
             distance = marks[node.name].distance + 1
-            needs: Mapping[int, Argument | None] = dict.fromkeys(range(len(node.inputs)))
+            needs: Mapping[int, MarkedArgument | None] = dict.fromkeys(range(len(node.inputs)))
             if node.op == "_Arg":
                 arguments[node.get("index", 0)] = node.name
         else:
@@ -183,7 +183,7 @@ def _producer(
     return None
 
 
-def _own_needs(graph: Graph, node: Node) -> Mapping[int, Argument | None]:
+def _own_needs(graph: Graph, node: Node) -> Mapping[int, MarkedArgument | None]:
     if node.op in FUNCTIONAL_OPS:
         return _needs_of_functions(graph, node)
     facts = node.facts
@@ -197,8 +197,8 @@ def _own_needs(graph: Graph, node: Node) -> Mapping[int, Argument | None]:
     return {slot: None for slot, port in enumerate(input_ports(node)) if port.arg in names}
 
 
-def _needs_of_functions(graph: Graph, node: Node) -> dict[int, Argument]:
-    needs: dict[int, Argument] = {}
+def _needs_of_functions(graph: Graph, node: Node) -> dict[int, MarkedArgument]:
+    needs: dict[int, MarkedArgument] = {}
     called = callees(node)
     for function, offset in called:
         analysis = _answers.get(graph.body(function)) if function in graph.functions else None
@@ -207,5 +207,5 @@ def _needs_of_functions(graph: Graph, node: Node) -> dict[int, Argument]:
         for index, name in analysis.argument_names.items():
             # TensorFlow says nothing of a loop variable that changes, and fails when it compiles.
             if node.op not in WHILE_OPS or is_loop_invariant(graph, called[-1].function, index):
-                needs.setdefault(index + offset, Argument(function, name, analysis))
+                needs.setdefault(index + offset, MarkedArgument(function, name, analysis))
     return needs

@@ -94,7 +94,8 @@ def recorded_program(recording: Recording, function: str) -> tuple[Model, Select
         alike = {i.arguments: i for i in items if _python(i) == _python(first)}.values()
         twins = [graphs[item].graph for item in graphs if _python(item) == _python(first)]
         general = RecordedGraph(_generalised(own, twins), own.inputs)
-        options.append((general, [feeds for item in alike if (feeds := _feeds(general, item))]))
+        fed = (_feeds(general, item) for item in alike)
+        options.append((general, [feeds for feeds in fed if feeds is not None]))
     chosen, steps = max(options, key=lambda option: len(option[1]))
     name, total = items[0].function.name, len({item.arguments for item in items})
     caveat = ""

@@ -20,15 +20,19 @@ _OWN_FILE = re.compile(r"\.?\d+-[0-9a-f]{4}\.(jsonl|stderr|\d+\.pb)")
 
 
 @dataclasses.dataclass
-class Ending:
+class ExitStatus:
     status: int | None = None
 
 
 @contextlib.contextmanager
-def recording_into(folder: Path, command: Sequence[str] = ()) -> Iterator[Ending]:
+def recording_into(folder: Path, command: Sequence[str] = ()) -> Iterator[ExitStatus]:
     """Makes the folder, or takes an earlier recording out of it, and keeps the header current."""
     _prepare(folder)
-    header, ending, over = Header(VERSION, time.time(), tuple(command)), Ending(), threading.Event()
+    header, ending, over = (
+        Header(VERSION, time.time(), tuple(command)),
+        ExitStatus(),
+        threading.Event(),
+    )
 
     def write(header: Header) -> None:
         write_file(folder / HEADER_FILE, json.dumps(dataclasses.asdict(header)).encode())

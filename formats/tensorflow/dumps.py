@@ -59,7 +59,7 @@ def read_dump(folder: Path, runs: Sequence[_Run]) -> Model:
         return model
     note = f"The dump holds {counted(len(runs), 'graph')}. This is from {first.name}."
     caveat = (
-        f"This is one of {len(runs):,} graphs, so it cannot show what the program compiled. "
+        "This is one of several graphs, so it cannot show what the program compiled. "
         "To see that, run it under jitscope watch."
     )
     return dataclasses.replace(model, notes=(note,), caveat=caveat)

@@ -94,7 +94,7 @@ def test_an_export_never_overwrites_its_input(jitscope, tmp_path):
     ("words", "message"),
     [
         (("analyze", "absent.pb"), "absent.pb"),
-        (("analyze", "demo:absent"), "Choose from moving-window"),
+        (("analyze", "demo:absent"), "moving-window, must-be-const"),
         (("run", WINDOW.path), "Nothing feeds 'x' and 'position'"),
         (("run", WINDOW.path, "--feeds", "absent.npz"), "absent.npz"),
         (("run", *WORKLOAD, "--fetch", "outt"), "Did you mean 'out'"),

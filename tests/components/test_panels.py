@@ -286,7 +286,8 @@ def test_each_demo_has_a_card_whose_picture_is_served():
     cards = find_all(gallery(), "card")
     assert [card.id["demo"] for card in cards] == [demo.name for demo in list_demos()]
     client = create_app().server.test_client()
-    picture = client.get(cards[0].children[0].src)
+    timeline, picture = (client.get(card.children[0].src) for card in cards[:2])
+    assert "train_step" in timeline.text
     assert picture.mimetype == "image/svg+xml"
     assert "cluster_0" in picture.text
     assert client.get("/demo-pictures/none.svg").status_code == 404

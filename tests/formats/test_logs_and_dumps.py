@@ -74,5 +74,5 @@ def test_of_two_graphs_in_a_dump_the_larger_is_taken(tmp_path):
     assert "window" in model.graph
     assert "Some" not in dict(model.recorded)
     verdict = jitscope.explain(folder, passes=[])
-    assert verdict.headline.startswith("This is one of 2 graphs, so it cannot show")
+    assert verdict.headline.startswith("This is one of several graphs, so it cannot show")
     assert "nothing is compiled" not in verdict.headline and verdict.compilations is None
