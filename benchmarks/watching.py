@@ -80,7 +80,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tf-python", default=os.environ.get("JITSCOPE_TF_PYTHON"))
     parser.add_argument("--only", choices=("training", "calls"))
-    parser.add_argument("--rows", type=int, default=600, help="sets the time of a step")
+    parser.add_argument("--rows", type=int, default=440, help="sets the time of a step")
     parser.add_argument("--steps", type=int, default=3000)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()

@@ -25,7 +25,7 @@ def gallery() -> Component:
 
 
 def _card(demo: Demo) -> Component:
-    kind = "timeline" if is_recording(demo.folder) else None
+    kind = "timeline" if is_recording(demo.folder) else ""
     picture = html.Img(src=f"{_ROUTE}/{quote(demo.name)}.svg", alt="", className=kind)
     text = [html.Strong(demo.title), html.Span(demo.summary)]
     return html.Button([picture, *text], id={"demo": demo.name}, className="card")
