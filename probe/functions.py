@@ -13,18 +13,23 @@ from .places import is_users, place_of
 _MOST_WRAPPERS = 50
 
 
-def unwrapped(function: Any) -> Any:
-    """What is left without decorators, partials and bound objects."""
-    for _ in range(_MOST_WRAPPERS):
-        if isinstance(function, functools.partial):
-            function = function.func
-        elif inspect.ismethod(function):
-            function = function.__func__
-        elif hasattr(function, "__wrapped__"):
-            function = function.__wrapped__
+def _layers(function: Any) -> list[Any]:
+    """The function, and what is left of it without each decorator, partial and bound object."""
+    layers = [function]
+    while len(layers) < _MOST_WRAPPERS:
+        if isinstance(layers[-1], functools.partial):
+            layers.append(layers[-1].func)
+        elif inspect.ismethod(layers[-1]):
+            layers.append(layers[-1].__func__)
+        elif hasattr(layers[-1], "__wrapped__"):
+            layers.append(layers[-1].__wrapped__)
         else:
             break
-    return function
+    return layers
+
+
+def unwrapped(function: Any) -> Any:
+    return _layers(function)[-1]
 
 
 def describe_function(function: Any, identity: str, framework: str) -> Record:
@@ -34,6 +39,7 @@ def describe_function(function: Any, identity: str, framework: str) -> Record:
     code = getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
     return named(name.rpartition("<locals>.")[2], identity, framework) | {
         "defined": place_of(code) if code else None,
+        "wrappers": [name for layer in _layers(function)[:-1] for name in _code_names(layer)],
         "is_users": bool(code and is_users(code.co_filename)),
     }
 
@@ -47,9 +53,19 @@ def _delegate(function: Any) -> Any:
     """The one method that a library's closure calls, as Keras's step calls `train_step`."""
     if not inspect.isfunction(function) or is_users(function.__code__.co_filename):
         return function
+    methods = list(filter(inspect.ismethod, _enclosed(function)))
+    return unwrapped(methods[0]) if len(methods) == 1 else function
+
+
+def _code_names(wrapper: Any) -> list[str]:
+    """Those of the functions that it encloses too, since a wrapper can hide another."""
+    functions = filter(inspect.isfunction, [wrapper, *_enclosed(wrapper)])
+    return [function.__code__.co_name for function in functions]
+
+
+def _enclosed(function: Any) -> list[Any]:
     held = []
-    for cell in function.__closure__ or ():
+    for cell in (function.__closure__ or ()) if inspect.isfunction(function) else ():
         with contextlib.suppress(ValueError):
             held.append(cell.cell_contents)
-    methods = list(filter(inspect.ismethod, held))
-    return unwrapped(methods[0]) if len(methods) == 1 else function
+    return held

@@ -7,6 +7,7 @@ A listener is told only a name and a time. It runs on the caller's stack, though
 from __future__ import annotations
 
 import contextlib
+import inspect
 import re
 import sys
 import threading
@@ -26,6 +27,7 @@ _COMPILED = "/jax/core/compile/backend_compile_duration"
 _READ_FROM_DISK = "/jax/compilation_cache/cache_retrieval_time_sec"
 _TRACING_FRAMES = ("_trace_for_jit", "_infer_params_impl")
 _CALLING_FRAMES = ("cache_miss",)
+_PMAP = "jax._src.pmap"
 _AUTODIFF = "jax._src.interpreters.ad"
 
 importing = contextlib.nullcontext
@@ -127,10 +129,27 @@ def _call_at(frame: FrameType, names: tuple[str, ...], name: str) -> Record | No
         held = found.f_locals if found else {}
         if "fun" in held and _name_of(held["fun"]) == name:
             info = held.get("jit_info") or held["ji"]
-            described = list(_arguments(held["fun"], info, held["args"], held["kwargs"]))
-            _pending.latest[name] = {"function": _function(held["fun"]), "arguments": described}
+            statics = (*info.static_argnums, *info.static_argnames)
+            call = _pmapped(frame, held["fun"]) or (
+                held["fun"],
+                statics,
+                held["args"],
+                held["kwargs"],
+            )
+            described = list(_arguments(*call))
+            _pending.latest[name] = {"function": _function(call[0]), "arguments": described}
             return _pending.latest[name]
     return None
+
+
+def _pmapped(frame: FrameType, function: Any) -> tuple[Any, Any, Any, Any] | None:
+    """The user's own call, if this is the function that `pmap` has wrapped around it."""
+    if getattr(function, "__module__", None) != _PMAP:
+        return None
+    own = (f.f_locals for f in frames_from(frame) if f.f_globals.get("__name__") == _PMAP)
+    held = next(held for held in own if "infer_params" in held)
+    given = inspect.getclosurevars(held["infer_params"]).nonlocals
+    return given["wrapped_fun"].f, given["static_broadcasted_tuple"], held["args"], held["kwargs"]
 
 
 def _name_of(function: Any) -> str:
@@ -145,12 +164,11 @@ def _function(function: Any) -> Record:
     return describe_function(function, f"jax {arguments.number_of(function)}", "JAX")
 
 
-def _arguments(function: Any, info: Any, args: Any, kwargs: Any) -> Iterator[Record]:
+def _arguments(function: Any, statics: Any, args: Any, kwargs: Any) -> Iterator[Record]:
     import jax
 
-    statics = {*info.static_argnames, *(n + len(args) * (n < 0) for n in info.static_argnums)}
     for name, key, value in arguments.named_arguments(function, args, kwargs):
-        if key in statics:
+        if key in statics or (isinstance(key, int) and key - len(args) in statics):
             yield arguments.static(name, value)
             continue
         leaves, tree = jax.tree_util.tree_flatten_with_path(value)

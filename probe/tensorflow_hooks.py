@@ -15,6 +15,7 @@ import os
 import re
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import FrameType
@@ -32,6 +33,8 @@ from .tensorflow_traces import FRAMEWORK, Traced, traces
 _GRAPH_NAME = re.compile(r"(?:__inference_)?(?:__(forward|backward)_)?(.*?)(?:_\d+)*")
 _OPERAND_TYPE = re.compile(r"(\w+)\[([<=\d,]*)\]")
 _XLA_TYPES = {"pred": "bool", "bf": "bfloat", "f": "float", "s": "int", "u": "uint", "c": "complex"}
+_CLOCK_SLACK_S = 0.002
+"""The log's clock is not Python's, and its lines can be out of order by about this much."""
 _TOO_LATE = (
     "TensorFlow's compilations were not seen, only its traces: its log can be turned on only "
     "while it loads. Import it inside the first `with jitscope.watch()`, or use `jitscope watch`."
@@ -44,6 +47,7 @@ class _Call:
     name: str
     tensors: Sequence[Any]
     frame: FrameType
+    started: float
 
 
 _tap: Tap | None = None
@@ -98,7 +102,7 @@ def _noting(method: Any, read: Callable[..., tuple[str, Sequence[Any]]]) -> Any:
     @functools.wraps(method)
     def noted(*args: Any, **kwargs: Any) -> Any:
         try:
-            call = _Call(*read(*args, **kwargs), sys._getframe(1))
+            call = _Call(*read(*args, **kwargs), sys._getframe(1), time.time())
         except Exception:
             journal.unseen("The calls of TensorFlow's functions could not be read.")
             return method(*args, **kwargs)
@@ -171,13 +175,17 @@ def _described(miss: Miss) -> Record:
     if miss.seconds is not None:
         with journal.guarding("The graph of a TensorFlow function"):
             save_graph(traced)
+    if call is None and traced.place:  # As when a dataset's own thread calls it.
+        return record | {"place": traced.place}
     place = calling_place(call.frame if call else None, traced.function.get("defined"))
     return record | {"place": place}
 
 
 def _call_behind(miss: Miss) -> _Call | None:
     """The call on the thread that logged. A pool's thread is working for the one call that fits."""
-    innermost = {thread: calls[-1] for thread, calls in list(_calls.items()) if calls}
+    logged = miss.time + (miss.seconds or 0) + _CLOCK_SLACK_S
+    latest = ((thread, call) for thread, calls in list(_calls.items()) for call in calls[-1:])
+    innermost = {thread: call for thread, call in latest if call.started <= logged}
     call = innermost.get(miss.thread or 0)
     if call is None:
         owner = _owners.get(miss.name)
@@ -249,11 +257,11 @@ def _parsed(text: str) -> tuple[str, list[int] | None]:
     return dtype, [int(size) for size in re.findall(r"\d+", match[2])]
 
 
-def _fell_back(record: Record, time: float) -> None:
+def _fell_back(record: Record, when: float) -> None:
     """Repeats are written ever more rarely, so that a recording does not grow with the steps."""
     key = json.dumps(record)
     _, written, waiting = _repeats.get(key, (record, 0, 0))
-    record = record | {"time": time}
+    record = record | {"time": when}
     if waiting + 1 >= written:
         journal.write("fallback", calls=waiting + 1, **record)
         _repeats[key] = record, written + waiting + 1, 0

@@ -35,6 +35,8 @@ class Traced:
     clusters: dict[str, str] = field(default_factory=dict)
     """Names for its clusters, which count from 0 in each trace."""
     has_compiled: bool = False
+    place: Record | None = None
+    """The line that it was traced for."""
 
 
 traces: dict[str, Traced] = {}
@@ -76,7 +78,7 @@ def _traced(concrete: Any) -> None:
         numbers = {id(tensor): number for number, tensor in enumerate(concrete.inputs)}
         must_compile = bool((options.attributes or {}).get("_XlaMustCompile"))
         traced = Traced(journal.new_id(), function, {}, [], weakref.ref(concrete), must_compile)
-        tensors = []
+        traced.place, tensors = calling_place(frame, function["defined"]), []
         for name, value in given.arguments.items():
             kind = given.signature.parameters[name].kind.name
             for record, leaf in _described(name, value, numbers, is_spread="VAR" in kind):
@@ -95,7 +97,7 @@ def _traced(concrete: Any) -> None:
             function=function,
             trace=traced.id,
             arguments=traced.statics + tensors,
-            place=calling_place(frame, function["defined"]),
+            place=traced.place,
             is_nested=len(_clocks.started) > 1,
         )
 

@@ -40,7 +40,7 @@ def layout() -> Component:
             ),
             section(
                 "What it costs",
-                html.P("It is made for TPUs. On a CPU it has been 1.1 to 1.3 times slower."),
+                html.P("It is made for TPUs. On a CPU it is a little slower."),
                 dmc.Group(measure, my="xs"),
                 _JOB.layout(),
             ),

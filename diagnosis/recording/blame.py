@@ -92,8 +92,9 @@ def _remade(items: Sequence[Occurrence]) -> Iterator[tuple[tuple[str, str], Occu
     firsts = {(item.process, item.function.id): item for item in reversed(items)}
     copies: dict[Hashable, list[Occurrence]] = defaultdict(list)
     for item in sorted(firsts.values(), key=lambda item: item.time):
-        if item.function.defined:
-            copies[item.process, item.function.name, item.function.defined, item.place].append(item)
+        if (function := item.function).defined:
+            code = function.name, function.defined, function.wrappers
+            copies[item.process, code, item.place].append(item)
     for group in copies.values():
         for before, after in itertools.pairwise(group):
             if len(group) >= _A_HABIT or not changes_between(before, after):

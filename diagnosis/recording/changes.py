@@ -54,7 +54,8 @@ def _changes(name: str, old: Argument | None, new: Argument | None) -> Iterator[
         if old.placement != new.placement:
             yield ArgumentChange(name, "placement", old, new)
         if old.shape is None or new.shape is None or len(old.shape) != len(new.shape):
-            yield from [ArgumentChange(name, "rank", old, new)] * (old.shape != new.shape)
+            if old.shape != new.shape and old.dtype == new.dtype:
+                yield ArgumentChange(name, "rank", old, new)
         elif old.shape != new.shape:
             axes = (n for n, size in enumerate(new.shape) if size != old.shape[n])
             yield from (ArgumentChange(name, "size", old, new, axis) for axis in axes)

@@ -31,6 +31,8 @@ class WatchedFunction:
     name: str
     framework: str
     defined: SourceLine | None = None
+    wrappers: tuple[str, ...] = ()
+    """The names of the functions around it, which tell its gradient from itself."""
     is_users: bool = False
     is_eager: bool = False
     """Whether it is one of JAX's own ops, run by itself."""

@@ -68,6 +68,11 @@ MARKED = """
     for size in (2, 6):
         loaded.signatures["serving_default"](signal=tf.ones(size))  # loaded
 
+    @tf.function(jit_compile=True, input_signature=[tf.TensorSpec([None], tf.int64)])
+    def mapped(numbers):
+        return numbers + 1
+    list(tf.data.Dataset.range(2, 5).map(lambda n: mapped(tf.range(n))))  # in a dataset
+
     @tf.function
     def plain(x, factor):
         return x * factor
@@ -152,6 +157,7 @@ def test_the_program_sees_and_prints_what_it_does_unwatched(marked):
         ("inner", [("shape", "y", 1, "through another"), ("value", "count", 1, "hidden")]),
         ("threaded", [("shape", "x", 2, "defined")]),
         ("stored", [("shape", "signal", 1, "loaded")]),
+        ("mapped", [("shape", "numbers", 2, "in a dataset")]),
         ("plain", [("retrace", "factor", 0, "only traced")]),
         ("ragged", [("shape", "rows.values", 1, "ragged")]),
     ],

@@ -110,6 +110,27 @@ def test_a_function_made_in_a_loop_is_blamed_and_one_wrapped_again_is_not(watche
     assert summaries(watched.verdict) == [("new-function", 2, "anew")]
 
 
+def test_two_transformations_of_one_function_are_no_copies_of_each_other(watched):
+    def loss(w):
+        return jnp.sum(w * w)
+
+    jax.jit(jax.grad(loss))(ones(2)), jax.jit(jax.vmap(loss))(ones(2))
+    assert (watched.verdict.compilations, watched.verdict.findings) == (2, ())
+
+
+def test_pmap_is_seen_as_the_users_own_function(watched):
+    def scaled(rows, by):
+        return rows * by
+
+    mapped = jax.pmap(scaled, static_broadcasted_argnums=1)
+    for size, by in [(2, 1), (3, 1), (3, 2)]:
+        mapped(ones(1, size), by)  # mapped
+    assert summaries(watched.verdict, "scaled") == [
+        ("retrace", "by", 1, "mapped"),
+        ("shape", "rows", 1, "mapped"),
+    ]
+
+
 def test_a_loop_outside_jit_with_a_new_body_each_time_is_a_new_function(watched):
     for _ in range(3):
         jax.lax.fori_loop(0, 3, lambda i, x: x + 1, ones(2))  # the loop

@@ -7,6 +7,9 @@ import shutil
 import pytest
 
 import jitscope
+from jitscope.components.documents.recordings import open_recording
+from jitscope.components.documents.uploads import Upload, read_model
+from jitscope.components.server.site import Home, create_site
 from jitscope.diagnosis import explain, plan_passes
 from jitscope.diagnosis.recording import recorded_program
 from jitscope.formats import load, load_any, make_program
@@ -124,3 +127,14 @@ def test_code_comes_from_disk_only_where_that_is_allowed_and_only_from_python_fi
     assert code_around(source, {}, from_disk=False) == {}
     assert code_around(source._replace(line=3), {}, from_disk=True) == {}
     assert code_around(SourceLine(str(tmp_path / "notes.txt"), 2), {}, from_disk=True) == {}
+
+
+def test_an_upload_outlives_its_files_and_the_server_leads_to_its_page(folder):
+    uploads = [Upload(f"mine/{path.name}", path.read_bytes()) for path in folder.iterdir()]
+    home = Home()
+    home.redirect = open_recording(read_model(uploads))
+    client = create_site(home, "127.0.0.1", local=True).test_client()
+    assert "21 recompilations" in client.get("/", follow_redirects=True).text
+    assert "attachment" in client.get(f"{home.redirect}/report").headers["Content-Disposition"]
+    assert "no longer open" in client.get("/recording/forgotten").text
+    assert "no graph of that function" in client.get(f"{home.redirect}/graph?function=x").text
