@@ -35,15 +35,14 @@ def explain(
 ) -> Verdict:
     """The verdict on a program. `graph` is the result of its graph passes, if they have run."""
     verdict = _verdict(program, plan, policy, graph)
-    located = (_with_source(finding, program.graph) for finding in verdict.findings)
-    verdict = dataclasses.replace(verdict, findings=tuple(located))
+    if any(node.origin.source for body in program.graph.all_bodies() for node in body):
+        located = (_with_source(finding, program.graph) for finding in verdict.findings)
+        verdict = dataclasses.replace(verdict, findings=tuple(located))
     return _of_one_graph(verdict, program.caveat) if program.caveat else verdict
 
 
 def _with_source(finding: Finding, graph: Graph) -> Finding:
     """The line of the op that sizes by data, or else of the last node on the path that has one."""
-    if not any(node.origin.source for body in graph.all_bodies() for node in body):
-        return finding
     names = (finding.consumer, *reversed(finding.path))
     nodes = [node for name in names if (node := _find(graph, name)) and node.origin.source]
     sizing = (n for n in nodes if finding.kind == "data" and has_trait(n.op, Trait.SIZED_BY_DATA))
