@@ -1,6 +1,5 @@
 """Fills the templates of a recording, which escape everything."""
 
-import functools
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from ...diagnosis.recording.summary import title_of
 from ...diagnosis.verdict.findings import KIND_TITLES
 from ...formats.recording import Recording
 from ...formats.source_code import code_around
-from ...graph.wording import counted, format_seconds
+from ..templates import templates_in
 
 _MOST_ITEMS = 40
 _MOST_ROWS = 400
@@ -48,7 +47,7 @@ def render_recording(
         command=shlex.join(recording.header.command),
         address=address,
         lesson=lesson if address and 0 <= lesson < len(recording.lesson) else None,
-        lanes=_lanes(verdict),
+        timeline=render_timeline(recording, verdict) if verdict.explained else "",
         numbers={item.occurrence: number for number, item in enumerate(verdict.explained, 1)},
         graphs=graphs if address else (),
         code_around=lambda source: code_around(source, recording.code, from_disk=False),
@@ -74,17 +73,6 @@ def _lanes(verdict: ProgramVerdict) -> list[_Lane]:
     ]
 
 
-@functools.cache
 def _template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(counted=counted, seconds=format_seconds)
-    environment.globals.update(
-        kinds=KIND_TITLES, reasons=_REASONS, most=_MOST_ITEMS, rows=_MOST_ROWS
-    )
-    return environment.get_template(name)
+    constants = {"kinds": KIND_TITLES, "reasons": _REASONS, "most": _MOST_ITEMS, "rows": _MOST_ROWS}
+    return templates_in(Path(__file__).parent).get_template(name, globals=constants)

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
 import plotly.offline
 
 from ...diagnosis import Proof
 from ...diagnosis.report_data import ReportData
-from ...graph.wording import counted, format_seconds
 from ...passes import Decision, Stage
 from ..charts.runs import compilations_chart, time_chart, timeline_chart
+from ..templates import templates_in
 from .pictures import before_and_after
 
 _MOST_ITEMS = 40
@@ -30,25 +29,21 @@ class _Section:
 
 
 def render_report(name: str, data: ReportData) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(counted=counted, seconds=format_seconds)
     changed = [stage for stage in data.stages if stage.changed]
     clusters = list(dict.fromkeys(stage.cluster for stage in changed if stage.cluster))
     shown = [stage for stage in changed if stage.cluster in (None, *clusters[:_MOST_CLUSTERS])]
-    return environment.get_template("report.html").render(
-        name=name,
-        data=data,
-        sections=list(_sections(shown)),
-        clusters_left_out=len(clusters[_MOST_CLUSTERS:]),
-        charts=_charts(data.proof) if data.proof else {},
-        chart_code=plotly.offline.get_plotlyjs() if data.proof else "",
-        most=_MOST_ITEMS,
+    return (
+        templates_in(Path(__file__).parent)
+        .get_template("report.html")
+        .render(
+            name=name,
+            data=data,
+            sections=list(_sections(shown)),
+            clusters_left_out=len(clusters[_MOST_CLUSTERS:]),
+            charts=_charts(data.proof) if data.proof else {},
+            chart_code=plotly.offline.get_plotlyjs() if data.proof else "",
+            most=_MOST_ITEMS,
+        )
     )
 
 
