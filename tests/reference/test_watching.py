@@ -16,7 +16,7 @@ AUTO_JIT = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit"
 COUNTING = {"TF_CPP_VMODULE": "device_compilation_profiler=1", "TF_CPP_MIN_LOG_LEVEL": "0"}
 MARKED = """
     import os, tempfile, threading
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "0" if "TF_CPP_VMODULE" in os.environ else "2"
     import numpy as np, tensorflow as tf
     ones = lambda *shape: np.ones(shape, np.float32)
     weights = tf.Variable(np.full((4, 4), 1234.5, np.float32))
