@@ -25,7 +25,9 @@ _HOOKS = {"jax": ".jax_hooks", "tensorflow": ".tensorflow_hooks"}
 def start(folder: str) -> None:
     """Records into a folder that exists, until `stop`."""
     journal.open(folder)
-    _install()
+    for name in _HOOKS.keys() & sys.modules.keys():
+        _attach(name)
+    _install_finder()
 
 
 def stop(folder: str) -> None:
@@ -33,12 +35,15 @@ def stop(folder: str) -> None:
 
 
 @functools.cache
-def _install() -> None:
-    """The hooks stay for the life of the process, and do nothing while no folder is open."""
-    for name in _HOOKS.keys() & sys.modules.keys():
-        with journal.guarding(name, counts=True):
-            _hooks(name).attach()
+def _install_finder() -> None:
     sys.meta_path.insert(0, _Finder())
+
+
+@functools.cache
+def _attach(framework: str) -> None:
+    """The hooks stay for the life of the process, and do nothing while no folder is open."""
+    with journal.guarding(framework, counts=True):
+        _hooks(framework).attach()
 
 
 def _hooks(framework: str) -> ModuleType:
@@ -66,9 +71,7 @@ class _Finder:
                     return execute(module)
                 with hooks.importing():
                     execute(module)
-                with journal.guarding(name, counts=True):
-                    hooks.attach()
-                return None
+                return _attach(name)
 
             spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]
         return spec

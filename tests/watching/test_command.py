@@ -105,6 +105,20 @@ def test_the_status_passes_through_although_the_program_removes_the_recording(tm
     assert done.returncode == 5 and "no such file" in done.stderr
 
 
+def test_a_framework_that_was_imported_between_two_blocks_is_seen():
+    script = """
+import jitscope
+with jitscope.watch():
+    pass
+import jax
+with jitscope.watch() as watch:
+    jax.jit(lambda x: x + 1)(1.0)
+print(watch.verdict.compilations)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "1\n", done.stderr
+
+
 def test_a_folder_is_recorded_into_again_but_other_files_are_never_lost(tmp_path):
     for _ in range(2):
         assert run("-o", tmp_path / "again", sys.executable, "-c", "").returncode == 0
