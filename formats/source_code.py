@@ -1,8 +1,8 @@
 """The code around a source line."""
 
 import linecache
+import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TypeAlias
 
 from ..graph.node import SourceLine
@@ -22,16 +22,10 @@ def code_around(source: SourceLine, quoted: CodeLines, from_disk: bool) -> dict[
     lines = {n: quoted[source.file, n] for n in numbers if (source.file, n) in quoted}
     if source.line not in lines and from_disk and source.file.endswith(".py"):
         linecache.checkcache(source.file)
-        texts = linecache.getlines(source.file) if _is_file(source.file) else []
+        is_file = os.path.isfile(source.file)  # noqa: PTH113  Path's raises for a bad name.
+        texts = linecache.getlines(source.file) if is_file else []
         lines = {n: texts[n - 1].rstrip() for n in numbers if n <= len(texts)}
     if source.line not in lines:
         return {}
     indent = min((len(text) - len(text.lstrip()) for text in lines.values() if text), default=0)
     return {number: text[indent:] for number, text in lines.items()}
-
-
-def _is_file(name: str) -> bool:
-    try:
-        return Path(name).is_file()
-    except OSError:
-        return False

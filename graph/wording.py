@@ -8,10 +8,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def joined(items: Sequence[str], joint: str = "and") -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    return f" {joint} ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
 def listed(names: Iterable[str]) -> str:
     """`'a'`, `'a' and 'b'`, `'a', 'b' and 'c'`."""
-    quoted = [f"'{name}'" for name in names]
-    return " and ".join(filter(None, (", ".join(quoted[:-1]), *quoted[-1:])))
+    return joined([f"'{name}'" for name in names])
 
 
 def route(names: Sequence[str], first: int, last: int) -> str:

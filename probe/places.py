@@ -17,7 +17,7 @@ _MACHINERY = re.compile(
     r"|/(tensorflow/python|keras/src|tf_keras/src|jax/_src|lib/python3\.\d+t?(?!/(site|dist)-))/"
 )
 _INSTALLED = re.compile(r"/(site|dist)-packages/")
-_OWN_FOLDERS = (os.path.dirname(__file__) + os.sep,)
+_OWN_FOLDER = os.path.dirname(__file__) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
@@ -25,7 +25,7 @@ def is_machinery(file: str) -> bool:
     """Whether a file is part of Python, of a framework or of the probe."""
     path = file.replace("\\", "/")
     is_standard = file.startswith(_STANDARD_LIBRARY) and not _INSTALLED.search(path)
-    return is_standard or file.startswith(_OWN_FOLDERS) or bool(_MACHINERY.search(path))
+    return is_standard or file.startswith(_OWN_FOLDER) or bool(_MACHINERY.search(path))
 
 
 @functools.lru_cache(4096)

@@ -159,12 +159,15 @@ def _described(miss: Miss) -> Record:
     call = _call_behind(miss)
     is_cluster = miss.name.startswith("cluster_")
     traced, part = _trace_behind(call.name if call and is_cluster else miss.name, call)
-    direct = call if call and (is_cluster or call.name == miss.name) else None
     record: Record = {"function": traced.function, "trace": traced.id, "part": part}
     if part == "backward pass":
         record |= _forward.get(traced.function["name"], {"arguments": []})
+    elif call and (is_cluster or call.name == miss.name):
+        record["arguments"] = [*traced.statics, *_given_tensors(traced, call, miss, is_cluster)]
+    elif not is_cluster and miss.operands is not None:
+        record["arguments"] = [*traced.statics, *_logged_tensors(traced, miss.operands)]
     else:
-        record["arguments"] = traced.statics + list(_tensors(traced, direct, miss, is_cluster))
+        record["arguments"] = traced.statics
     if part == "forward pass":
         _forward[_short_name(call.name if call else miss.name)] = {
             key: record[key] for key in ("function", "trace", "arguments")
@@ -225,19 +228,21 @@ def _input_names(name: str) -> dict[int, str]:
     return {n: arg.name for n, arg in inputs if arg.type != tf.resource.as_datatype_enum}
 
 
-def _tensors(traced: Traced, call: _Call | None, miss: Miss, is_cluster: bool) -> Iterator[Record]:
-    """The tensor arguments: from the call if Python made it, and otherwise from the log.
+def _logged_tensors(traced: Traced, operands: dict[int, str]) -> Iterator[Record]:
+    """The tensor arguments of a function that another one called. The log lists no constant."""
+    for number, name in traced.inputs.items():
+        dtype, shape = _parsed(operands.get(number, ""))
+        yield arguments.tensor(name, dtype, shape, is_constant=number not in operands)
+
+
+def _given_tensors(traced: Traced, call: _Call, miss: Miss, is_cluster: bool) -> Iterator[Record]:
+    """The tensor arguments of a call that Python made.
 
     A value is kept only if XLA may have needed it. The log lists no constant, so those are the
     arguments that it lacks. It does not name a cluster's, so there any small integer may be one.
     """
     for number, name in traced.inputs.items():
         is_constant = not is_cluster and miss.operands is not None and number not in miss.operands
-        if call is None:
-            listed = (miss.operands or {}).get(number, "")
-            if not is_cluster and miss.operands is not None:
-                yield arguments.tensor(name, *_parsed(listed), is_constant=is_constant)
-            continue
         given = call.tensors[number]
         record = arguments.tensor(name, given.dtype.name, list(given.shape))
         if is_cluster and miss.has_constants and re.match("u?int|bool", given.dtype.name):

@@ -41,34 +41,40 @@ def explain_each(recording: Recording) -> list[Explained]:
     for item in items:
         earlier = seen[_series(item)]
         seconds = tracing.pop(item.trace, 0.0) + item.seconds * (item.event != "trace")
-        other = nearest(earlier, item) if earlier else remade.get((item.process, item.function.id))
-        changes = changes_between(other, item) if other else []
-        reason: Reason
-        if other is None:
-            reason = "first"
-        elif not earlier:
-            reason = "new-function"
-        elif item.function.is_eager:
-            is_new_body = item.function.name in _LOOP_OPS and not changes
-            # A library that makes weights gives each its shape as a number, and does so once.
-            is_set_up = item.library and all(change.aspect != "size" for change in changes)
-            is_habit = sizes[_series(item)] >= _A_HABIT and not is_set_up
-            reason = "new-function" if is_new_body else "eager" if is_habit else "first"
-        elif item.part.startswith("cluster") and other.trace == item.trace:
-            reason, changes = _within_a_graph(recording, other, item, changes)
-        elif changes:
-            reason = "arguments"
-        elif item.event == "trace":
-            reason = "first"  # A function that makes variables is traced twice.
-        else:
-            is_hidden = any(a.is_constant and a.value is None for a in item.arguments)
-            reason = "constant" if is_hidden else "?"
+        other: Occurrence | None
+        reason: Reason = "first"
+        if earlier:
+            other = nearest(earlier, item)
+            reason, changes = _why_again(recording, other, item, sizes[_series(item)])
+        elif other := remade.get((item.process, item.function.id)):
+            reason, changes = "new-function", changes_between(other, item)
         if reason == "first":
             other, changes = None, []
         explained.append(Explained(item, reason, seconds, other, changes))
         if item.event != "fallback":
             earlier.append(item)
     return explained
+
+
+def _why_again(
+    recording: Recording, before: Occurrence, after: Occurrence, misses: int
+) -> tuple[Reason, list[ArgumentChange]]:
+    """Why a later one of a series of so many `misses` could not use the nearest earlier one."""
+    changes = changes_between(before, after)
+    if after.function.is_eager:
+        if after.function.name in _LOOP_OPS and not changes:
+            return "new-function", changes
+        # A library that makes weights gives each its shape as a number, and does so once.
+        is_set_up = after.library and all(change.aspect != "size" for change in changes)
+        return "eager" if misses >= _A_HABIT and not is_set_up else "first", changes
+    if after.part.startswith("cluster") and before.trace == after.trace:
+        return _within_a_graph(recording, before, after, changes)
+    if changes:
+        return "arguments", changes
+    if after.event == "trace":
+        return "first", changes  # A function that makes variables is traced twice.
+    is_hidden = any(a.is_constant and a.value is None for a in after.arguments)
+    return "constant" if is_hidden else "?", changes
 
 
 def _misses(recording: Recording) -> list[Occurrence]:

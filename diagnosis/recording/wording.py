@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...formats.recording import Recording
 from ...graph import Node
+from ...graph.wording import joined
 from ..verdict import advice as graph_advice
 from ..verdict.findings import Advice, FindingKind
 from . import advice
@@ -132,7 +133,7 @@ def _few(names: Iterable[str], joint: str = "and", most: int = _NAMED) -> str:
     items = list(names)
     if len(items) > most + 1:
         items[most:] = [f"{len(items) - most:,} more"]
-    return f" {joint} ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+    return joined(items, joint)
 
 
 def _named(names: Iterable[str], joint: str = "and") -> str:

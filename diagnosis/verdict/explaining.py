@@ -35,7 +35,8 @@ def explain(
 ) -> Verdict:
     """The verdict on a program. `graph` is the result of its graph passes, if they have run."""
     verdict = _verdict(program, plan, policy, graph)
-    if any(node.origin.source for body in program.graph.all_bodies() for node in body):
+    nodes = (node for body in program.graph.all_bodies() for node in body)
+    if verdict.findings and any(node.origin.source for node in nodes):
         located = (_with_source(finding, program.graph) for finding in verdict.findings)
         verdict = dataclasses.replace(verdict, findings=tuple(located))
     return _of_one_graph(verdict, program.caveat) if program.caveat else verdict
