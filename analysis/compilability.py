@@ -60,7 +60,7 @@ def why_not_compilable(graph: Graph, node: Node) -> Refusal | None:
 
 def xla_refusal(graph: Graph, node: Node) -> Refusal | None:
     """The test under `jit_compile=True`, which asks only for XLA kernels."""
-    return _refusal(graph, node, _kernel_fault, _kernel_verdicts)
+    return _refusal(graph, node, kernel_fault, _kernel_verdicts)
 
 
 def _refusal(
@@ -83,7 +83,7 @@ def _auto_clustering_verdicts(graph: Graph) -> Mapping[str, _FunctionVerdict]:
 
 @per_graph
 def _kernel_verdicts(graph: Graph) -> Mapping[str, _FunctionVerdict]:
-    return _judge_functions(graph, _kernel_fault)
+    return _judge_functions(graph, kernel_fault)
 
 
 def _judge_functions(graph: Graph, test: _Test) -> dict[str, _FunctionVerdict]:
@@ -124,7 +124,7 @@ def _judge_callees(
     return _FunctionVerdict(None, depth)
 
 
-def _kernel_fault(graph: Graph, node: Node) -> str | None:
+def kernel_fault(graph: Graph, node: Node) -> str | None:
     facts = node.facts
     if facts is None:
         return None if node.op in graph.functions else f"TensorFlow has no op {node.op}"
@@ -153,7 +153,7 @@ def _type_fault(node: Node, facts: OpFacts) -> str | None:
 
 
 def _auto_clustering_fault(graph: Graph, node: Node) -> str | None:
-    if why := _kernel_fault(graph, node):
+    if why := kernel_fault(graph, node):
         return why
     facts = node.facts
     if facts and not facts.auto_cluster_cpu and node.op not in ("_Arg", "_Retval"):

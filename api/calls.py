@@ -16,13 +16,14 @@ from .. import diagnosis, runtime
 from ..analysis import report
 from ..diagnosis import Proof, Verdict
 from ..diagnosis.recording import explain_recording
+from ..diagnosis.verdict.explaining import explain_traces
 from ..formats import Model, require_workload
 from ..formats.recording import Recording
 from ..formats.saved_model.writing import servable
 from ..graph import Graph, JitscopeError
-from ..passes import Stage
+from ..passes import Stage, make_plan
 from ..runtime.results import Policy, RunOptions, RunResult
-from .sources import Feeds, Options, Source, read_any, read_model, read_setup
+from .sources import Feeds, Options, Source, read_any, read_live, read_model, read_setup
 
 if TYPE_CHECKING:
     from ..components.server.site import Server
@@ -56,7 +57,11 @@ def run(
     **options: Unpack[Options],
 ) -> RunResult:
     """Runs the workload through JAX, counting and timing its compilations."""
-    setup = read_setup(source, workload, options)
+    called = read_live(source, workload, options)
+    if called and not called.is_rewritten:
+        plan = make_plan(called.choice)
+        return runtime.run_traces(called.traces(), plan, RunOptions(policy, device))
+    setup = called.general() if called else read_setup(source, workload, options)
     program = setup.program()
     require_workload(program)
     plan = diagnosis.plan_passes(program, setup.choice)
@@ -66,8 +71,12 @@ def run(
 def explain(
     source: Source, workload: Feeds = None, *, policy: Policy = "strict", **options: Unpack[Options]
 ) -> Verdict:
-    """What recompiles, why, and what to change. Compiles nothing. It takes a recording too."""
-    setup = read_any(source, workload, options)
+    """Whether it compiles, what recompiles and what to change. It takes a recording too."""
+    called = read_live(source, workload, options)
+    if called and not called.is_rewritten:
+        plan = make_plan(called.choice)
+        return explain_traces(called.traces(), plan, policy, lambda: called.general().program())
+    setup = called.general() if called else read_any(source, workload, options)
     if isinstance(setup, Recording):
         return explain_recording(setup)
     program = setup.program()

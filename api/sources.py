@@ -7,20 +7,21 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
-import numpy.typing as npt
 
 from .. import formats
-from ..formats import Model, Selection
+from ..formats import Model, Selection, live
 from ..formats.recording import TAKES_NO_OPTIONS, Recording
-from ..formats.tensorflow import live
-from ..graph import Graph, JitscopeError, NDArray, Program
+from ..graph import Graph, JitscopeError, Program
+from ..graph.workload import Traces
 from ..passes import PassChoice
-from ..passes.registry import FIXES
+from ..passes.registry import FIXES, ORIGINALS
+from .functions import one_graph, real_traces
 
 Source: TypeAlias = Any
-"""A path, `demo:NAME`, a `Model`, a `Graph`, a GraphDef, a `tf.function` or a concrete function."""
-Feeds: TypeAlias = Sequence[Mapping[str, npt.ArrayLike]] | str | os.PathLike[str] | None
-"""One dict of arrays for each call, or the path of an `.npz` file."""
+"""A path, `demo:NAME`, a `Model`, a `Graph`, a GraphDef, a `tf.function`, a concrete function or a
+Keras model."""
+Feeds: TypeAlias = Sequence[Mapping[str, Any]] | str | os.PathLike[str] | None
+"""One dict of arrays for each call, or the path of an `.npz` file; for Keras, a dataset."""
 
 
 class Options(TypedDict, total=False):
@@ -59,11 +60,11 @@ def read_model(source: Source) -> Model:
     if live.is_concrete_function(source):
         return live.read_concrete_function(source)
     if live.is_function(source):
-        return live.read_concrete_function(live.trace(source, ()))
+        return live.read_concrete_function(live.Tracer(source).without_calls())
     raise JitscopeError(
         f"Cannot read a graph from a {type(source).__name__}. "
-        "Give a path, a GraphDef, a tf.function or a concrete function. "
-        "For a Keras model or a JAX function, call it inside `with jitscope.watch():`."
+        "Give a path, a GraphDef, a tf.function, a concrete function, or a Keras model with "
+        "a dataset. For a JAX function, call it inside `with jitscope.watch():`."
     )
 
 
@@ -78,39 +79,69 @@ def read_any(source: Source, workload: Feeds, options: Options) -> Setup | Recor
     return found
 
 
-def read_setup(source: Source, workload: Feeds, options: Options) -> Setup:
+@dataclass(frozen=True)
+class LiveSetup:
+    """A live function with its calls."""
+
+    function: Any
+    calls: Sequence[live.Call]
+    selection: Selection
+    choice: PassChoice
+
+    def traces(self) -> Traces:
+        return real_traces(self.function, self.calls, self.selection)
+
+    def general(self) -> Setup:
+        return Setup(*one_graph(self.function, self.calls, self.selection), self.choice)
+
+    @property
+    def is_rewritten(self) -> bool:
+        """Whether the choice is a fix, which works on one graph."""
+        return self.choice.pipeline in ORIGINALS or "bound-shapes" in (self.choice.passes or ())
+
+
+def read_live(source: Source, workload: Feeds, options: Options) -> LiveSetup | None:
+    """None unless the source is live and the workload holds its calls."""
     if unknown := options.keys() - Options.__annotations__:
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
-    choice = _choice(source, options)
+    if isinstance(workload, Mapping):
+        raise JitscopeError("A workload is a list with one dict for each call. Write [feeds].")
+    if workload is None or isinstance(workload, str | os.PathLike):
+        return None
+    selection = _selection(options)
+    if live.is_keras_model(source):
+        function, calls = live.keras_calls(source, workload, selection.steps)
+        plain: Options = {} if live.is_jit_compiled(function) else {"pipeline": "marked"}
+        choice = _choice(function, plain | options)
+        return LiveSetup(function, calls, replace(selection, steps=None), choice)
+    if not (live.is_function(source) and (steps := list(workload))):
+        return None
+    calls = [live.Call((), step) for step in steps]
+    return LiveSetup(source, calls, selection, _choice(source, options))
+
+
+def read_setup(source: Source, workload: Feeds, options: Options) -> Setup:
+    if found := read_live(source, workload, options):
+        return found.general()
     feeds = None
     if isinstance(workload, str | os.PathLike):
         feeds = formats.read_feeds(Path(workload))
-    elif isinstance(workload, Mapping):
-        raise JitscopeError("A workload is a list with one dict for each call. Write [feeds].")
-    elif workload and live.is_function(source):
-        calls = [live.read_call(source, **step) for step in workload]
-        source = live.trace(source, calls)
-        feeds = feeds_of(live.input_names(source), calls)
     elif workload:
         steps = enumerate(workload)
         feeds = {f"{n}/{name}": np.asarray(v) for n, step in steps for name, v in step.items()}
-    selection = Selection(
+    selection = replace(_selection(options), feeds=feeds)
+    return Setup(read_model(source), selection, _choice(source, options))
+
+
+def _selection(options: Options) -> Selection:
+    return Selection(
         _several(options.get("fetch", ())),
         options.get("signature"),
-        feeds,
+        None,
         _several(options.get("inputs", ())),
         options.get("steps"),
         options.get("seed", 0),
     )
-    return Setup(read_model(source), selection, choice)
-
-
-def feeds_of(names: Sequence[str], calls: Sequence[live.RecordedCall]) -> dict[str, NDArray]:
-    return {
-        f"{number}/{name}": array
-        for number, call in enumerate(calls)
-        for name, array in zip(names, call.tensors, strict=True)
-    }
 
 
 def _choice(source: Source, options: Options) -> PassChoice:

@@ -95,7 +95,7 @@ def run_child(case: Path, pipeline: str, warm_rounds: int) -> None:
     from jitscope.formats import Selection, load, make_program, read_feeds
     from jitscope.passes import PassChoice
     from jitscope.passes.registry import find_pass, pass_names
-    from jitscope.runtime import Session
+    from jitscope.runtime import session_for
     from jitscope.runtime.compiler import Compiler
 
     selection = Selection(info(case)["fetches"], feeds=read_feeds(case / "feeds.npz"))
@@ -107,7 +107,7 @@ def run_child(case: Path, pipeline: str, warm_rounds: int) -> None:
     session, rounds, compilations = None, [], 0
     for _ in range(1 + warm_rounds):
         wall, cpu = time.perf_counter(), time.process_time()
-        session = session or Session(program, plan_passes(program, PassChoice(pipeline)))
+        session = session or session_for(program, plan_passes(program, PassChoice(pipeline)))
         compilations += sum(session.step(feeds)[1].compilations for feeds in program.workload.steps)
         rounds.append((time.perf_counter() - wall, time.process_time() - cpu))
     print(json.dumps({"compilations": compilations, "rounds": rounds}))

@@ -13,7 +13,7 @@ import numpy as np
 
 from jitscope.formats import Selection, load, make_program
 from jitscope.passes import PassChoice, make_plan
-from jitscope.runtime import Session
+from jitscope.runtime import Session, session_for
 from jitscope.runtime.results import RunOptions
 
 CASE = Path(__file__).parents[1] / "tests" / "data" / "corpus" / "model_transformer_encoder"
@@ -42,7 +42,7 @@ def main() -> None:
 def session(dims: str) -> Session:
     program = make_program(load(next(CASE.glob("graph.pb*"))), Selection(["out:0", "hidden:0"]))
     choice = PassChoice("jit-compile", also=["bound-shapes"], settings={"bound-shapes.dims": dims})
-    return Session(program, make_plan(choice), RunOptions(inspect=True))
+    return session_for(program, make_plan(choice), RunOptions(inspect=True))
 
 
 def peak_bytes(session: Session, feeds: dict[str, np.ndarray]) -> int:

@@ -6,10 +6,14 @@ from ..diagnosis import explain, plan_with_notes
 from ..diagnosis.recording import explain_recording
 from ..formats import make_program
 from ..formats.recording import Recording
+from ..graph import JitscopeError
 from ..runtime.results import Policy
 from . import flags
 from .terminal import print_json, say, say_if_no_gain, say_remarks
 from .verdicts import say_findings, say_program_verdict
+
+_ONLY_REPORTED = ("not-constant", "shape", "frame")
+"""The obstacles for which the status is 0, as scripts may expect."""
 
 
 @click.command()
@@ -17,7 +21,7 @@ from .verdicts import say_findings, say_program_verdict
 @flags.policy
 @flags.as_json
 def command(request: flags.Request, policy: Policy, as_json: bool) -> None:
-    """Say what recompiles, why, and what to change. Compiles nothing."""
+    """Say whether it compiles, what recompiles, and what to change."""
     source = request.load()
     if isinstance(source, Recording):
         measured = explain_recording(source)
@@ -32,8 +36,10 @@ def command(request: flags.Request, policy: Policy, as_json: bool) -> None:
     notes = [*choices, *program.notes]
     if as_json:
         print_json(verdict.as_json() | {"notes": notes})
-        return
-    notes = say_if_no_gain(plan.forecast, notes)
-    say(verdict.headline, bold=True)
-    say_findings(verdict.findings, source.code)
-    say_remarks(notes, verdict.warnings)
+    else:
+        notes = say_if_no_gain(plan.forecast, notes)
+        say(verdict.headline, bold=True)
+        say_findings(verdict.findings, source.code)
+        say_remarks(notes, verdict.warnings)
+    if verdict.compiles is False and any(x.kind not in _ONLY_REPORTED for x in verdict.findings):
+        raise JitscopeError(f"XLA cannot compile this graph. {verdict.findings[0].message}")

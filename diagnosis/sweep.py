@@ -11,7 +11,8 @@ from ..graph import Graph, Program
 from ..passes import Plan, run_graph_passes
 from ..passes.xla.space_to_batch import PASS
 from ..passes.xla.space_to_batch.records import split_convolutions
-from ..runtime import RunOptions, Session, compile_time_stages
+from ..runtime import RunOptions, Session, compile_time_stages, session_for
+from ..runtime.workloads import run_session
 from .proof import Difference, OnNamedStep, Reference
 
 PLAIN = 1
@@ -74,8 +75,11 @@ def sweep(
     graph = [program.graph, *(stage.after for stage in run_graph_passes(program.graph, plan))][-1]
     options = RunOptions(device=device, inspect=inspect)
     plans = {count: _with_splits(plan, count) for count in (PLAIN, *splits)}
-    sessions = {count: Session(program, each, options, graph) for count, each in plans.items()}
-    cold = {n: session.run(functools.partial(on_step, str(n))) for n, session in sessions.items()}
+    sessions = {count: session_for(program, each, options, graph) for count, each in plans.items()}
+    cold = {
+        n: run_session(session, functools.partial(on_step, str(n)))
+        for n, session in sessions.items()
+    }
     times: dict[int, list[float]] = {count: [] for count in plans}
     for done in range(_MOST_ROUNDS):
         if done >= _FEWEST_ROUNDS and sum(map(sum, times.values())) > seconds:

@@ -47,6 +47,12 @@ class Model:
     """Why this graph cannot speak for the program that it came from, if it cannot."""
     code: CodeLines = field(default_factory=dict, repr=False)
     """The source lines that came with it."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """By placeholder: the argument of a live function that it is, as the user would write it."""
+    init_op: str = ""
+    """The node that TensorFlow runs when it has loaded a SavedModel."""
+    asset_names: Mapping[str, str] = field(default_factory=dict)
+    """By the tensor that takes its path: the name of each file that came with a SavedModel."""
 
     def in_memory(self) -> "Model":
         """The model, able to outlive the files that it was read from."""

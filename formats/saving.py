@@ -38,9 +38,14 @@ def _chunks(graph: Graph, suffix: str) -> Chunks:
 
 
 def write_arrays(arrays: Mapping[str, NDArray], path: Path) -> None:
-    """Writes an `.npz` that loads without pickle, so strings become bytes of a fixed width."""
+    """Writes an `.npz` that loads without pickle, and so holds only NumPy's own types.
+
+    Strings become bytes of a fixed width, and bfloat16 and its kin float32, which loses nothing.
+    """
     plain: dict[str, Any] = {
-        key: value.astype(bytes) if value.dtype.kind == "O" else value
+        key: value.astype(
+            {"O": bytes, "V": np.float32}.get(value.dtype.kind, value.dtype), copy=False
+        )
         for key, value in arrays.items()
     }
     buffer = io.BytesIO()

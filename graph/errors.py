@@ -22,3 +22,7 @@ class NotConstantError(JitscopeError):
 
 class BranchRankError(JitscopeError):
     """The branches of the conditional in `nodes` give results that XLA cannot make one."""
+
+
+class DeviceError(JitscopeError):
+    """XLA has failed on a program for one device."""

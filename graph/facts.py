@@ -18,7 +18,7 @@ NEXT_ITERATION_OPS = frozenset({"NextIteration", "RefNextIteration"})
 V1_CONTROL_FLOW_OPS = (
     ENTER_OPS | EXIT_OPS | MERGE_OPS | SWITCH_OPS | NEXT_ITERATION_OPS | {"LoopCond"}
 )
-WHILE_OPS = frozenset({"While", "StatelessWhile"})
+WHILE_OPS = frozenset({"While", "StatelessWhile", "XlaWhile"})
 IF_OPS = frozenset({"If", "StatelessIf"})
 CASE_OPS = frozenset({"Case", "StatelessCase"})
 CONDITIONAL_OPS = IF_OPS | CASE_OPS
@@ -99,6 +99,11 @@ def op_facts(op: str) -> OpFacts | None:
             for kernel in row.get("xla_cpu_types", ())
         ),
     )
+
+
+def xla_ops() -> list[str]:
+    """The ops that have an XLA kernel."""
+    return [op for op, row in _table().items() if row.get("xla_cpu")]
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from .graph import Graph
 from .tensors import Constant, NDArray
@@ -37,6 +37,17 @@ def _same(a: NDArray | None, b: NDArray | None) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
+class Initializer:
+    """What runs once before a model is called, such as the filling of its tables."""
+
+    graph: Graph
+    """Its targets are what runs."""
+    feeds: Mapping[str, NDArray]
+    assets: Mapping[str, bytes]
+    """The model's own files, by name."""
+
+
+@dataclass(frozen=True, eq=False)
 class Program:
     """A graph with its fetches chosen and its workload checked against it."""
 
@@ -52,6 +63,44 @@ class Program:
     """What was made up or assumed on the way here, for the user to read."""
     caveat: str = ""
     """Why no verdict on it is one on the real program, if that is so."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """By placeholder: the argument of a live function that it is, as the user would write it."""
+    initializer: Initializer | None = None
 
     def replace(self, **fields: Any) -> Program:
         return dataclasses.replace(self, **fields)
+
+
+class ArgumentShift(NamedTuple):
+    """An argument of a live function that differs from the one in an earlier trace."""
+
+    label: str
+    kind: Literal["dtype", "shape", "python"]
+    before: str
+    after: str
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """The calls of a live function, each with the graph that TensorFlow would run for it."""
+
+    programs: tuple[Program, ...]
+    """Each has its own calls as its workload."""
+    order: tuple[int, ...]
+    """For each call, the number of its program."""
+    numbers: tuple[int, ...]
+    """For each program, its trace. Calls that pass other variables are another program."""
+    count: int | None = None
+    """How often TensorFlow runs the Python function; None for a graph, which cannot tell."""
+    shifts: Mapping[int, tuple[ArgumentShift, ...]] = field(default_factory=dict)
+    """By call: what made it trace again."""
+
+    @staticmethod
+    def of(program: Program) -> Traces:
+        return Traces((program,), (0,) * len(program.workload), (0,))
+
+    @property
+    def steps(self) -> list[tuple[int, Mapping[str, NDArray]]]:
+        """Each call's program and feeds."""
+        feeds = [iter(program.workload.steps) for program in self.programs]
+        return [(number, next(feeds[number])) for number in self.order]

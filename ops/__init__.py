@@ -1,4 +1,4 @@
-"""What each op does, by family. Every module here registers its rules when it is imported."""
+"""What each op does, by family. Every public module here registers its rules as it is imported."""
 
 import importlib
 import pkgutil
@@ -22,4 +22,5 @@ __all__ = [
 ]
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
-    importlib.import_module(_module.name)
+    if "._" not in _module.name:
+        importlib.import_module(_module.name)

@@ -15,6 +15,7 @@ _BUILT_IN = {
     "increase-dynamism": "tensorflow.increase_dynamism",
     "decluster": "tensorflow.decluster",
     "cluster-all": "tensorflow.cluster_all",
+    "cluster-marked": "tensorflow.cluster_marked",
     "inline-calls": "fix.inline_calls",
     "keep-inputs": "fix.keep_inputs",
     "dynamic-windows": "fix.dynamic_windows",
@@ -33,18 +34,21 @@ _registered: dict[str, Pass] = {}
 
 _PREPARE = ("prune", "lower-control-flow", "clone-constants", "frames", "must-be-const")
 _JIT_COMPILE = ("prune", "frames", "must-be-const", "cluster-all")
+_MARKED = ("prune", "lower-control-flow", "frames", "must-be-const", "cluster-marked")
 REWRITES = ("dynamic-windows", "hoist-shape-math", "bound-shapes")
 """The passes that make a fix."""
 PIPELINES = {
     "tensorflow": (*_PREPARE, "cluster", "increase-dynamism", "decluster"),
     "jit-compile": _JIT_COMPILE,
+    "marked": _MARKED,
     "fix": (*_PREPARE, "cluster", *REWRITES),
     "fix-jit-compile": (*_JIT_COMPILE, *REWRITES),
+    "fix-marked": (*_MARKED, *REWRITES),
 }
-FIXES = {"tensorflow": "fix", "jit-compile": "fix-jit-compile"}
+FIXES = {"tensorflow": "fix", "jit-compile": "fix-jit-compile", "marked": "fix-marked"}
 """For each way in which TensorFlow compiles, the pipeline that improves on it."""
 ORIGINALS = {fix: original for original, fix in FIXES.items()}
-CLUSTERING = ("cluster", "cluster-all")
+CLUSTERING = ("cluster", "cluster-all", "cluster-marked")
 COMPILE_TIME = ("specialize", "constant-arguments", "dynamic-conditional", "pad-dynamic")
 """The passes that run on every cluster. Others follow them, when they are named."""
 

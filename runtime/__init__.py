@@ -2,7 +2,8 @@
 
 from .executor.tracing import Firing, Trace, trace_step
 from .results import RunOptions, RunResult
-from .session import Session, compile_time_stages, predict, run, run_uncompiled
+from .session import Session
+from .workloads import compile_time_stages, predict, run, run_traces, run_uncompiled, session_for
 
 __all__ = [
     "Firing",
@@ -13,6 +14,8 @@ __all__ = [
     "compile_time_stages",
     "predict",
     "run",
+    "run_traces",
     "run_uncompiled",
+    "session_for",
     "trace_step",
 ]

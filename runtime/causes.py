@@ -30,7 +30,7 @@ class LogReader:
                 compiled.append(Compilation(self._cause(event), lines, **vars(event.cost)))
             elif event.action != "hit":
                 missed.append(self._cause(event))
-            self._previous[event.cluster] = event
+            self._previous[event.function or event.cluster] = event
         clusters = {name: _cluster_step(calls) for name, calls in by_cluster.items()}
         real, total = (sum(e.elements[side] for e in events if e.elements) for side in (0, 1))
         padding = 1 - real / total if total else None
@@ -38,16 +38,13 @@ class LogReader:
 
     def _cause(self, event: CallEvent) -> Cause:
         """A call that repeats one that missed, as under `lazy`, misses for the same reason."""
-        before = self._previous.get(event.cluster)
+        cache = event.function or event.cluster
+        before = self._previous.get(cache)
         if before is None:
-            self._last_miss[event.cluster] = Cause(event.cluster, "first")
+            self._last_miss[cache] = Cause(event.cluster, "first")
         elif changes := self._changes(before, event):
-            inputs = tuple(dict.fromkeys(name for change in changes for name in change.inputs))
-            first = changes[0]
-            self._last_miss[event.cluster] = Cause(
-                event.cluster, first.kind, inputs, first.path, changes
-            )
-        return self._last_miss[event.cluster]
+            self._last_miss[cache] = Cause.of(event.cluster, changes)
+        return self._last_miss[cache]
 
     def _changes(self, before: CallEvent, after: CallEvent) -> tuple[Change, ...]:
         """The entries that differ, those with an input to blame first."""

@@ -55,3 +55,5 @@ class CallEvent(NamedTuple):
     """The call's real and padded work, if anything was bounded."""
     callers: tuple[tuple[str, str], ...] = ()
     """The node and function of each call that led to a miss, outermost first."""
+    function: str = ""
+    """The marked function whose cache it shares with that function's other callers, if any."""

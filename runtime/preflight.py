@@ -33,11 +33,11 @@ _FED_OPS = ("Placeholder", "PlaceholderV2", "_Arg")
 _LISTED = 5
 
 
-def require_runnable(graph: Graph) -> None:
+def require_runnable(graph: Graph, needs_rules: bool = True) -> None:
     """Checks a pruned graph, and the functions that it reaches."""
     bodies = list(_bodies(graph))
     refused = [(node, name) for name, body in bodies for node in body if not has_rule(body, node)]
-    if refused:
+    if refused and needs_rules:
         raise _refusal(refused)
     _require_no_captured_variables(graph)
     for name, body in bodies:

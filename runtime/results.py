@@ -10,7 +10,7 @@ from ..graph import NDArray
 from .events import Action, CallEvent, CompileCost, Entry
 
 Policy: TypeAlias = Literal["strict", "lazy"]
-ChangeKind: TypeAlias = Literal["dtype", "shape", "value"]
+ChangeKind: TypeAlias = Literal["dtype", "shape", "value", "python"]
 
 MAX_ITERATIONS = 250_000
 
@@ -59,10 +59,15 @@ class Cause:
     """Why a call missed the cache."""
 
     cluster: str
-    kind: Literal["first", "shape", "value", "dtype"]
+    kind: Literal["first"] | ChangeKind
     inputs: tuple[str, ...] = ()
     path: tuple[str, ...] = ()
     changes: tuple[Change, ...] = ()
+
+    @staticmethod
+    def of(cluster: str, changes: tuple[Change, ...]) -> "Cause":
+        inputs = tuple(dict.fromkeys(name for change in changes for name in change.inputs))
+        return Cause(cluster, changes[0].kind, inputs, changes[0].path, changes)
 
 
 @dataclass(frozen=True)
@@ -142,6 +147,12 @@ class RunResult:
     warnings: tuple[str, ...] = ()
     events: tuple[CallEvent, ...] = field(default=(), repr=False)
     """The log of every cluster call, in order."""
+    doubts: tuple[str, ...] = ()
+    """Those of the warnings that leave it open whether TensorFlow can compile all of this."""
+    assumptions: tuple[str, ...] = ()
+    """Those of the warnings that say what a prediction took for granted."""
+    retraces: tuple[Cause, ...] = ()
+    """For a live function: why TensorFlow traced it again, each time."""
 
     @functools.cached_property
     def signatures(self) -> Mapping[str, list[SignatureUse]]:

@@ -5,7 +5,9 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+from jitscope.graph.facts import xla_ops
 from jitscope.ops import EVALUATIONS
+from jitscope.runtime.executor.interpreter import EXECUTOR_OPS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "ops.md"
 MARKER = "<!-- tools/make_op_table.py writes everything below. -->\n"
@@ -24,7 +26,15 @@ def table() -> str:
         f"{len(EVALUATIONS)} ops have a rule. † marks those whose rule is for the host alone. "
     )
     heading += "A cluster rewrites or lowers those on variables and TensorLists in its own way."
-    return "\n".join(["", heading, "", "| Family | Ops |", "|---|---|", *rows, ""])
+    lacking = [op for op in xla_ops() if op not in EVALUATIONS and op not in EXECUTOR_OPS]
+    coverage = (
+        f"jitscope runs **{len(xla_ops()) - len(lacking)} of the {len(xla_ops())}** ops that have "
+        "an XLA kernel, those that the runtime handles included, and each is tested against "
+        "TensorFlow's recorded answers. The others need several devices, native code, "
+        "differentiation or ahead-of-time compilation, or fail in TensorFlow itself: "
+        f"{', '.join(lacking)}."
+    )
+    return "\n".join(["", coverage, "", heading, "", "| Family | Ops |", "|---|---|", *rows, ""])
 
 
 def main() -> int:

@@ -19,7 +19,7 @@ from jitscope.formats import to_graphdef
 TOOLS = Path(__file__).resolve().parent
 sys.path.insert(0, str(TOOLS.parent / "tests"))
 
-from support.op_cases import FAMILIES, OpCase, answers_path, cases_of  # noqa: E402
+from support.op_cases import FAMILIES, GRAPHS, OpCase, answers_path, cases_of  # noqa: E402
 
 
 def ask(python: str, cases: list[OpCase]) -> dict[str, bytes | str]:
@@ -56,12 +56,13 @@ def write(family: str, replies: dict[str, bytes | str]) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("families", nargs="*", metavar="FAMILY", help=", ".join(FAMILIES))
-    families = parser.parse_args().families or FAMILIES
+    known = [*FAMILIES, GRAPHS]
+    parser.add_argument("families", nargs="*", metavar="FAMILY", help=", ".join(known))
+    families = parser.parse_args().families or known
     python = os.environ.get("JITSCOPE_TF_PYTHON")
     if not python:
         parser.error("set JITSCOPE_TF_PYTHON to a Python that has TensorFlow")
-    if unknown := sorted(set(families) - set(FAMILIES)):
+    if unknown := sorted(set(families) - set(known)):
         parser.error(f"no family is named {unknown[0]}")
     replies = ask(python, [case for family in families for case in cases_of(family)])
     return min(sum(write(family, replies) for family in families), 1)

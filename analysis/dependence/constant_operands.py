@@ -8,12 +8,8 @@ from ...graph import Graph, Node, NotConstantError, TensorRef
 from ...graph.attributes import PROPAGATE_CONSTANTS
 from ...graph.facts import WHILE_OPS
 from ...graph.functions import FUNCTIONAL_OPS, argument_offset
-from ...graph.paths import ancestors
-from ...graph.ports import input_ports
-from ...ops import EVALUATIONS, Trait, has_trait, ops_with
 from ..invariance import is_loop_invariant
 from ..must_be_const import PathStep
-from .lineage import ancestry
 from .relation import Aspect, CallSite, Fact, sources_of
 
 
@@ -29,15 +25,15 @@ class KnownBody:
 
 
 class ValueOriginError(NotConstantError):
-    def __init__(self, message: str, consumer: str, operand: str, path: Sequence[PathStep]) -> None:
-        super().__init__(message, dict.fromkeys(s.node for s in path if s.function is None))
-        self.consumer = consumer
-        self.operand = operand
+    def __init__(self, fault: str, cure: str, path: Sequence[PathStep]) -> None:
+        names = dict.fromkeys(step.node for step in path if step.function is None)
+        super().__init__(f"{fault} {cure}", names)
+        self.fault, self.cure = fault, cure
         self.path = tuple(path)
-        """The nodes from the value's origin to `consumer`, through loops and functions."""
+        """The nodes from the value's origin to the op that needs it, through functions too."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self), self.consumer, self.operand, self.path)
+        return type(self), (self.fault, self.cure, self.path)
 
 
 def not_constant_error(
@@ -49,40 +45,12 @@ def not_constant_error(
     path = (*reversed(steps), PathStep(function, consumer.name))
     where = f" in function '{function}'" if function else ""
     route = " → ".join(step.node for step in path)
-    message = (
+    what, _, cure = origin.rpartition(". ")
+    fault = (
         f"Node '{consumer.name}' ({consumer.op}){where}: its operand '{operand}' must be a "
-        f"compile-time constant, but by {route} it comes from {origin}."
+        f"compile-time constant, but by {route} it comes from {what}."
     )
-    return ValueOriginError(message, consumer.name, operand, path)
-
-
-def random_operand(body: Graph) -> ValueOriginError | None:
-    """The error that lowering would raise for a constant operand that is drawn at random.
-
-    What goes through a function or a list is not seen.
-    """
-    if not body.nodes_with_op(*ops_with(Trait.RANDOM)):
-        return None
-    site, needed = CallSite(body), ancestors(body, body.ends)
-    uses = {
-        Fact(site, ref, Aspect.VALUE): (node, port.label)
-        for node in reversed(body.order)
-        if node.name in needed and node.facts and node.op in EVALUATIONS
-        for port, ref in zip(input_ports(node), node.inputs, strict=True)
-        if port.arg in node.facts.const_inputs - EVALUATIONS[node.op].run_time
-    }
-
-    def is_plain_value(fact: Fact) -> bool:
-        is_opaque = fact.node.function_names or has_trait(fact.node.op, Trait.LIST | Trait.STATE)
-        return fact.site is site and fact.aspect is Aspect.VALUE and not is_opaque
-
-    trails = ancestry(uses, is_plain_value).values()
-    trail = next((t for t in trails if has_trait(t.fact.node.op, Trait.RANDOM)), None)
-    if trail is None:
-        return None
-    drawn = {fact.ref for fact in trail.path}
-    known = KnownBody(body, lambda ref: ref not in drawn)
-    return not_constant_error([known], *uses[trail.source], trail.source.ref)
+    return ValueOriginError(fault, f"{cure}.", path)
 
 
 def _walk_back(sites: list[KnownBody], ref: TensorRef) -> tuple[list[PathStep], str]:

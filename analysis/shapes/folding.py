@@ -38,7 +38,7 @@ def fold(
 @functools.cache
 def _is_pure(op: str) -> bool:
     """Whether its inputs decide its outputs. A feed may replace a placeholder's default."""
-    facts = op_facts(op)
+    facts = None if has_trait(op, Trait.NEEDS_JAX) else op_facts(op)
     return bool(facts and not facts.is_stateful and op in EVALUATIONS.keys() - PLACEHOLDER_OPS)
 
 

@@ -137,7 +137,8 @@ def finding_card(document: Document, finding: Finding, cured: bool = False) -> C
         **shows_path,
     )
     source = source_view(finding.source, document.model)
-    advice = html.Div([source, html.P(prose(finding.advice.text)), code_block(finding.advice.code)])
+    code = code_block(finding.advice.code) if finding.advice.code else None
+    advice = html.Div([source, html.P(prose(finding.advice.text)), code])
     kind = "cured" if cured else finding.kind
     return html.Article(
         [summary] if cured else [summary, advice], className=f"finding finding-{kind}"

@@ -5,7 +5,7 @@ from ...graph.facts import PLACEHOLDER_OPS
 from ...passes import Plan
 from ...passes.plan import run_pass
 from ...passes.xla.space_to_batch import PASS as SPACE_TO_BATCH
-from ...runtime.session import feeds_of
+from ...runtime.workloads import feeds_of
 
 
 def split_for_step(program: Program, plan: Plan, graph: Graph, step: int) -> Graph:

@@ -14,7 +14,6 @@ from ...graph.functions import FUNCTIONAL_OPS, functions_used, reachable_functio
 from ...ops import Trait, has_trait
 from ...ops.core.traits import rounds
 from ...passes import Plan, run_graph_passes
-from ...passes.tensorflow.encapsulate import cut_clusters
 from ...passes.tensorflow.prune import without_unneeded
 from ...runtime.results import RunResult
 from ..export.functions import with_clustered_calls
@@ -34,16 +33,9 @@ class Candidate:
     hoisted: Container[str] = ()
     """The nodes that work out sizes on the host, which is no loss to compiled code."""
 
-    @functools.cached_property
+    @property
     def compilations(self) -> int:
-        """The predicted count. As in TensorFlow, the callers of a marked function share a cache."""
-        clusters, signatures = cut_clusters(self.graph), set()
-        for name, uses in self.result.signatures.items():
-            call = clusters[name].marked_call if name in clusters else None
-            for use in uses:
-                key = ((e.type, e.value is None or e.value.tobytes()) for e in use.entries)
-                signatures.add((call.attr("f").name if call else name, *key))
-        return len(signatures)
+        return self.result.compilations
 
     @property
     def recompiles_control_flow(self) -> bool:

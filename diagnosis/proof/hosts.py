@@ -6,7 +6,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ...graph import NDArray, Node
+from ...graph import Graph, NDArray, Node
 from ...ops import Trait, has_trait
 from ...ops.core.context import Value
 from ...ops.core.state import Kernel, Variables
@@ -20,11 +20,13 @@ _ULPS = 8
 class RepeatingHost(Host):
     """A random op draws the same numbers whatever its name, which inlining changes."""
 
-    def kernel(self, node: Node) -> Kernel:
-        is_unseeded = has_trait(node.op, Trait.RANDOM) and not (
-            node.attr("seed") or node.attr("seed2")
+    def kernel(self, node: Node, graph: Graph, is_unchecked: bool = False) -> Kernel:
+        is_unseeded = (
+            has_trait(node.op, Trait.RANDOM) and node.get("seed") == node.get("seed2") == 0
         )
-        return super().kernel(node.with_attrs({"seed": 1}) if is_unseeded else node)
+        return super().kernel(
+            node.with_attrs({"seed": 1}) if is_unseeded else node, graph, is_unchecked
+        )
 
 
 class JitteringHost(RepeatingHost):
@@ -34,8 +36,8 @@ class JitteringHost(RepeatingHost):
         super().__init__(variables)
         self._factor = np.random.default_rng(seed).integers(1 << 63, dtype=np.uint64) | np.uint64(1)
 
-    def kernel(self, node: Node) -> Kernel:
-        compute = super().kernel(node)
+    def kernel(self, node: Node, graph: Graph, is_unchecked: bool = False) -> Kernel:
+        compute = super().kernel(node, graph, is_unchecked)
         if not rounds(node):
             return compute
         is_summing = has_trait(node.op, Trait.ACCUMULATES)

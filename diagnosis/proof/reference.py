@@ -9,7 +9,7 @@ import numpy as np
 from ...graph import JitscopeError, NDArray, Program
 from ...ops.core.state import Variables
 from ...runtime.executor.host import Host
-from ...runtime.session import uncompiled_session
+from ...runtime.workloads import uncompiled_session
 from .hosts import JitteringHost, RepeatingHost, is_inexact, precision
 
 Arrays = Mapping[str, NDArray]

@@ -24,8 +24,6 @@ class ProgramFinding(Finding):
     """What those compilations and their traces took."""
     axis: int | None = None
     called_at: SourceLine | None = None
-    traces: int = 0
-    """The traces of a function that is never compiled."""
     behind: Sequence[Explained] = field(default=(), repr=False, compare=False)
 
     def as_json(self) -> dict[str, Any]:

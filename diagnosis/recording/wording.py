@@ -36,7 +36,7 @@ def words_for(recording: Recording, cause: SharedCause) -> Words:
             detail = f"Outside jit, each op is compiled for each shape that it meets: here {ops}."
             library = cause.history[0].library
             subject = f"{library or 'JAX'} runs ops one by one on changing shapes"
-            remedy = advice.compile_the_call() if library else advice.compile_or_leave()
+            remedy = advice.COMPILE_THE_CALL if library else advice.COMPILE_OR_LEAVE
             return Words("eager", subject, detail, remedy)
         case "data":
             return _data(recording, cause)
@@ -55,7 +55,7 @@ def _new_function(cause: SharedCause) -> Words:
         subject = "The function, or the object that owns it, is made anew again and again"
     where = f" It is defined at {function.defined}." if function.is_users else ""
     detail = f"Each copy has a cache of its own.{where}"
-    return Words("new-function", subject, detail, advice.make_once(cause.is_jax))
+    return Words("new-function", subject, detail, advice.MAKE_ONCE)
 
 
 def _data(recording: Recording, cause: SharedCause) -> Words:
@@ -65,7 +65,7 @@ def _data(recording: Recording, cause: SharedCause) -> Words:
     ops = _few(dict.fromkeys(node.op for node in sizing.values()))
     subject = f"The data in {_named(inputs, 'or')} sets a size" if inputs else "Data sets a size"
     detail = f"The result of {ops} has as many rows as the values decide."
-    return Words("data", subject, detail, graph_advice.mask_rows(), inputs, node)
+    return Words("data", subject, detail, graph_advice.MASK_ROWS, inputs, node)
 
 
 def _value(recording: Recording, cause: SharedCause) -> Words:
@@ -78,7 +78,14 @@ def _value(recording: Recording, cause: SharedCause) -> Words:
     if change := next(iter(cause.changes.values()), None):
         detail += f", and it was {_quoted(values_of(change, cause.history))}"
     subject = f"The value of {_named(inputs, 'and' if change else 'or')} changes"
-    return Words("value", subject, f"{detail}.", graph_advice.mask_extent(inputs[0]), inputs, node)
+    return Words(
+        "value",
+        subject,
+        f"{detail}.",
+        graph_advice.mask_extent(f"the size that `{inputs[0]}` gives"),
+        inputs,
+        node,
+    )
 
 
 def _size(cause: SharedCause, change: ArgumentChange, values: Sequence[object]) -> Words:
@@ -91,39 +98,34 @@ def _size(cause: SharedCause, change: ArgumentChange, values: Sequence[object]) 
     if change.axis == 0 and len(sizes) == len(values) == 2 and sizes[1] < sizes[0]:
         subject = f"{where} is {sizes[0]} and then {sizes[1]}"
         return Words(
-            "shape",
-            subject,
-            "That looks like a short last batch.",
-            advice.drop_last_batch(cause.is_jax),
+            "shape", subject, "That looks like a short last batch.", advice.DROP_LAST_BATCH
         )
     if len(sizes) > 3 and steps == {1}:
         subject = f"{where} grows by one at a time, from {sizes[0]} to {sizes[-1]}"
-        return Words("shape", subject, "", advice.preallocate(cause.is_jax, change.axis))
-    rank = len(change.after.shape or ()) if change.after else 0
-    remedy = advice.pad_to_bucket(change.name, change.axis, rank)
+        return Words("shape", subject, "", advice.PREALLOCATE)
+    axes = [f"axis {other.axis} of `{name}`" for name, other in cause.changes.items()]
+    remedy = Advice(graph_advice.pad_axes([axes if len(axes) <= _QUOTED else ["these axes"]]))
     return Words("shape", f"{where} varies", f"It was {_quoted(values)}.", remedy)
 
 
 def _argument(cause: SharedCause, change: ArgumentChange, values: Sequence[object]) -> Words:
-    names, name, is_jax = _named(cause.changes), change.name, cause.is_jax
+    names, is_jax = _named(cause.changes), cause.is_jax
     was = f"It was {_quoted(values)}."
     match change.aspect:
         case "rank":
-            return Words("shape", f"The rank of {names} varies", was, advice.one_rank(name))
+            return Words("shape", f"The rank of {names} varies", was, advice.ONE_RANK)
         case "dtype":
             if any(str(value).startswith("weak") for value in values):
                 was += " A Python number is weakly typed, and an array is not."
-            remedy = advice.one_type(name, str(values[0]).removeprefix("weak "), is_jax)
-            return Words("dtype", f"The type of {names} varies", was, remedy)
+            return Words("dtype", f"The type of {names} varies", was, graph_advice.ONE_TYPE)
         case "placement":
             subject = f"The device that {names} is committed to varies"
-            return Words("dtype", subject, was, advice.one_placement(name))
+            return Words("dtype", subject, was, advice.ONE_PLACEMENT)
         case "structure":
-            return Words(
-                "retrace", f"The structure of {names} varies", was, advice.one_structure(name)
-            )
+            return Words("retrace", f"The structure of {names} varies", was, advice.ONE_STRUCTURE)
     is_object = " #" in str(values[-1]) and not str(values[-1]).startswith("a long")
-    remedy = advice.one_object() if is_object else advice.pass_as_tensor(name, is_jax)
+    plain = advice.NOT_STATIC if is_jax else graph_advice.PASS_AS_TENSOR
+    remedy = advice.ONE_OBJECT if is_object else plain
     subject = f"The {'static' if is_jax else 'Python'} argument {names} varies"
     return Words("retrace", subject, was, remedy)
 

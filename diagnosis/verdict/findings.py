@@ -8,6 +8,7 @@ from ...graph.node import SourceLine
 FindingKind: TypeAlias = Literal[
     "value", "shape", "data", "not-constant", "frame", "tiny-calls",
     "dtype", "retrace", "new-function", "eager",
+    "no-kernel", "border", "device", "loop-shape", "list", "bounded-size", "misfit",
 ]  # fmt: skip
 KIND_TITLES: dict[FindingKind, str] = {
     "value": "A value changes",
@@ -20,14 +21,22 @@ KIND_TITLES: dict[FindingKind, str] = {
     "retrace": "A Python argument changes",
     "new-function": "A function is made anew",
     "eager": "Op by op",
+    "no-kernel": "No XLA kernel",
+    "border": "Cannot cross into or out of XLA",
+    "device": "A variable on another device",
+    "loop-shape": "A loop variable changes its shape",
+    "list": "A list that XLA cannot hold",
+    "bounded-size": "A size known only at run time",
+    "misfit": "Operands do not fit",
 }
 
 
 @dataclass(frozen=True)
 class Advice:
     text: str
-    code: str
-    """One line of Python to paste."""
+    code: str = ""
+    """Python to paste. There is some only if, on the workload, it gave equal outputs and fewer
+    compilations."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +58,14 @@ class Finding:
     """The calls that ran without XLA, in which it had a part."""
     source: SourceLine | None = None
     """The line of the user's code to look at."""
+    traces: int = 0
+    """The further traces of a live function in which it had a part."""
 
     def as_json(self) -> dict[str, Any]:
-        advice = {"advice": f"{self.advice.text}\n{self.advice.code}", "code": self.advice.code}
+        advice = {
+            "advice": f"{self.advice.text}\n{self.advice.code}".strip(),
+            "code": self.advice.code,
+        }
         lists = {"inputs": list(self.inputs), "path": list(self.path)}
         return vars(self) | lists | advice | {"source": self.source and self.source._asdict()}
 
@@ -65,6 +79,10 @@ class Verdict:
     """Predicted exactly. None without a workload, or if the graph cannot run."""
     fallbacks: int = 0
     warnings: tuple[str, ...] = ()
+    compiles: bool | None = None
+    """Whether TensorFlow can compile it with XLA. None if jitscope cannot decide that."""
+    traces: int | None = None
+    """How often TensorFlow traces a live function. None for a graph, which cannot tell."""
 
     def as_json(self) -> dict[str, Any]:
         findings = [finding.as_json() for finding in self.findings]

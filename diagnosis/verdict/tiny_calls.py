@@ -38,4 +38,4 @@ def tiny_calls(result: RunResult, graph: Graph) -> list[Finding]:
         f"{listed(names)}. Each takes at most {_FEW_ELEMENTS} elements, so calling XLA costs more "
         "than the arithmetic that it speeds up."
     )
-    return [Finding("tiny-calls", message, (), member, (member,), advice.compile_loop(), names[0])]
+    return [Finding("tiny-calls", message, (), member, (member,), advice.COMPILE_LOOP, names[0])]

@@ -7,6 +7,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.graph_debug_info_pb2 import GraphDebugInfo
+from tensorboard.compat.proto.meta_graph_pb2 import AssetFileDef
 
 from ...graph import JitscopeError, TensorRef
 from ...graph.node import SourceLine
@@ -21,6 +22,7 @@ from .restoring import restore
 
 _SERVING_TAG = "serve"
 _INTERNAL_SIGNATURES = "__saved_model_"
+_INIT_OP = "__saved_model_init_op"
 
 
 def read_saved_model(path: Path, label: str, message: Any, tags: Collection[str] | None) -> Model:
@@ -79,7 +81,27 @@ def read_meta_graph(
         if not key.startswith(_INTERNAL_SIGNATURES)
     }
     tags = tuple(message.meta_info_def.tags)
-    return Model(name, label, graph, signatures, variables, notes=(*notes, *lacking), tags=tags)
+    model = Model(name, label, graph, signatures, variables, notes=(*notes, *lacking), tags=tags)
+    return dataclasses.replace(model, init_op=_init_op(message), asset_names=_assets(message))
+
+
+def _init_op(message: Any) -> str:
+    """TensorFlow 2 names it in a signature, and TensorFlow 1 in a collection."""
+    if _INIT_OP in message.signature_def:
+        return TensorRef.parse(message.signature_def[_INIT_OP].outputs[_INIT_OP].name).node
+    known = (
+        key for key in ("saved_model_main_op", "legacy_init_op") if key in message.collection_def
+    )
+    names = (name for key in known for name in message.collection_def[key].node_list.value)
+    return TensorRef.parse(next(names, "")).node
+
+
+def _assets(message: Any) -> dict[str, str]:
+    assets = list(message.asset_file_def)
+    if not assets and "saved_model_assets" in message.collection_def:
+        packed = message.collection_def["saved_model_assets"].any_list.value
+        assets = [AssetFileDef.FromString(item.value) for item in packed]
+    return {asset.tensor_info.name: asset.filename for asset in assets}
 
 
 def _spell(tags: Collection[str]) -> str:

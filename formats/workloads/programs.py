@@ -20,6 +20,7 @@ from ..model import SAVED_VALUE, Model
 from ..saved_model.input_names import with_input_names, with_one_name
 from ..saved_model.signatures import of_function_body, of_signature
 from .feeds import conform, split_steps
+from .initializers import initializer_of
 from .specs import InputSpec, default_spec, make_steps, parse_spec
 from .tensors_by_name import default_outputs, find_tensor, needed_placeholders, with_placeholders
 
@@ -79,9 +80,20 @@ def make_program(model: Model, selection: Selection) -> Program:
     )
     carriers = (node for node in graph.nodes_with_op("VarHandleOp") if SAVED_VALUE in node.attrs)
     variables = {node.name: node.attr(SAVED_VALUE).array for node in carriers}
-    variables |= {name: value for name, value in model.variables.items() if name in graph}
+    initializer = initializer_of(model)
+    used = graph.nodes.keys() | (initializer.graph.nodes if initializer else ())
+    variables |= {name: value for name, value in model.variables.items() if name in used}
     workload = Workload(checked)
-    return Program(graph, target.output_names, workload, variables, tuple(notes), model.caveat)
+    return Program(
+        graph,
+        target.output_names,
+        workload,
+        variables,
+        tuple(notes),
+        model.caveat,
+        model.labels,
+        initializer,
+    )
 
 
 def needed_inputs(model: Model, selection: Selection) -> list[Node]:

@@ -10,6 +10,7 @@ from ..core import (
     NodeContext,
     OpContext,
     SymbolicShape,
+    Trait,
     dims,
     evaluates,
     infers,
@@ -21,7 +22,7 @@ from ..sizes.symbolic import equal
 _SPARE_SPACES = re.compile(r" +(?=[ ,.;])")
 
 
-@evaluates("Assert")
+@evaluates("Assert", traits=Trait.UNCHECKED)
 def assert_(op: OpContext, condition: Array, data: list[Array]) -> list[Array]:
     count = op.attr("summarize")
     words, values = [], []
@@ -45,7 +46,7 @@ def pad_assert(op: PadContext, condition: Buffer, data: list[Buffer]) -> list[Bu
     return []
 
 
-@evaluates("CheckNumerics", "CheckNumericsV2")
+@evaluates("CheckNumerics", "CheckNumericsV2", traits=Trait.UNCHECKED)
 def check_numerics(op: OpContext, x: Array) -> Array:
     fault = f"its input holds NaN or infinity ({_escaped(op.attr('message'))})"
     op.require(op.xp.isfinite(x).all(), fault)

@@ -1,4 +1,4 @@
-"""Ops that read a tensor at computed indices. An index out of range is an error, as on a CPU."""
+"""Ops that read a tensor at computed indices. An index out of range fails, then is clamped."""
 
 import math
 
@@ -27,8 +27,8 @@ from ..sizes.polynomials import product
 from ..sizes.symbolic import equal
 
 
-@evaluates("Gather", traits=Trait.MOVES, ignores=["validate_indices"])
-@evaluates("GatherV2", traits=Trait.MOVES)
+@evaluates("Gather", traits=Trait.MOVES | Trait.UNCHECKED, ignores=["validate_indices"])
+@evaluates("GatherV2", traits=Trait.MOVES | Trait.UNCHECKED)
 def gather(op: OpContext, params: Array, indices: Array, axis: NDArray | None = None) -> Array:
     along, batch = _gather_axes(op, params.ndim, indices.ndim, 0 if axis is None else axis.item())
     shape = _gathered(op, params.shape, indices.shape, along, batch)
@@ -40,7 +40,9 @@ def gather(op: OpContext, params: Array, indices: Array, axis: NDArray | None = 
         return take(op, params, indices, along)
     rows, outer = math.prod(params.shape[:batch]), math.prod(params.shape[batch:along])
     starts = length * op.xp.arange(rows * outer, dtype=np.int64).reshape(rows, outer, 1)
-    offsets = starts + indices.reshape(rows, 1, math.prod(indices.shape[batch:]))
+    offsets = starts + indices.clip(0, length - 1).reshape(
+        rows, 1, math.prod(indices.shape[batch:])
+    )
     flat = params.reshape(rows * outer * length, *params.shape[along + 1 :])
     return reshaped(take(op, flat, offsets), shape)
 
@@ -97,7 +99,7 @@ def _gathered(
     return (*shared, *params[batch:axis], *indices[batch:], *params[axis + 1 :])
 
 
-@evaluates("GatherNd", traits=Trait.MOVES)
+@evaluates("GatherNd", traits=Trait.MOVES | Trait.UNCHECKED)
 def gather_nd(op: OpContext, params: Array, indices: Array) -> Array:
     rows, offsets = indexed_rows(op, params, indices)
     guard_size(op, (*offsets.shape, *rows.shape[1:]))
@@ -131,7 +133,7 @@ def indexed_rows(op: OpContext, x: Array, indices: Array) -> tuple[Array, Array]
     offsets = op.xp.zeros(indices.shape[:-1], np.int64)
     for axis, length in enumerate(x.shape[:depth]):
         require_indices(op, indices[..., axis], length)
-        offsets = offsets * length + indices[..., axis].astype(np.int64)
+        offsets = offsets * length + indices[..., axis].astype(np.int64).clip(0, length - 1)
     return x.reshape(math.prod(x.shape[:depth]), *x.shape[depth:]), offsets
 
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ...graph import (
     DType,
+    Graph,
     JitscopeError,
     NDArray,
     Node,
@@ -103,6 +104,11 @@ class OpContext(NodeContext):
 
     xp = cast(ArrayModule, np)
     compiled = False
+
+    def __init__(self, node: Node, library: Graph | None = None) -> None:
+        super().__init__(node)
+        self.library = library
+        """The graph whose functions the node may name."""
 
     @functools.cached_property
     def calls(self) -> Iterator[int]:

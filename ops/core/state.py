@@ -35,11 +35,25 @@ class Variable(Opaque):
     value: Array | None = None
 
 
+@dataclass(eq=False)
+class Table(Opaque):
+    """A lookup table."""
+
+    name: str
+    key_dtype: DType
+    value_dtype: DType
+    entries: dict[object, object] | None = None
+    """None until it is filled."""
+
+
 class Variables:
-    """A program's variables, kept from step to step."""
+    """A program's variables and tables, kept from step to step."""
 
     def __init__(self, saved: Mapping[str, NDArray] = {}) -> None:
         self.saved = saved
+        self.tables: dict[str, Table] = {}
+        self.assets: Mapping[str, bytes] = {}
+        """The files that tables may be filled from, by name."""
         self._by_key: dict[tuple[str, str], Variable] = {}
         self._restored: set[str] = set()
         self.seeded: list[str] = []

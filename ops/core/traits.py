@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Set
 
 from ...graph import DType, Node
+from ...graph.attributes import KEPT_CHECK
 from ...graph.ports import output_ports
 
 
@@ -36,6 +37,10 @@ class Trait(enum.Flag):
     """It makes, reads or changes a TensorList."""
     XLA_ONLY = enum.auto()
     """TensorFlow has no ordinary kernel for it."""
+    NEEDS_JAX = enum.auto()
+    """Its rule calls JAX on the host too, so analyses and predictions avoid running it."""
+    UNCHECKED = enum.auto()
+    """XLA makes none of its checks: it drops an assertion, and clamps an index."""
 
 
 _OPS: dict[Trait, set[str]] = defaultdict(set)
@@ -64,3 +69,8 @@ def rounds(node: Node) -> bool:
         return False
     dtype = output_ports(node)[0].dtype
     return bool(dtype and (dtype.is_floating or dtype in (DType.COMPLEX64, DType.COMPLEX128)))
+
+
+def is_dropped(node: Node) -> bool:
+    """Whether XLA makes none of a node's checks. Those that a rewrite has added must stay."""
+    return has_trait(node.op, Trait.UNCHECKED) and not node.get(KEPT_CHECK)

@@ -26,6 +26,8 @@ WINDOW_OPS = {
     "DepthwiseConv2dNativeBackpropInput": 2,
     "DepthwiseConv2dNativeBackpropFilter": 2,
     **dict.fromkeys(["MaxPool", "MaxPoolGrad", "AvgPool", "AvgPoolGrad"], 2),
+    "MaxPoolGradGrad": 2,
+    "MaxPool3DGradGrad": 3,
     **dict.fromkeys(["MaxPool3D", "MaxPool3DGrad", "AvgPool3D", "AvgPool3DGrad"], 3),
 }
 """The ops whose attributes give their window, with their number of space axes."""

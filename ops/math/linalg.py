@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Sequence
 
-from ...graph import Dim, Shape
+from ...graph import Builder, Dim, Shape, TensorRef
 from ...graph.facts import BATCH_MATMUL_OPS, MATMUL_OPS
 from ..core import (
     AbstractValue,
@@ -15,21 +15,19 @@ from ..core import (
     Trait,
     evaluates,
     infers,
-    mark,
 )
+from ..core.decompositions import decomposes
 from ..core.dims import S, broadcast, merge, merge_dim, with_rank
 from ..core.numerics import FULL_PRECISION, cast, lax, matmul, widen, widened
 from ..padding import Buffer, Dimension, PadContext, masks, pads
 from ..padding.layout import compact
 from ..padding.masks import align, broadcast_dims, common, fit_axis, mask_contracted, stretch
 
+_HINTS = ["grad_a", "grad_b", "a_is_sparse", "b_is_sparse"]
 _EQUATION = re.compile(r"(?:[a-zA-Z]*(?:\.\.\.[a-zA-Z]*)?(?:,|->|$))+")
 
 
-mark(Trait.CONTRACTS, "SparseMatMul", "_FusedMatMul", "XlaDot", "XlaDotV2", "XlaEinsum")
-
-
-@evaluates("MatMul", traits=Trait.CONTRACTS | Trait.ACCUMULATES, ignores=["grad_a", "grad_b"])
+@evaluates("MatMul", "SparseMatMul", traits=Trait.CONTRACTS | Trait.ACCUMULATES, ignores=_HINTS)
 @widened
 def matrix_product(op: OpContext, a: Array, b: Array) -> Array:
     flip_a, flip_b = op.attr("transpose_a"), op.attr("transpose_b")
@@ -48,7 +46,7 @@ def _product_sizes(
     return a[flip_a], b[not flip_b]
 
 
-@infers("MatMul")
+@infers("MatMul", "SparseMatMul")
 def matrix_product_shape(op: NodeContext, a: AbstractValue, b: AbstractValue) -> SymbolicShape:
     shapes = with_rank(op, a.sizes, 2), with_rank(op, b.sizes, 2)
     return _product_sizes(op, *shapes, op.attr("transpose_a"), op.attr("transpose_b"))
@@ -163,6 +161,11 @@ def pad_einsum(op: PadContext, xs: list[Buffer]) -> Buffer:
         for x, own in zip(xs, labels, strict=True)
     ]
     return op.apply([dims[label] for label in kept], masked)
+
+
+@decomposes("XlaEinsum", traits=Trait.CONTRACTS | Trait.ACCUMULATES)
+def xla_einsum(build: Builder, op: NodeContext, a: TensorRef, b: TensorRef) -> TensorRef:
+    return build.op("Einsum", [a, b], equation=op.attr("equation"))
 
 
 @evaluates("Cross", traits=Trait.ACCUMULATES)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from ...graph import Shape
-from ..core import AbstractValue, Array, NodeContext, OpContext, evaluates, infers
+from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, evaluates, infers
 from ..core.dims import normalize_axis
 from ..core.numerics import along, cast, widened
 
 _MODES = ("MIN_COMBINED", "MIN_FIRST", "SCALED")
 _FAKE = ("FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel")
+_FAKE_GRADIENTS = tuple(f"{name}Gradient" for name in _FAKE)
 _ROUND_TRIPS = ("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4")
 
 
@@ -95,18 +96,36 @@ def quantize_shape(
     return [x.shape, ends, ends]
 
 
-@evaluates(*_FAKE)
-def fake_quantize(op: OpContext, x: Array, *ends: Array) -> Array:
-    """The range is nudged so that zero is one of the levels."""
+def _nudged(op: OpContext, ends: tuple[Array, ...]) -> tuple[Array, Array, Array, Array]:
+    """The range as given, and then as it is nudged so that zero is one of the levels."""
     low, high = ends or (np.float32(op.attr("min")), np.float32(op.attr("max")))
     least, most = int(op.attr("narrow_range")), 2 ** op.attr("num_bits") - 1
     step = (high - low) / (most - least)
     zero = _round(op, op.xp.clip(least - low / step, least, most))
-    start, stop = (least - zero) * step, (most - zero) * step
-    levels = op.xp.floor(
-        (op.xp.clip(x, start, stop) - start) * ((most - least) / (high - low)) + 0.5
-    )
-    return op.xp.where((low == 0) & (high == 0), 0, levels * step + start)
+    return op.xp.asarray(low), op.xp.asarray(high), (least - zero) * step, (most - zero) * step
+
+
+@evaluates(*_FAKE)
+def fake_quantize(op: OpContext, x: Array, *ends: Array) -> Array:
+    low, high, start, stop = _nudged(op, ends)
+    steps: int = 2 ** op.attr("num_bits") - 1 - op.attr("narrow_range")
+    levels = op.xp.floor((op.xp.clip(x, start, stop) - start) * (steps / (high - low)) + 0.5)
+    return op.xp.where((low == 0) & (high == 0), 0, levels * ((high - low) / steps) + start)
+
+
+@evaluates(*_FAKE_GRADIENTS, traits=Trait.ACCUMULATES)
+def fake_quantize_gradient(op: OpContext, gradient: Array, x: Array, *ends: Array) -> list[Array]:
+    """The gradient passes through inside the range, and outside it goes to the nearer end."""
+    _, _, start, stop = _nudged(op, ends)
+    below, above = x < start, x > stop
+    summed = tuple(range(x.ndim - start.ndim))
+    to_ends = [op.xp.sum(op.xp.where(side, gradient, 0), summed) for side in (below, above)]
+    return [op.xp.where(below | above, 0, gradient), *to_ends[: len(ends)]]
+
+
+@infers(*_FAKE_GRADIENTS)
+def fake_gradient_shape(op: NodeContext, _: AbstractValue, *operands: AbstractValue) -> list[Shape]:
+    return [operand.shape for operand in operands]
 
 
 @evaluates(*_ROUND_TRIPS)

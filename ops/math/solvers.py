@@ -1,4 +1,4 @@
-"""Factorisations and linear systems, over stacks of square matrices."""
+"""Linear systems, inverses and determinants, over stacks of square matrices."""
 
 import importlib
 from typing import cast
@@ -9,7 +9,7 @@ from ...graph import Shape
 from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, evaluates, infers
 from ..core.context import ArrayModule
 from ..core.dims import broadcast
-from ..core.numerics import widened
+from ..core.numerics import widen, widened
 from .linalg import adjoint
 
 
@@ -85,3 +85,39 @@ def solve_shape(op: NodeContext, matrix: AbstractValue, right: AbstractValue) ->
     if matrix.shape is None or right.shape is None:
         return None
     return (*(broadcast(op, matrix.shape[:-2], right.shape[:-2]) or ()), *right.shape[-2:])
+
+
+@evaluates("LogMatrixDeterminant", traits=Trait.ACCUMULATES)
+def log_determinant(op: OpContext, x: Array) -> list[Array]:
+    return [part.astype(x.dtype) for part in op.xp.linalg.slogdet(widen(_square(op, x)))]
+
+
+@infers("LogMatrixDeterminant")
+def log_determinant_shape(op: NodeContext, x: AbstractValue) -> list[Shape]:
+    return [determinant_shape(op, x)] * 2
+
+
+def _tridiagonal(op: OpContext, above: Array, on: Array, below: Array) -> Array:
+    """The matrices with these diagonals. The last above and the first below lie outside."""
+    bands = zip((above, on, below), (1, 0, -1), strict=True)
+    a, b, c = (x[..., None] * op.xp.eye(on.shape[-1], k=k, dtype=on.dtype) for x, k in bands)
+    return a + b + c
+
+
+@evaluates("TridiagonalMatMul", traits=Trait.ACCUMULATES)
+def tridiagonal_product(op: OpContext, above: Array, on: Array, below: Array, x: Array) -> Array:
+    edge = op.xp.zeros_like(x[..., :1, :])
+    after = op.xp.concatenate([x[..., 1:, :], edge], -2)
+    before = op.xp.concatenate([edge, x[..., :-1, :]], -2)
+    return above.mT * after + on.mT * x + below.mT * before
+
+
+@evaluates("TridiagonalSolve", traits=Trait.ACCUMULATES, ignores=["partial_pivoting"])
+def tridiagonal_solve(op: OpContext, diagonals: Array, right: Array) -> Array:
+    op.choice("perturb_singular", False)
+    return op.xp.linalg.solve(_tridiagonal(op, *op.xp.moveaxis(diagonals, -2, 0)), right)
+
+
+@infers("TridiagonalMatMul", "TridiagonalSolve")
+def tridiagonal_shape(op: NodeContext, *operands: AbstractValue) -> Shape:
+    return operands[-1].shape

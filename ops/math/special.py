@@ -6,9 +6,10 @@ from typing import cast
 
 import numpy as np
 
-from ..core import Array, OpContext
-from ..core.broadcasting import broadcasts
-from ..core.numerics import widened
+from ..core import AbstractValue, Array, NodeContext, OpContext, SymbolicShape, infers
+from ..core.broadcasting import broadcast_shape, broadcasts
+from ..core.numerics import lax, widened
+from ..xla.bridge import through_jax
 
 _SCIPY_NAMES = {
     "BesselI0": "i0",
@@ -69,3 +70,16 @@ def digamma(op: OpContext, x: Array) -> Array:
 def polygamma(op: OpContext, order: Array, x: Array) -> Array:
     whole = order == op.xp.floor(order)
     return op.xp.where(whole, scipy_function(op, "polygamma")(order.astype("int32"), x), op.xp.nan)
+
+
+@infers("IgammaGradA", "RandomGammaGrad")
+def gamma_gradient_shape(op: NodeContext, a: AbstractValue, x: AbstractValue) -> SymbolicShape:
+    return broadcast_shape(op, a, x)
+
+
+@through_jax("IgammaGradA", "RandomGammaGrad")
+@widened
+def gamma_gradient(op: OpContext, a: Array, x: Array) -> Array:
+    """SciPy has neither."""
+    gradient = lax().igamma_grad_a if op.node.op == "IgammaGradA" else lax().random_gamma_grad
+    return gradient(*op.xp.broadcast_arrays(a, x))

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...graph import NDArray, Shape
 from ...graph.tensors import static_shape
-from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, evaluates, infers, mark
+from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, evaluates, infers
 from ..core.dims import with_rank
 from ..core.numerics import FULL_PRECISION, lax, widened
 from ..core.windows import (
@@ -77,9 +77,6 @@ def _sized_window(op: NodeContext, filter_shape: Sequence[int]) -> Window:
     window = window_of(op.node)
     with_rank(op, tuple(filter_shape), window.rank)
     return window.with_sizes(filter_shape[:-2])
-
-
-mark(Trait.CONTRACTS, "Conv", "_FusedConv2D", "XlaConv", "XlaConvV2")
 
 
 @evaluates(*FORWARD_OPS, traits=Trait.CONTRACTS | Trait.ACCUMULATES, ignores=["use_cudnn_on_gpu"])

@@ -229,3 +229,26 @@ def pad_average_pool_grad(op: PadContext, input_shape: Buffer, gradient: Buffer)
         mask(op, gradient, geometry.space_axes, 0),
     )
     return unshifted(op, op.apply(reached, *operands, **valid_attrs(op)), slides, dims)
+
+
+@evaluates("MaxPoolGradGrad", "MaxPool3DGradGrad", "MaxPoolGradGradV2")
+def max_pool_grad_grad(
+    op: OpContext, x: Array, _: Array, gradient: Array, *geometry: NDArray
+) -> Array:
+    """For each window, the gradient at its largest cell, or at the first of equal ones."""
+    window = _window(op, geometry)
+    x, gradient = window.to_channels_last(op, x), window.to_channels_last(op, gradient)
+    pads, largest = window.pads(x.shape[1:-1]), _pool(op, x, True, window)
+    cells = taps(spread(op, x, window.dilations, pads, lowest(x.dtype)), window)
+    offers = taps(spread(op, gradient, window.dilations, pads), window)
+    chosen = op.xp.zeros_like(largest)
+    for cell, offer in reversed(list(zip(cells, offers, strict=True))):
+        chosen = op.xp.where(cell == largest, offer, chosen)
+    return window.from_channels_last(op, chosen)
+
+
+@infers("MaxPoolGradGrad", "MaxPool3DGradGrad", "MaxPoolGradGradV2")
+def max_pool_grad_grad_shape(
+    op: NodeContext, x: AbstractValue, pooled: AbstractValue, *_: AbstractValue
+) -> Shape:
+    return pooled.shape

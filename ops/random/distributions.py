@@ -21,13 +21,13 @@ from ..core import (
 )
 from ..core.arrays import guard_size, vector
 from ..core.dims import as_shape, count, with_rank
-from ..core.numerics import cast, widen
+from ..core.numerics import along, cast, widen
 from ..core.traits import has_trait
 from ..math.special import scipy_function
 from ..padding import Buffer, PadContext, pads
 from .philox import Stream, working
 
-_PHILOX, _THREEFRY = 1, 2
+_PHILOX, THREEFRY = 1, 2
 _COUNTERS_PER_CALL = np.uint64(1 << 36)
 _WITHIN_TWO_DEVIATIONS = math.erf(math.sqrt(2))
 
@@ -60,7 +60,7 @@ def _stream(op: OpContext, operands: tuple[Array, ...]) -> tuple[Stream, tuple[A
     if not op.node.op.endswith("V2"):
         return Stream.of_seed(op, operands[0]), operands[1:]
     key, counter, algorithm = operands[:3]
-    if algorithm == _THREEFRY:
+    if algorithm == THREEFRY:
         raise op.unsupported("only the Philox generator is supported, not ThreeFry")
     return Stream(op, key[0], counter[0], counter[1]), operands[3:]
 
@@ -76,6 +76,20 @@ def _normal(stream: Stream, size: int, dtype: np.dtype[np.generic]) -> Array:
 def _truncated_normal(stream: Stream, size: int, dtype: np.dtype[np.generic]) -> Array:
     quantiles = (2 * stream.uniform(size, working(dtype)) - 1) * _WITHIN_TWO_DEVIATIONS
     return math.sqrt(2) * scipy_function(stream.op, "erfinv")(quantiles)
+
+
+def _bounded_normal(
+    stream: Stream, size: int, dtype: np.dtype[np.generic], shape: list[int], *parameters: Array
+) -> Array:
+    """By the inverse of the distribution function, in the lower tail, where that is precise."""
+    op = stream.op
+    mean, deviation, *ends = (x.astype(np.float64) for x in parameters)
+    low, high = ((end - mean) / deviation for end in ends)
+    side = op.xp.where(low > 0, -1.0, 1.0)
+    first, last = (scipy_function(op, "ndtr")(side * end) for end in (low, high))
+    quantiles = first + (last - first) * stream.uniform(size, working(dtype)).reshape(shape)
+    values = mean + deviation * side * scipy_function(op, "ndtri")(quantiles)
+    return cast(op.xp.clip(values, *ends), dtype)
 
 
 def _integers(stream: Stream, size: int, dtype: np.dtype[np.generic], *ends: Array) -> Array:
@@ -123,7 +137,32 @@ def sample(op: OpContext, shape: NDArray, *operands: Array) -> Array:
     return cast(values, dtype).reshape(sizes)
 
 
-@infers(*_DISTRIBUTIONS)
+mark(Trait.RANDOM, "ParameterizedTruncatedNormal")
+
+
+@evaluates("ParameterizedTruncatedNormal", "StatelessParameterizedTruncatedNormal")
+def sample_between(op: OpContext, shape: NDArray, *operands: Array) -> Array:
+    """The stateful op's parameters go with the first axis, and the stateless op's with the last."""
+    sizes = vector(op, shape, "shape")
+    guard_size(op, sizes)
+    stream, parameters = _stream(op, operands)
+    if has_trait(op.node.op, Trait.RANDOM):
+        parameters = tuple(along(x.reshape(-1), 0, len(sizes)) for x in parameters)
+    return _bounded_normal(stream, math.prod(sizes), op.output_dtype().numpy, sizes, *parameters)
+
+
+@evaluates("StochasticCastToInt")
+def round_at_random(op: OpContext, x: Array, key: Array, counter: Array, _: NDArray) -> Array:
+    """Rounds up with the chance that the fraction gives."""
+    dtype, x = op.output_dtype().numpy, widen(x)
+    noise = Stream(op, key[0], counter[0], counter[1]).uniform(x.size, x.dtype).reshape(x.shape)
+    whole = op.xp.floor(x).astype(np.float64) + (noise < x - op.xp.floor(x))
+    return op.xp.clip(op.xp.nan_to_num(whole), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(
+        dtype
+    )
+
+
+@infers(*_DISTRIBUTIONS, "ParameterizedTruncatedNormal", "StatelessParameterizedTruncatedNormal")
 def sample_shape(op: NodeContext, shape: AbstractValue, *_: AbstractValue) -> SymbolicShape:
     return as_shape(shape)
 
@@ -152,8 +191,8 @@ def shuffle(op: OpContext, x: Array) -> Array:
     return op.xp.asarray(x)[op.xp.argsort(stream.words(len(x)), stable=True)] if x.ndim else x
 
 
-@infers("RandomShuffle")
-def shuffle_shape(op: NodeContext, x: AbstractValue) -> Shape:
+@infers("RandomShuffle", "StochasticCastToInt")
+def shuffle_shape(op: NodeContext, x: AbstractValue, *_: AbstractValue) -> Shape:
     return x.shape
 
 

@@ -1,25 +1,32 @@
 """The whole graph as one cluster, as under `tf.function(jit_compile=True)`."""
 
-from ...analysis.compilability import Refusal, xla_refusal
-from ...graph import Graph, Node, UnsupportedError
+from dataclasses import dataclass
+
+from ...analysis.obstacles import CompileError, kernel_obstacles
+from ...graph import Graph, Node
 from ...graph.attributes import ALREADY_CLUSTERED, CLUSTER, PROPAGATE_CONSTANTS
-from ...graph.facts import PLACEHOLDER_OPS, V1_CONTROL_FLOW_OPS, V2_CONTROL_FLOW_OPS, VARIABLE_OPS
+from ...graph.facts import PLACEHOLDER_OPS, V2_CONTROL_FLOW_OPS, VARIABLE_OPS
 from ...graph.wording import counted
 from ..base import Decision, Kind, Pass, PassResult
 
 _CLUSTER = "cluster_0"
-_ARGUMENT_OPS = (PLACEHOLDER_OPS - {"PlaceholderWithDefault"}) | VARIABLE_OPS | {"_Arg"}
-"""A traced function gets these as arguments: its feeds, and the variables that it captures."""
+_TABLE_OPS = {"HashTableV2", "MutableHashTableV2"}
+ARGUMENT_OPS = (PLACEHOLDER_OPS - {"PlaceholderWithDefault"}) | VARIABLE_OPS | _TABLE_OPS | {"_Arg"}
+"""A traced function gets these as arguments: its feeds, and the resources that it captures."""
 
 
-def cluster_all(graph: Graph) -> PassResult:
-    """Raises `UnsupportedError`, naming the node, if XLA would refuse the graph."""
-    members = [node for node in graph if node.op not in _ARGUMENT_OPS]
+@dataclass(frozen=True)
+class ClusterAllOptions:
+    refuses: bool = True
+    """Whether an op with no kernel is an error. `explain` goes on, to list every obstacle."""
+
+
+def cluster_all(graph: Graph, options: ClusterAllOptions | None = None) -> PassResult:
+    members = [node for node in graph if node.op not in ARGUMENT_OPS]
     if not members:
         return PassResult(graph, (Decision("the graph", "has no op to compile"),))
-    if refusals := [(node, why) for node in members if (why := xla_refusal(graph, node))]:
-        raise _refused(refusals)
-
+    if (options or ClusterAllOptions()).refuses and (found := kernel_obstacles(graph, members)):
+        raise CompileError(found)
     names = tuple(node.name for node in members)
     reason = f"holds all {counted(len(names), 'op')}, whatever their number or kind"
     decisions = [Decision(_CLUSTER, reason, applied=True, read=names)]
@@ -55,24 +62,10 @@ def _describe_marks(body: Graph, function: str | None) -> list[Decision]:
     ]
 
 
-def _refused(refusals: list[tuple[Node, Refusal]]) -> UnsupportedError:
-    node, refusal = refusals[0]
-    others = f" It would refuse {counted(len(refusals) - 1, 'more node')}." if refusals[1:] else ""
-    remedy = (
-        "Export the graph with While and If ops (tf.compat.v1.enable_control_flow_v2())"
-        if refusal.op in V1_CONTROL_FLOW_OPS
-        else "Move that op out of the compiled function"
-    )
-    return UnsupportedError(
-        f"Under jit_compile=True, XLA would refuse the node '{node.name}' ({node.op}): {refusal}."
-        f"{others} {remedy}, or use the pipeline 'tensorflow', which runs such nodes on the host.",
-        [node.name for node, _ in refusals],
-    )
-
-
 PASS = Pass(
     "cluster-all",
     Kind.GRAPH,
     "Makes the whole graph one cluster, as jit_compile=True does.",
-    lambda graph, _: cluster_all(graph),
+    cluster_all,
+    ClusterAllOptions,
 )

@@ -12,8 +12,7 @@ from ...analysis.caching import per_graph
 from ...analysis.must_be_const import must_be_const
 from ...graph import DType, Graph, JitscopeError, Node, TensorRef
 from ...graph.attributes import MUST_COMPILE
-from ...graph.facts import CALL_OPS
-from ...graph.functions import reachable_functions
+from ...graph.functions import is_call, reachable_functions
 from ...graph.ports import dtype_of, input_ports
 
 
@@ -39,6 +38,8 @@ class Cluster:
     """The members' tensors that are fetched or read outside."""
     controls: tuple[str, ...]
     """The outer nodes that it waits for. Whoever waits for a member waits for all of them."""
+    is_unchecked: bool = False
+    """Whether its run goes on after a check that XLA does not make has failed."""
 
     @functools.cached_property
     def constants(self) -> Mapping[int, ConstantArgument]:
@@ -55,9 +56,12 @@ class Cluster:
     @property
     def marked_call(self) -> Node | None:
         """Its one member, if that is a call with `jit_compile=True`."""
-        first = self.body[self.members[0]] if len(self.members) == 1 else None
-        is_marked = first and first.op in CALL_OPS and first.attrs.get(MUST_COMPILE) is True
-        return first if is_marked else None
+        return next(self.marked_calls, None) if len(self.members) == 1 else None
+
+    @property
+    def marked_calls(self) -> Iterator[Node]:
+        members = (self.body[name] for name in self.members)
+        return (n for n in members if is_call(self.body, n) and n.attrs.get(MUST_COMPILE) is True)
 
     def replace(self, **fields: Any) -> Cluster:
         return dataclasses.replace(self, **fields)

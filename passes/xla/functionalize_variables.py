@@ -14,7 +14,7 @@ from ...graph.functions import callees, calling
 from ...graph.graph import Function
 from ...graph.ports import dtype_of
 from ...ops import NodeContext
-from ...ops.core.decompositions import ACCESSES
+from ...ops.core.decompositions import ACCESSES, results_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,15 +107,19 @@ class _Functionalizer:
 
     def _access(self, node: Node) -> None:
         """The node keeps its name, and with it its readers and its control edges."""
-        handle, build = self._handles[node.inputs[0]], self._build.within(node.name)
+        build, handles = self._build.within(node.name), list(self._among(node.inputs).values())
         if access := ACCESSES.get(node.op):
-            result = access.rule(build, NodeContext(node), *self._plain(node.inputs))
+            results = results_of(access.rule, build, NodeContext(node), *self._plain(node.inputs))
         else:
-            result = build.const(handle.initialized or handle in self.written)
-        attrs = {"T": build.dtype(result) or handle.dtype}
-        build.add(Node(node.name, "Identity", (result,), node.controls, attrs))
-        if access and access.writes:
-            self._assign(handle, node.output())
+            results = [build.const(handles[0].initialized or handles[0] in self.written)]
+        written = handles if access and access.writes else []
+        # The op's own outputs keep their ports, so the new values follow them.
+        results = [*results[len(written) :], *results[: len(written)]]
+        dtypes = tuple(build.dtype(ref) or handles[0].dtype for ref in results)
+        op, attr = ("IdentityN", dtypes) if results[1:] else ("Identity", dtypes[0])
+        build.add(Node(node.name, op, tuple(results), node.controls, {"T": attr}))
+        for port, handle in enumerate(written, len(results) - len(written)):
+            self._assign(handle, node.output(port))
 
     def _assign(self, handle: Handle, value: TensorRef) -> None:
         self._values[handle] = value

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 
 from ...analysis.caching import per_graph
 from ...graph import AttrValue, Constant, Graph, JitscopeError, Node, ShapeAttr, TensorType
+from ...graph.attributes import FROM_SIGNATURE
 from ...graph.tensors import static_shape
 from ...ops import AbstractValue
 from ..base import Decision, Kind, Pass, PassResult
 from ..rewriting.inlining import inline, plain_calls, without_unused_functions
 from ..tensorflow.encapsulate import ConstantArgument
 
-FROM_SIGNATURE = "_jitscope_from_signature"
-"""On a `Const` whose value is, or was computed from, an argument of the cluster."""
 _VALUES_SHOWN = 8
 
 

@@ -2,6 +2,7 @@
 
 A failure travels as one short vector, its *record*: the number of the check, then the values
 that its message shows. Every record has the same type, so one can leave a loop or a branch.
+Two travel together, as rows: one that ends the call, and one of a check that XLA does not make.
 """
 
 from __future__ import annotations
@@ -19,7 +20,8 @@ from ...graph import JitscopeError, NDArray, Node
 from ...ops import Array, NodeContext
 
 _RECORD_LENGTH = 16
-NO_FAILURE = np.zeros(_RECORD_LENGTH, np.int64)
+NO_FAILURE = np.zeros((2, _RECORD_LENGTH), np.int64)
+FATAL, OVERLOOKED = 0, 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,7 @@ class Checks:
             used += share
         self._checks.append(_CompiledCheck(node, fault, tuple(shown)))
         join = np.concatenate if len(words) == 1 else jnp.concatenate
-        return join([*words, NO_FAILURE[used:]])
+        return join([*words, NO_FAILURE[0, used:]])
 
     def error(self, record: NDArray) -> JitscopeError | None:
         if not record[0]:
@@ -82,14 +84,14 @@ class Checks:
 
 
 def is_sound(record: Array) -> Array:
-    return record[0] == 0
+    return record[FATAL, 0] == 0
 
 
 def first_failure(outcomes: Sequence[tuple[Array, Array]]) -> Array:
-    """The record of the first check that does not hold, given each one's verdict and record."""
+    """The records of the first checks that fail, given each one's verdict by row, and record."""
     first: Array = NO_FAILURE
     for holds, record in reversed(outcomes):
-        first = lax.select(holds, first, record)
+        first = jnp.where(holds[:, None], first, record)
     return first
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
 
-from ...graph import DType, Graph, JitscopeError, NDArray, Node, TensorRef, UnsupportedError
-from ...graph.ports import dtype_of
+from ...graph import DType, Graph, JitscopeError, NDArray, Node, TensorRef
+from ...graph.errors import DeviceError
 from ...graph.tensors import static_shape
 from ...ops import Array, OpContext, evaluate
 from ...ops.core.context import Tensor, is_static
@@ -29,20 +29,22 @@ _SOURCE_LOCATIONS = re.compile(
 )
 """The parts of HLO text that point into jitscope's own files, and not the user's."""
 _NOT_ON_DEVICE = frozenset({DType.STRING, DType.VARIANT, DType.RESOURCE})
+Overlook: TypeAlias = Callable[[JitscopeError], None]
 
 
 class JaxFunction:
     """A cluster as a function for JAX. Calling it traces, and notes what the host must supply."""
 
-    def __init__(self, graph: Graph, name: str) -> None:
-        self.__name__ = name
+    def __init__(self, graph: Graph, name: str, overlook: Overlook | None = None) -> None:
+        """`overlook` is told of a failed check that XLA does not make, which is else an error."""
+        self.__name__, self._overlook = name, overlook
         self.graph = graph
         self.weights = _large_constants(graph)
         self.indices = [node.attr("index") for node in graph.arguments]
         self.on_host = [
             node for node in (graph[ref.node] for ref in graph.outputs) if node.get(ON_HOST)
         ]
-        self.tracing = LoweringState(_LOWERINGS)
+        self.tracing = LoweringState(_LOWERINGS, overlook is not None)
         self._has_checks = False
         self.known: list[NDArray] = []
         """The tensors that tracing has made known."""
@@ -74,8 +76,12 @@ class JaxFunction:
 
     def outputs(self, computed: Sequence[Array], arguments: Sequence[Tensor]) -> Sequence[Tensor]:
         """The cluster's outputs, from what one call of the compiled function took and gave."""
-        if self._has_checks and (error := self.tracing.checks.error(np.asarray(computed[-1]))):
-            raise error
+        if self._has_checks:
+            fatal, overlooked = map(self.tracing.checks.error, np.asarray(computed[-1]))
+            if fatal:
+                raise fatal
+            if overlooked and self._overlook:
+                self._overlook(overlooked)
         values: list[Tensor] = [*computed, *arguments, *self.known]
         for node in self.on_host:
             inputs = [np.asarray(values[self._places[ref]]) for ref in node.inputs]
@@ -130,10 +136,9 @@ class Compiler:
         self.other_compilations = len(xla.seconds)
         """How many JAX made beside the clusters' own, such as for warming up."""
 
-    def compile(self, graph: Graph, name: str) -> Executable:
+    def compile(self, graph: Graph, name: str, overlook: Overlook | None = None) -> Executable:
         """Compiles a cluster's body, as the compile-time passes left it."""
-        _require_arrays(graph, name)
-        function = JaxFunction(graph, name)
+        function = JaxFunction(graph, name, overlook)
         weights = [self.on_device(array) for array in function.weights]
         started = time.perf_counter()
         with (
@@ -159,7 +164,7 @@ class Compiler:
         try:
             return lowered.compile()
         except jax.errors.JaxRuntimeError as error:
-            raise JitscopeError(
+            raise DeviceError(
                 f"XLA cannot compile '{name}' for {self.device_name}: "
                 f"{str(error).splitlines()[0]}. Try another device."
             ) from error
@@ -170,17 +175,6 @@ def _read_only(value: NDArray) -> NDArray:
     view = np.asarray(value).view()
     view.flags.writeable = False
     return view
-
-
-def _require_arrays(graph: Graph, name: str) -> None:
-    """XLA passes only arrays of numbers in and out."""
-    for ref in (*(node.output() for node in graph.arguments), *graph.outputs):
-        if (dtype := dtype_of(graph, ref)) in _NOT_ON_DEVICE:
-            raise UnsupportedError(
-                f"'{ref}' is a {dtype} tensor, which cannot enter or leave the cluster '{name}'. "
-                "Use the tensorflow pipeline, which keeps such tensors on the host.",
-                [ref.node],
-            )
 
 
 def _large_constants(graph: Graph) -> list[NDArray]:

@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike
 from ...analysis.dependence.constant_operands import KnownBody, not_constant_error
 from ...analysis.must_be_const import must_be_const
 from ...graph import Graph, JitscopeError, NDArray, Node, TensorRef
-from ...ops import EVALUATIONS, Array, OpContext, Trait, evaluate, ops_with
+from ...ops import EVALUATIONS, Array, OpContext, Trait, evaluate, has_trait, ops_with
 from ...ops.core.context import is_static
-from .checks import NO_FAILURE, Checks, first_failure, is_sound
+from ...ops.core.traits import is_dropped
+from .checks import FATAL, NO_FAILURE, OVERLOOKED, Checks, first_failure
 
 LARGE = 256
 """Elements. A larger constant is an argument of the compiled function, and is not folded."""
@@ -33,6 +34,8 @@ class LoweringState:
 
     lowerings: Mapping[str, Lowering]
     """The rules of the ops that compile to something other than their host rule."""
+    is_unchecked: bool = False
+    """Whether the checks that XLA does not make only warn."""
     weights: Mapping[int, Array] = field(default_factory=dict)
     """The argument that stands for a large constant, by the `id` of its array."""
     checks: Checks = field(default_factory=Checks)
@@ -93,12 +96,12 @@ class TracedBody:
         """The record of the first check here that fails."""
         return first_failure(self._outcomes) if self._outcomes else NO_FAILURE
 
-    def add_check(self, holds: Array, record: Array) -> None:
-        self._outcomes.append((holds, record))
+    def add_check(self, holds: Array, record: Array, row: int) -> None:
+        self._outcomes.append((holds | (np.arange(2) != row), record))
 
     def add_failure(self, record: Array) -> None:
         """Passes on the record that came out of a loop or a branch."""
-        self.add_check(is_sound(record), record)
+        self._outcomes.append((record[:, 0] == 0, record))
 
     def _evaluate(self, node: Node, inputs: list[Any]) -> list[Any]:
         op = TracingContext(node, self, inputs)
@@ -114,6 +117,8 @@ class TracedBody:
         """The outputs as the host computes them, if that is possible and worth it."""
         rule = EVALUATIONS.get(node.op)
         if not (rule and node.facts) or node.facts.is_stateful or not all(map(is_static, inputs)):
+            return None
+        if has_trait(node.op, Trait.NEEDS_JAX):
             return None
 
         def is_worth_it(values: list[Any]) -> bool:
@@ -139,14 +144,16 @@ class TracingContext(OpContext):
     compiled = True
 
     def __init__(self, node: Node, scope: TracedBody, inputs: Sequence[Any]) -> None:
-        super().__init__(node)
+        super().__init__(node, scope.graph)
         self.scope = scope
         self._inputs = inputs
 
     def require(self, holds: ArrayLike, fault: str, *values: ArrayLike) -> None:
         verdict = jnp.all(holds) if isinstance(holds, jax.Array) else np.asarray(np.all(holds))
         if isinstance(verdict, jax.Array) or not verdict:
-            self.scope.add_check(verdict, self.scope.trace.checks.add(self.node, fault, values))
+            trace = self.scope.trace
+            row = OVERLOOKED if trace.is_unchecked and is_dropped(self.node) else FATAL
+            self.scope.add_check(verdict, trace.checks.add(self.node, fault, values), row)
 
     def constant(self, value: Array, operand: str) -> NDArray:
         if is_static(value):

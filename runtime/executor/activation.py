@@ -33,6 +33,8 @@ class Activation:
     """Whether it is part of a cluster that runs uncompiled."""
     is_call: bool = False
     """Whether it is a function's, and not the top level's or a cluster's."""
+    is_unchecked: bool = False
+    """Whether it is part of a cluster that goes on after a check that XLA does not make."""
     arguments: Values = ()
     slots: list[Value | None] = field(default_factory=list)
     loops: list[tuple[str, int]] = field(default_factory=list)

@@ -4,6 +4,7 @@ import dataclasses
 
 from ...graph import Graph
 from ...passes.plan import Plan
+from ...passes.tensorflow.cluster_marked import PASS as CLUSTER_MARKED
 from ...passes.tensorflow.prune import prune
 
 
@@ -16,12 +17,14 @@ def running_body(graph: Graph, function: str) -> Graph:
     return prune(body).graph.replace(functions=graph.functions)
 
 
-def plan_for_bodies(plan: Plan) -> Plan | None:
-    """The passes for a called function; None if they would make no cluster.
+def plan_for_bodies(plan: Plan, is_called: bool = True) -> Plan | None:
+    """The passes for a function's body; None if they would make no cluster.
 
-    Bounds name the top level's tensors and clusters, so they do not carry over.
+    TensorFlow runs its graph passes again on the body of a `PartitionedCall`. In that of a loop or
+    a conditional only the marked calls are compiled. Bounds name the top level's tensors and
+    clusters, so they do not carry over.
     """
-    if all(step.name != "cluster" for step in plan.graph_passes):
+    if {"cluster", "cluster-marked"}.isdisjoint(plan.names):
         return None
     kept = tuple(step for step in plan.graph_passes if step.name != "bound-shapes")
-    return dataclasses.replace(plan, graph_passes=kept)
+    return dataclasses.replace(plan, graph_passes=kept if is_called else (CLUSTER_MARKED,))

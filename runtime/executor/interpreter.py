@@ -29,15 +29,15 @@ _LIVE = np.empty(0)
 
 Observer: TypeAlias = Callable[[Activation, Node, Outputs | None], None]
 """Told of each node's outputs, or None if the node is dead."""
-Fallback: TypeAlias = Callable[[Activation, Node, Graph, Values], Routine]
-"""Runs a cluster's body uncompiled."""
+Fallback: TypeAlias = Callable[[Activation, Node, Graph, Values, bool], Routine]
+"""Runs a cluster's body uncompiled. The flag is `Activation.is_unchecked`."""
 
 
 class Clusters(Protocol):
     """What the executor needs in order to run graphs that hold clusters."""
 
-    def clustered(self, function: str, body: Graph) -> Graph:
-        """A called function's body after the graph passes, its clusters collapsed into nodes."""
+    def clustered(self, function: str, body: Graph, is_called: bool) -> Graph:
+        """A function's body after the graph passes, its clusters collapsed into nodes."""
 
     def runner(self, activation: Activation, node: Node, fallback: Fallback) -> NodeRunner:
         """The function that calls a cluster. It is asked for once, just before the first call."""
@@ -145,7 +145,9 @@ class Executor:
             return self._clusters.runner(activation, node, self._uncompiled)
         if node.op in _CALLS or node.op in activation.graph.functions:
             return MethodType(_CALLS.get(node.op, Executor._call), self)
-        compute = functools.partial(_compute, self._host.kernel(node))
+        compute = functools.partial(
+            _compute, self._host.kernel(node, activation.graph, activation.is_unchecked)
+        )
         if node.op != "Const":
             return compute
         constant = compute(activation, node, ())
@@ -188,11 +190,12 @@ class Executor:
         raise self._endless(node.name, [node.name])
 
     def _uncompiled(
-        self, activation: Activation, node: Node, body: Graph, inputs: Values
+        self, activation: Activation, node: Node, body: Graph, inputs: Values, is_unchecked: bool
     ) -> Routine:
         inner = Activation(
             body, {}, activation, node, activation.function, activation.depth, in_cluster=True
         )
+        inner.is_unchecked = is_unchecked
         return self._activate(inner, inputs)
 
     def _callee(self, activation: Activation, node: Node, function: str) -> Activation:
@@ -203,21 +206,25 @@ class Executor:
             )
         body, depth = self._body(activation, node, function), activation.depth + 1
         return Activation(
-            body, {}, activation, node, function, depth, activation.in_cluster, is_call=True
+            body,
+            {},
+            activation,
+            node,
+            function,
+            depth,
+            activation.in_cluster,
+            is_call=True,
+            is_unchecked=activation.is_unchecked,
         )
 
     def _body(self, activation: Activation, node: Node, name: str) -> Graph:
-        """A function's body as it runs.
-
-        TensorFlow runs its graph passes again on the body of a `PartitionedCall`, but
-        not on the bodies of `While`, `If` and `Case`, or on a function used as an op.
-        """
+        """A function's body as it runs."""
         function = activation.graph.function(name)
         if function not in self._bodies:
             with self._host.preparing():
                 self._bodies[function] = running_body(activation.graph, name)
-        if self._clusters and node.op in facts.CALL_OPS and not activation.in_cluster:
-            return self._clusters.clustered(name, self._bodies[function])
+        if self._clusters and not activation.in_cluster:
+            return self._clusters.clustered(name, self._bodies[function], node.op in facts.CALL_OPS)
         return self._bodies[function]
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...graph import DType, JitscopeError, NDArray, Node, TensorType
+from ...graph import DType, Graph, JitscopeError, NDArray, Node, TensorType
 from ...graph.ports import input_ports, output_ports
 from ...graph.tensors import static_shape
 from ...ops import AbstractValue, OpContext, Trait, evaluate, has_trait, infer
@@ -84,14 +84,20 @@ def _settled(value: Value) -> Value:
     return value
 
 
+def put_off(compute: Kernel, inputs: Sequence[Value], results: _Types) -> list[Value]:
+    work = _Work(compute, inputs)
+    return [LazyTensor(work, port, dtype, shape) for port, (dtype, shape) in enumerate(results)]
+
+
 class _LazyState(StateContext):
     def derive(
         self, compute: Callable[..., NDArray], operands: Sequence[Value], result: TensorType
     ) -> Any:
         shape = static_shape(result.shape)
         assert result.dtype is not None and shape is not None
-        work = _Work(lambda values: [np.asarray(compute(*values))], operands)
-        return LazyTensor(work, 0, result.dtype.numpy, shape)
+        return put_off(
+            lambda values: [np.asarray(compute(*values))], operands, [(result.dtype.numpy, shape)]
+        )[0]
 
 
 class LazyHost(Host):
@@ -99,16 +105,13 @@ class LazyHost(Host):
 
     state_context = _LazyState
 
-    def kernel(self, node: Node) -> Kernel:
-        if (
-            node.facts is None
-            or has_trait(node.op, Trait.STATE | Trait.MEASURES)
-            or not node.inputs
-        ):
-            return super().kernel(node)
+    def kernel(self, node: Node, graph: Graph, is_unchecked: bool = False) -> Kernel:
+        compute = super().kernel(node, graph, is_unchecked)
+        if node.facts is None or has_trait(node.op, Trait.STATE | Trait.MEASURES):
+            return compute
         if has_trait(node.op, Trait.LIST):
             return functools.partial(_list_op, OpContext(node))
-        return _LazyKernel(node, super().kernel(node))
+        return _LazyKernel(node, compute) if node.inputs else compute
 
     def fetch(self, value: Value) -> Value:
         return force(value)
@@ -121,11 +124,14 @@ class _LazyKernel:
         assert node.facts
         self._node, self._facts, self._compute = node, node.facts, compute
         self._sizing = [port.arg in node.facts.const_inputs for port in input_ports(node)]
+        self._is_cheap = not has_trait(node.op, Trait.NEEDS_JAX)
         self._results: dict[Hashable, _Types | None] = {}
 
     def __call__(self, inputs: Sequence[Value]) -> list[Value]:
         inputs = [_settled(value) for value in inputs]
-        is_small = all(type(x) is np.ndarray and x.size <= _SMALL for x in inputs)
+        is_small = self._is_cheap and all(
+            type(x) is np.ndarray and x.size <= _SMALL for x in inputs
+        )
         if is_small and not self._facts.const_inputs:
             return self._compute(inputs)
         if not all(isinstance(value, (np.ndarray, LazyTensor)) for value in inputs):
@@ -136,12 +142,11 @@ class _LazyKernel:
             inputs = [force(x) if is_sizing else x for x, is_sizing in pairs]
             results = self._types(inputs)
         # A random op must draw in the same order as in a run, so it is never put off.
-        if results is None or (results and self._facts.is_stateful):
+        if results is None or (results and self._facts.is_stateful and self._is_cheap):
             return self._compute(inputs)
         if is_small and all(math.prod(shape) <= _SMALL for _, shape in results):
             return self._compute(inputs)
-        work = _Work(self._compute, inputs)
-        return [LazyTensor(work, port, dtype, shape) for port, (dtype, shape) in enumerate(results)]
+        return put_off(self._compute, inputs, results)
 
     def _types(self, inputs: Sequence[Any]) -> _Types | None:
         """The results' types. Only the operands that can set a size show their values to the

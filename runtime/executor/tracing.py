@@ -11,7 +11,7 @@ from ...ops.core.state import Variables
 from ...passes.tensorflow.prune import prune
 from ..jit.signatures import describe
 from ..preflight import require_runnable
-from ..session import feeds_of
+from ..workloads import feeds_of
 from .activation import Activation, Outputs
 from .host import Host
 from .interpreter import Executor

@@ -21,6 +21,8 @@ class Binding(NamedTuple):
     arguments: list[Tensor]
     rewritten: Functionalized | None = None
     variables: Mapping[int, Variable] = {}
+    form: tuple[Handle, ...] = ()
+    """What tells the cluster's bodies apart."""
 
     def finish(self, results: Sequence[Any]) -> Sequence[Value]:
         """Stores the variables' new values, and gives the cluster's own outputs."""
@@ -62,7 +64,9 @@ class Binder:
             arguments[index] = (
                 np.empty((0, handle.key), handle.dtype.numpy) if unread else variables[index].value
             )
-        return Binding(cluster, arguments, rewritten, variables)
+        return Binding(
+            cluster, arguments, rewritten, variables, tuple(_handles(variables).values())
+        )
 
     def _variable(self, index: int, value: Value) -> Variable:
         if not isinstance(value, Variable):

@@ -7,19 +7,22 @@ import dataclasses
 import functools
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
-from ...analysis.dependence.constant_operands import random_operand
-from ...graph import Graph
+from ...analysis.obstacles import CompileError, Judgement, depends_on_sizes, judge
+from ...graph import Graph, JitscopeError
+from ...graph.errors import DeviceError
 from ...graph.functions import reachable_functions
 from ...ops.core.context import Tensor
 from ...passes.base import Stage
 from ...passes.compile_time import run_compile_time_passes
 from ...passes.plan import Plan
+from ...passes.registry import find_pass
 from ...passes.rewriting.padding.records import Meter, meters
 from ...passes.tensorflow.encapsulate import Cluster
+from ...passes.xla.specialize import SpecializeOptions, specialize
 from ..events import CompileCost, Elements, Entry
 from ..executor.activation import Values
 from ..executor.host import Host
@@ -43,7 +46,7 @@ class CacheEntry:
 
     cost: CompileCost = field(default_factory=CompileCost)
     run: Runner | None = None
-    """Calls the compiled code. None in a prediction, which follows the cluster's nodes instead."""
+    """Calls the compiled code. Without it, as in a prediction, the host follows the nodes."""
     padded: Graph | None = None
     """What a prediction follows if those nodes read padding, which the host's tensors lack."""
 
@@ -72,39 +75,65 @@ class Backend(abc.ABC):
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._ops: set[tuple[str, str, str]] = set()
+        self._seen: set[Graph] = set()
         self.warnings: list[str] = []
+        self.doubts: list[str] = []
+        """Why it is not certain that TensorFlow can compile what has been compiled here."""
         self.compiler: Compiler | None = None
 
+    def compile(self, cluster: Cluster, signature: Sequence[Entry]) -> CacheEntry:
+        """Raises where TensorFlow would. What only jitscope cannot compile runs on the host."""
+        is_new = cluster.body not in self._seen
+        self._seen.add(cluster.body)
+        if is_new or depends_on_sizes(cluster.body):
+            judgement = self.judge(cluster, signature)
+            if judgement.obstacles:
+                raise CompileError(judgement.obstacles)
+            self.warnings += judgement.warnings
+            self.doubts += judgement.doubts
+        try:
+            return self._entry(cluster, signature, is_new)
+        except DeviceError:
+            raise
+        except JitscopeError as error:
+            self.warnings.append(
+                f"{cluster.name} runs on the host, and its compilations are counted but not timed: "
+                f"XLA takes it, but jitscope cannot lower it to JAX. {error}"
+            )
+            self._tally(cluster, _ops_in(cluster.body))
+            return CacheEntry()
+
+    def judge(self, cluster: Cluster, signature: Sequence[Entry]) -> Judgement:
+        bound = specialize(cluster.body, SpecializeOptions(as_known(signature), cluster.constants))
+        options = self._plan.options_of(find_pass("constant-arguments"))
+        return judge(bound.graph, options.assume_attribute)
+
     @abc.abstractmethod
-    def compile(self, cluster: Cluster, signature: Sequence[Entry]) -> CacheEntry: ...
+    def _entry(self, cluster: Cluster, signature: Sequence[Entry], is_new: bool) -> CacheEntry: ...
 
     @property
     def compiled_ops(self) -> dict[str, int]:
         return dict(sorted(Counter(op for _, op, _ in self._ops).items()))
 
+    def _tally(self, cluster: Cluster, ops: Iterable[tuple[str, str]]) -> None:
+        self._ops.update((cluster.name, op, node) for op, node in ops)
+
     def _run_passes(self, cluster: Cluster, signature: Sequence[Entry]) -> list[Stage]:
         stages = list(run_compile_time_passes(cluster, as_known(signature), self._plan))
-        self.warnings += [warning for stage in stages for warning in stage.result.warnings]
+        self.doubts += [warning for stage in stages for warning in stage.result.warnings]
         return stages
 
 
 class DryBackend(Backend):
     """Compiles nothing. A cluster's first signature is put through the compile-time passes, so
-    that a prediction fails and warns where a run would."""
+    that a prediction warns where a run would."""
 
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
-        self._checked: set[str] = set()
-
-    def compile(self, cluster: Cluster, signature: Sequence[Entry]) -> CacheEntry:
+    def _entry(self, cluster: Cluster, signature: Sequence[Entry], is_new: bool) -> CacheEntry:
         reads_padding = _reads_padding(cluster.body)
-        if cluster.name in self._checked and not reads_padding:
+        if not (is_new or reads_padding):
             return CacheEntry()
-        self._checked.add(cluster.name)
         graph = self._run_passes(cluster, signature)[-1].after
-        if error := random_operand(graph):
-            raise error
-        self._ops.update((cluster.name, op, node) for op, node in _ops_in(graph))
+        self._tally(cluster, _ops_in(graph))
         return CacheEntry(padded=graph if reads_padding else None)
 
 
@@ -124,7 +153,7 @@ class JaxBackend(Backend):
             self.compiler = Compiler(options.device, options.inspect, self._host.constants.keys())
         return self.compiler
 
-    def compile(self, cluster: Cluster, signature: Sequence[Entry]) -> CacheEntry:
+    def _entry(self, cluster: Cluster, signature: Sequence[Entry], is_new: bool) -> CacheEntry:
         compiler, started = self.start(), time.perf_counter()
         stages = self._run_passes(cluster, signature)
         graph, passes_s = stages[-1].after, time.perf_counter() - started
@@ -133,8 +162,9 @@ class JaxBackend(Backend):
             graph = graph.replace(outputs=(*graph.outputs, *meter.needs))
         else:
             meter = None
-        executable = compiler.compile(graph, cluster.name)
-        self._ops.update((cluster.name, op, name) for op, name in executable.ops)
+        overlook = self._host.overlook if cluster.is_unchecked else None
+        executable = compiler.compile(graph, cluster.name, overlook)
+        self._tally(cluster, executable.ops)
         self._host.keep(executable.known)
         self.warnings += [_DISK_CACHE] * executable.from_disk
         cost = dataclasses.replace(executable.cost, seconds=passes_s + executable.cost.seconds)

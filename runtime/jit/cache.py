@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
-from ...graph import JitscopeError, UnsupportedError
+from ...graph import JitscopeError
 from ..events import Action
 from ..results import Policy
 
@@ -30,8 +30,6 @@ class CompileCache(Generic[T]):
         self._executions = 0
         self._megamorphic = False
         self._requests: dict[Hashable, int] = defaultdict(int)
-        self.refusal: UnsupportedError | None = None
-        """Under `lazy`, why the cluster has stopped using XLA for good."""
 
     def request(self, signature: Hashable, compile: Callable[[], T]) -> tuple[Action, T | None]:
         """What this call does, and the executable unless it falls back."""
@@ -48,16 +46,11 @@ class CompileCache(Generic[T]):
         elif action != "hit":
             return action, None
         entry = self._entries[signature]
-        if isinstance(entry, UnsupportedError) and self._policy == "lazy":
-            self.refusal = entry
-            return "fallback", None
         if isinstance(entry, JitscopeError):
             raise entry
         return action, entry
 
     def _choose(self, signature: Hashable) -> Action:
-        if self.refusal:
-            return "fallback"
         if signature in self._entries:
             return "hit"
         if self._policy == "strict":

@@ -7,6 +7,7 @@ from ...graph import Builder, Graph, JitscopeError, Node, TensorRef
 from ...graph.paths import illegal_cycle
 from ...passes.tensorflow.encapsulate import Cluster, cut_clusters
 from ..executor.interpreter import CLUSTER_OP
+from .marked import as_whole_call
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,8 @@ class Collapsed:
 def collapse(graph: Graph, watched: Mapping[str, Sequence[TensorRef]] = {}) -> Collapsed:
     """By cluster, `watched` names tensors that its node reads after the cluster's own inputs."""
     build = Builder(graph)
-    clusters = {build.fresh_name(name): cluster for name, cluster in cut_clusters(graph).items()}
+    cut = cut_clusters(graph).items()
+    clusters = {build.fresh_name(name): as_whole_call(cluster) for name, cluster in cut}
     if not clusters:
         return Collapsed(graph, {})
     owners = {member: name for name, cluster in clusters.items() for member in cluster.members}

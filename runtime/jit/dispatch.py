@@ -1,11 +1,15 @@
 """Calls clusters: looks each call up in the cache, compiles or falls back, and logs an event."""
 
+import contextlib
 import functools
 import time
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...graph import Graph, Node, TensorRef
+from ...analysis.obstacles import CompileError, Obstacle, border_obstacles, kernel_obstacles
+from ...graph import Graph, JitscopeError, Node, TensorRef
+from ...graph.attributes import COMPILE
+from ...graph.facts import VARIABLE_OPS
 from ...passes.base import Stage
 from ...passes.plan import Plan, run_graph_passes
 from ...passes.rewriting.padding.records import Meter, meters
@@ -13,14 +17,14 @@ from ...passes.tensorflow.encapsulate import Cluster
 from ..events import CallEvent, Entry
 from ..executor.activation import Activation, NodeRunner, Routine, Values
 from ..executor.bodies import plan_for_bodies
-from ..executor.host import Host
 from ..executor.interpreter import Fallback
-from ..results import Policy
 from . import signatures
 from .arguments import Binder
-from .backends import Backend, CacheEntry
+from .backends import CacheEntry
 from .cache import CompileCache
 from .collapse import collapse
+from .machine import Machine
+from .marked import function_of
 
 
 @dataclass(eq=False)
@@ -32,6 +36,8 @@ class ClusterState:
     """What measures its padding, if a graph pass has padded it."""
     binder: Binder
     cache: CompileCache[CacheEntry]
+    function: str
+    """The marked function whose cache that is, if any."""
     signatures: dict[Hashable, tuple[Entry, ...]] = field(default_factory=dict)
     """By cache key."""
 
@@ -42,15 +48,14 @@ class Dispatcher:
         graph: Graph,
         stages: Sequence[Stage],
         plan: Plan,
-        policy: Policy,
-        host: Host,
-        backend: Backend,
+        machine: Machine,
+        trace: int = 0,
     ) -> None:
         """`stages` are the graph passes that made `graph`, as far as they are known."""
-        self._policy, self._host, self._backend = policy, host, backend
-        self._body_plan = plan_for_bodies(plan)
+        self._plan, self._machine, self._trace = plan, machine, trace
+        self._host, self._backend = machine.host, machine.backend
         self._nodes: dict[Graph, Mapping[str, Cluster]] = {}
-        self._called: dict[str, Graph] = {}
+        self._called: dict[tuple[str, bool], Graph] = {}
         self.step = 0
         self.log: list[CallEvent] = []
         self.states: list[ClusterState] = []
@@ -69,26 +74,60 @@ class Dispatcher:
         self.graph = self._collapse(graph, {name: m.needs for name, m in self._meters.items()})
         """What the executor runs."""
 
-    def clustered(self, function: str, body: Graph) -> Graph:
-        if self._body_plan is None:
-            return body
-        if function not in self._called:
+    def clustered(self, function: str, body: Graph, is_called: bool) -> Graph:
+        if (function, is_called) not in self._called:
+            plan = plan_for_bodies(self._plan, is_called)
             with self._host.preparing():
-                for stage in run_graph_passes(body, self._body_plan):
+                for stage in run_graph_passes(body, plan) if plan else ():
                     body = stage.after
                     self.warnings += stage.result.warnings
-                self.bodies[function], self._called[function] = body, self._collapse(body)
-        return self._called[function]
+                self.bodies[function] = body
+                self._called[function, is_called] = self._collapse(body) if plan else body
+        return self._called[function, is_called]
 
     def runner(self, activation: Activation, node: Node, fallback: Fallback) -> NodeRunner:
+        """What was marked is compiled strictly, and the callers of one function share a cache."""
         cluster = self._nodes[activation.graph][node.name]
-        if activation.function:
-            cluster = cluster.replace(name=f"{activation.function}/{cluster.name}")
+        name = f"{activation.function}/{cluster.name}" if activation.function else cluster.name
+        is_marked = "cluster-all" in self._plan.names or any(cluster.marked_calls)
+        is_asked = any(cluster.body[member].get(COMPILE) for member in cluster.members)
+        cluster = cluster.replace(name=name, is_unchecked=is_marked or is_asked)
         with self._host.preparing():
             meter, binder = self._meters.get(cluster.name), Binder(cluster, self._host)
-        policy = "strict" if cluster.marked_call else self._policy
-        self.states.append(ClusterState(cluster, meter, binder, CompileCache(policy)))
+            obstacles = self._obstacles(cluster, self.bodies.get(activation.function or ""))
+        function = function_of(call) if (call := cluster.marked_call) else ""
+        cache = self._machine.cache(function or (self._trace, name), is_marked)
+        self.states.append(ClusterState(cluster, meter, binder, cache, function))
+        if obstacles:
+            return functools.partial(self._refuse, self.states[-1], obstacles)
         return functools.partial(self._call, self.states[-1], fallback)
+
+    def _obstacles(self, cluster: Cluster, body: Graph | None) -> list[Obstacle]:
+        """Those that hold for every signature."""
+        graph = self.graph if body is None else body
+        entering = zip(cluster.body.arguments, cluster.inputs, strict=True)
+        devices = {
+            argument.name: graph[ref.node].device
+            for argument, ref in entering
+            if ref.node in graph and graph[ref.node].op in VARIABLE_OPS
+        }
+        border = border_obstacles(cluster.body, devices if cluster.is_unchecked else {})
+        return [*border, *kernel_obstacles(cluster.body, list(cluster.body))]
+
+    def _refuse(
+        self,
+        state: ClusterState,
+        obstacles: list[Obstacle],
+        _: Activation,
+        __: Node,
+        inputs: Values,
+    ) -> Values:
+        """Raises with the obstacles of this signature too, as far as they can be found."""
+        with contextlib.suppress(JitscopeError):
+            binding = state.binder.bind(inputs[: len(state.cluster.inputs)])
+            signature = signatures.entries(binding.cluster, binding.arguments)
+            obstacles = obstacles + self._backend.judge(binding.cluster, signature).obstacles
+        raise CompileError(obstacles)
 
     def _call(
         self,
@@ -102,7 +141,7 @@ class Dispatcher:
         count = len(state.cluster.inputs)
         binding = state.binder.bind(inputs[:count])
         cluster, arguments = binding.cluster, binding.arguments
-        key = signatures.cache_key(cluster, arguments)
+        key = binding.form, signatures.cache_key(cluster, arguments)
         if key not in state.signatures:
             state.signatures[key] = signatures.entries(cluster, arguments)
         signature = state.signatures[key]
@@ -117,12 +156,28 @@ class Dispatcher:
             seconds, elements = time.perf_counter() - started, elements or padded
         callers = () if action == "hit" else caller.callers
         self.log.append(
-            CallEvent(self.step, cluster.name, signature, action, seconds, cost, elements, callers)
+            CallEvent(
+                self.step,
+                cluster.name,
+                signature,
+                action,
+                seconds,
+                cost,
+                elements,
+                callers,
+                state.function,
+            )
         )
         if outputs is not None:
             return binding.finish(outputs)
         body = entry.padded if entry else None
-        return fallback(caller, node, state.cluster.body if body is None else body, inputs)
+        return fallback(
+            caller,
+            node,
+            state.cluster.body if body is None else body,
+            inputs[:count],
+            cluster.is_unchecked,
+        )
 
     def _compile(self, cluster: Cluster, signature: Sequence[Entry]) -> CacheEntry:
         with self._host.preparing():

@@ -14,10 +14,10 @@ _SHOWN_ELEMENTS = 16
 
 
 def cache_key(cluster: Cluster, arguments: Sequence[Tensor]) -> Hashable:
-    """What tells a cluster's signatures apart. Its body fixes the types, and constants count by
+    """What tells the signatures of one body apart. That fixes the types, and constants count by
     their bytes, so 0.0 and -0.0 differ while identical NaNs match."""
     values = (_bytes(np.asarray(arguments[index])) for index in cluster.constants)
-    return cluster.body, *(argument.shape for argument in arguments), *values
+    return *(argument.shape for argument in arguments), *values
 
 
 def entries(cluster: Cluster, arguments: Sequence[Tensor]) -> tuple[Entry, ...]:

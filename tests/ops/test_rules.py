@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 
 from jitscope.analysis.shapes.knowledge import is_short, with_symbols
+from jitscope.formats import Model, Selection, make_program
 from jitscope.graph import DType, JitscopeError, Node, TensorRef, TensorType
-from jitscope.graph.facts import op_facts
+from jitscope.graph.facts import op_facts, xla_ops
 from jitscope.ops import EVALUATIONS, AbstractValue, OpContext, Trait, evaluate, has_trait, infer
 from jitscope.ops.core.dims import compatible
 from jitscope.ops.sizes.symbolic import evaluate as evaluate_size
-from support.op_cases import FAMILIES, Tracing, answer, cases_of
+from jitscope.passes import PassChoice, make_plan
+from jitscope.runtime import run, run_uncompiled
+from jitscope.runtime.executor.interpreter import EXECUTOR_OPS
+from support.op_cases import FAMILIES, GRAPHS, Tracing, answer, cases_of
 
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 2e-5, "complex64": 2e-5}
 TOLERANCES |= {"float64": 1e-10, "complex128": 1e-10}
@@ -59,9 +63,9 @@ def test_the_host_gives_tensorflows_answers(family, faults):
             if case.fails:
                 assert answer(family, case) == [], "TensorFlow does not fail"
                 with pytest.raises(JitscopeError, match="'op'"):
-                    evaluate(OpContext(case.node), case.operands)
+                    evaluate(OpContext(case.node, case.graph), case.operands)
             else:
-                outputs = evaluate(OpContext(case.node), case.operands)
+                outputs = evaluate(OpContext(case.node, case.graph), case.operands)
                 assert all(isinstance(output, np.ndarray) for output in outputs)
                 assert_answer(family, case, outputs)
     assert_none(faults)
@@ -79,7 +83,7 @@ def run_time_operands(case):
 
 def trace(case, tracers):
     """The outputs and the run-time checks; None if the case is refused, as it should be."""
-    op = Tracing(case.node)
+    op = Tracing(case.node, case.graph)
     try:
         return evaluate(op, [tracers.get(n, x) for n, x in enumerate(case.operands)]), op.checks
     except JitscopeError:
@@ -207,7 +211,7 @@ def test_a_formula_that_a_shape_rule_gives_has_the_true_value(family, faults):
 
 def is_plain(op):
     """Whether it maps tensors to tensors. Ops with state, handles or bounds are tested apart."""
-    if has_trait(op, Trait.STATE) or op.startswith("Xla"):
+    if has_trait(op, Trait.STATE | Trait.XLA_ONLY):
         return False
     facts = op_facts(op)
     dtypes = {arg.dtype for arg in facts.inputs + facts.outputs}
@@ -225,6 +229,26 @@ def test_every_plain_op_has_a_case():
     assert sorted(set(filter(is_plain, EVALUATIONS)) - covered) == []
 
 
+@pytest.mark.parametrize("case", cases_of(GRAPHS), ids=str)
+def test_a_graph_gives_tensorflows_answers(case):
+    operands = {node.name: node.attr("value") for node in case.graph.nodes_with_op("Const")}
+    feeds = {f"0/{name}": value.array for name, value in operands.items()}
+    fetches = [f"op:{port}" for port in range(len(answer(GRAPHS, case)))]
+    program = make_program(Model("", "", case.graph), Selection(fetches, feeds=feeds or None))
+    compiled = run(program, make_plan(PassChoice("jit-compile")))
+    assert_answer(GRAPHS, case, compiled.outputs.values())
+    if not case.graph.nodes_with_op("XlaRemoveDynamicDimensionSize"):
+        assert_answer(GRAPHS, case, run_uncompiled(program).outputs.values())
+
+
+def test_every_op_that_xla_compiles_and_jitscope_runs_has_a_recorded_answer():
+    cases = [case for case in (*all_cases(), *cases_of(GRAPHS)) if not case.fails]
+    covered = {node.op for case in cases for body in case.graph.all_bodies() for node in body}
+    runnable = [op for op in xla_ops() if op in EVALUATIONS or op in EXECUTOR_OPS]
+    assert sorted(set(runnable) - covered) == ["_Retval"]  # A function's results stand for it.
+    assert len(runnable) >= 480
+
+
 def test_every_attribute_is_read_or_declared_irrelevant(monkeypatch):
     cases, read, get = all_cases(), set(), Node.get
 
@@ -235,7 +259,7 @@ def test_every_attribute_is_read_or_declared_irrelevant(monkeypatch):
     monkeypatch.setattr(Node, "get", noting_get)
     for case in cases:
         with contextlib.suppress(JitscopeError):
-            evaluate(OpContext(case.node), case.operands)
+            evaluate(OpContext(case.node, case.graph), case.operands)
     declared = {
         (op, name)
         for op in {case.node.op for case in cases}

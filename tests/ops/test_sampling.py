@@ -46,3 +46,16 @@ def test_a_shuffle_reorders_whole_rows():
     shuffled = draw(case("RandomShuffle", rows)).tolist()
     assert shuffled != rows.tolist()
     assert sorted(shuffled) == rows.tolist()
+
+
+def test_a_bounded_normal_keeps_to_each_rows_range_even_far_out_in_a_tail():
+    low, high = array([-1, 6]), array([1, np.inf])
+    values = draw(case("ParameterizedTruncatedNormal", [2, 20_000], 0.0, 1.0, low, high))
+    assert ((low[:, None] <= values) & (values <= high[:, None])).all()
+    assert values.mean(1) == pytest.approx([0, 6.158], abs=0.02)
+
+
+def test_a_stochastic_cast_is_right_on_average():
+    state = array([5], "u64"), array([1, 2], "u64"), 1
+    values = draw(case("StochasticCastToInt", array([-1.25] * 20_000), *state, Tout=DType.INT32))
+    assert (set(values), values.mean()) == ({-2, -1}, pytest.approx(-1.25, abs=0.02))

@@ -9,7 +9,14 @@ import pytest
 
 from jitscope.graph import JitscopeError, NotConstantError
 from jitscope.passes.plan import PassChoice, make_plan, run_graph_passes
-from jitscope.runtime import RunOptions, Session, compile_time_stages, predict, run, run_uncompiled
+from jitscope.runtime import (
+    RunOptions,
+    compile_time_stages,
+    predict,
+    run,
+    run_uncompiled,
+    session_for,
+)
 from support import called_functions
 from support.corpus import ROOT, Case
 from support.running import counting_loop, marked, plan_of, program_of
@@ -55,7 +62,7 @@ def test_a_second_run_in_one_process_is_cold_again(jax_compilations):
 
 def test_a_session_keeps_its_cache():
     program = sizes(3)
-    session = Session(program, plan_of())
+    session = session_for(program, plan_of())
     steps = [session.step(program.workload.steps[0]) for _ in range(2)]
     assert [step.clusters["cluster_0"].actions for _, step in steps] == [{"compile": 1}, {"hit": 1}]
     assert steps[1][0][0].tolist() == [0, -1, -2]

@@ -18,11 +18,14 @@ from jitscope.formats import from_graphdef
 from jitscope.graph import Builder, Constant, DType, Graph, Node
 from jitscope.graph.facts import op_facts
 from jitscope.graph.ports import input_ports
-from jitscope.graph.text import format_attr
+from jitscope.graph.text import format_attr, parse
 from jitscope.ops import EVALUATIONS, OpContext
 
 TESTS = Path(__file__).resolve().parents[1]
-FAMILIES = sorted(path.stem for path in (TESTS / "ops" / "cases").glob("*.py"))
+GRAPHS = "graphs"
+"""The family whose cases are `GraphCase`s."""
+FAMILIES = sorted({path.stem for path in (TESTS / "ops" / "cases").glob("*.py")} - {GRAPHS})
+_SCAFFOLDING = ("Const", "IdentityN", "VarHandleOp")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,12 @@ def ints(*shape, dtype="i32", low=-9, high=9, seed=0):
 
 def bools(*shape, seed=0):
     return array(ints(*shape, low=0, high=2, seed=seed), "bool")
+
+
+def numbers(*fields):
+    """A serialised message of small integers, and lists of them, for fields 1, 2 and so on."""
+    pairs = ((n, x) for n, field in enumerate(fields, 1) for x in np.ravel(field).tolist())
+    return "".join(chr(n << 3) + chr(x) for n, x in pairs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +120,7 @@ def case(
     through_xla=False,
     compared=None,
     producer=None,
+    functions="",
     **attrs,
 ):
     """One operand for each input arg, and a list for a list arg, as `Builder.node` takes them.
@@ -118,7 +128,7 @@ def case(
     `fails`: TensorFlow refuses the case. `sized_by_data`: no shape rule can know the result's size.
     `through_xla`: TensorFlow's own CPU kernel lacks the feature, so XLA gives the answer.
     `compared`: only this many outputs have defined values. `producer`: the GraphDef version, for an
-    op that TensorFlow has since removed.
+    op that TensorFlow has since removed. `functions`: the text of those that it names.
     """
     build, static, slot, grouped = Builder(Graph.of([])), set(), 0, []
     for arg, operand in zip(op_facts(op).inputs, operands, strict=True):
@@ -134,10 +144,36 @@ def case(
         grouped.append(group if arg.is_list else group[0])
     attrs = {name: tuple(v) if isinstance(v, list) else v for name, v in attrs.items()}
     build.node(op, *grouped, name="op", **attrs)
-    graph = Graph.of(build.nodes.values())
+    graph = Graph.of(
+        build.nodes.values(), functions=parse(functions).functions if functions else {}
+    )
     if producer is not None:
         graph = graph.replace(producer=producer)
     return OpCase(graph, frozenset(static), fails, sized_by_data, through_xla, compared)
+
+
+@dataclass(frozen=True)
+class GraphCase:
+    """Ops that need others around them. The outputs are those of the node `op`.
+
+    Each `Const` at the top level is fed, and a variable starts at its `_jitscope_value`.
+    """
+
+    text: str
+    through_xla: bool = True
+    compared: int | None = None
+    fails = False
+
+    @functools.cached_property
+    def graph(self):
+        return parse(self.text)
+
+    @property
+    def key(self):
+        return f"graph_{hashlib.sha256(' '.join(self.text.split()).encode()).hexdigest()[:10]}"
+
+    def __str__(self):
+        return ",".join(dict.fromkeys(n.op for n in self.graph if n.op not in _SCAFFOLDING))
 
 
 class Tracing(OpContext):
@@ -146,8 +182,8 @@ class Tracing(OpContext):
     xp = jax.numpy
     compiled = True
 
-    def __init__(self, node):
-        super().__init__(node)
+    def __init__(self, node, library=None):
+        super().__init__(node, library)
         self.checks = []
 
     def require(self, holds, fault, *values):

@@ -357,7 +357,7 @@ class Padder(abc.ABC):
         label = input_ports(node)[node.inputs.index(ref)].label
         traced = not_constant_error(self.sites, node, label, ref)
         tail = " As it is, the size is unbounded." if isinstance(error, UnboundedError) else ""
-        return ValueOriginError(f"{traced}{tail}", traced.consumer, traced.operand, traced.path)
+        return ValueOriginError(traced.fault, traced.cure + tail, traced.path)
 
 
 _UNKNOWABLE_OPS = frozenset(

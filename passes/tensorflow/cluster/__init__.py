@@ -35,7 +35,7 @@ def cluster(graph: Graph, options: ClusterOptions = _DEFAULTS) -> PassResult:
     """Labels each node that XLA is to compile with the name of its cluster."""
     if marked := next((node for node in graph if ALREADY_CLUSTERED in node.attrs), None):
         reason = f"has {ALREADY_CLUSTERED}, so the graph keeps the clusters that it came with"
-        return _label_marked_calls(graph, Decision(marked.name, reason, read=(marked.name,)))
+        return label_marked_calls(graph, Decision(marked.name, reason, read=(marked.name,)))
     if problems := infer_frames(graph).problems:
         raise problems[0].as_error()
     layout = cycle_graph(graph, options.as_session) if len(graph.order) == len(graph) else None
@@ -49,7 +49,7 @@ def cluster(graph: Graph, options: ClusterOptions = _DEFAULTS) -> PassResult:
     return _label(graph, groups, refusals, options)
 
 
-def _label_marked_calls(graph: Graph, kept: Decision) -> PassResult:
+def label_marked_calls(graph: Graph, kept: Decision) -> PassResult:
     """A call with `jit_compile=True` is compiled although clustering leaves the graph alone."""
     calls = (node for node in graph if not node.cluster and compiles_alone(graph, node))
     clusters = [

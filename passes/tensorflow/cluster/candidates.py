@@ -1,6 +1,6 @@
 """Which nodes auto-clustering considers at all."""
 
-from ....analysis.compilability import why_not_compilable, xla_refusal
+from ....analysis.compilability import why_not_compilable
 from ....analysis.must_be_const import must_be_const
 from ....graph import Graph, Node
 from ....graph.attributes import COMPILE, MUST_COMPILE
@@ -27,8 +27,7 @@ def asks_to_compile(graph: Graph, node: Node) -> bool:
 
 def compiles_alone(graph: Graph, node: Node) -> bool:
     """A call traced with `jit_compile=True` is compiled when it runs, even outside all clusters."""
-    must_compile = node.attrs.get(MUST_COMPILE) is True
-    return must_compile and is_call(graph, node) and not xla_refusal(graph, node)
+    return node.attrs.get(MUST_COMPILE) is True and is_call(graph, node)
 
 
 def _marks(graph: Graph, node: Node, attr: str) -> tuple[object, object]:

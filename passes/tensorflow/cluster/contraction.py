@@ -16,7 +16,7 @@ SHAPE_OPS = frozenset({"Shape", "Rank", "Size"})
 _SCOPE = "_XlaInternalScope"
 
 
-class Obstacle(enum.Enum):
+class Barrier(enum.Enum):
     """Why two neighbouring groups cannot be one cluster."""
 
     DEADNESS = enum.auto()
@@ -42,14 +42,14 @@ class PartialCluster:
     def lone(self) -> Node | None:
         return self.members[0] if len(self.members) == 1 else None
 
-    def obstacle_to(self, later: PartialCluster) -> Obstacle | None:
+    def barrier_to(self, later: PartialCluster) -> Barrier | None:
         """Cycles aside, which only the cycle graph knows of."""
         if self.deadness is not later.deadness:
-            return Obstacle.DEADNESS
+            return Barrier.DEADNESS
         if self.scope and later.scope and self.scope != later.scope:
-            return Obstacle.SCOPE
+            return Barrier.SCOPE
         # A cluster reads all its variables when it starts, so it would miss its own write.
-        return Obstacle.VARIABLES if self.writes & later.reads_after else None
+        return Barrier.VARIABLES if self.writes & later.reads_after else None
 
 
 def contract_edges(
@@ -90,7 +90,7 @@ class _Contraction:
         for vertex in self.cycles.by_descending_rank(standing):
             for successor in self.cycles.successors(self._group(vertex).vertex):
                 source, target = self._group(vertex), groups[successor]
-                if target and wanted(source, target) and not source.obstacle_to(target):
+                if target and wanted(source, target) and not source.barrier_to(target):
                     self._try_joining(source, target)
 
     def _group(self, vertex: int) -> PartialCluster:

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from ....graph import Graph, Node
 from ....graph.wording import counted
 from ...base import Decision
-from .contraction import Obstacle, PartialCluster
+from .contraction import Barrier, PartialCluster
 
 _MAX_SMALL_GROUPS = 100
-_OBSTACLES = {
-    Obstacle.DEADNESS: "they do not always run together (live when: {}; against: {})",
-    Obstacle.SCOPE: "they have different values of _XlaInternalScope",
-    Obstacle.VARIABLES: "a cluster could not read a variable after writing one",
-    Obstacle.CYCLE: "another path between them leaves both, so one cluster would feed itself",
+_BARRIERS = {
+    Barrier.DEADNESS: "they do not always run together (live when: {}; against: {})",
+    Barrier.SCOPE: "they have different values of _XlaInternalScope",
+    Barrier.VARIABLES: "a cluster could not read a variable after writing one",
+    Barrier.CYCLE: "another path between them leaves both, so one cluster would feed itself",
 }
 
 
@@ -54,17 +54,17 @@ def describe_boundaries(
     graph: Graph, groups: Mapping[str, PartialCluster], names: Mapping[PartialCluster, str]
 ) -> Iterator[Decision]:
     """Why each cluster was not joined to its neighbours: other clusters, and host candidates."""
-    edges: dict[tuple[str | None, str | None, Obstacle], list[tuple[str, str]]] = defaultdict(list)
+    edges: dict[tuple[str | None, str | None, Barrier], list[tuple[str, str]]] = defaultdict(list)
     for name, target in groups.items():
         for producer in graph[name].sources:
             source = groups.get(producer, target)
             if source is not target and (source in names or target in names):
-                obstacle = source.obstacle_to(target) or Obstacle.CYCLE
-                edges[names.get(source), names.get(target), obstacle].append((producer, name))
-    for (feeding, fed, obstacle), pairs in edges.items():
+                barrier = source.barrier_to(target) or Barrier.CYCLE
+                edges[names.get(source), names.get(target), barrier].append((producer, name))
+    for (feeding, fed, barrier), pairs in edges.items():
         producer, consumer = pairs[0]
         formulas = groups[producer].deadness, groups[consumer].deadness
-        why = _OBSTACLES[obstacle].format(*(formulas[::-1] if fed else formulas))
+        why = _BARRIERS[barrier].format(*(formulas[::-1] if fed else formulas))
         if fed:
             other = feeding or _first_of([producer for producer, _ in pairs])
             reason = f"is not joined to {other} before it: {why}"

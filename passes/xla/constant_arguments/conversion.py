@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from ....analysis.invariance import is_loop_invariant
 from ....analysis.must_be_const import Operand, must_be_const
 from ....graph import Constant, DType, Graph, Node, TensorRef
-from ....graph.attributes import PROPAGATE_CONSTANTS
+from ....graph.attributes import FROM_SIGNATURE, PROPAGATE_CONSTANTS
 from ....graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
 from ....graph.functions import callees
 from ....graph.ports import dtype_of
-from ..specialize import FROM_SIGNATURE, describe_value
+from ..specialize import describe_value
 from .queries import Queries
 
 

@@ -5,13 +5,16 @@ from typing import Any, TypeVar
 
 from ....analysis.values import VALUE_BOUND, VALUE_DYNAMISM
 from ....graph import Function, FunctionRef, Node, TensorRef
+from ....graph.attributes import FROM_SIGNATURE
 from ....graph.facts import WHILE_OPS
 from ....graph.functions import callees
-from ..specialize import FROM_SIGNATURE, with_static_shape
+from ..specialize import with_static_shape
 from .conversion import ArgumentFate, Conversion, comes_from_signature
 from .queries import Queries
 
 T = TypeVar("T")
+_LISTS = ("T", "output_shapes")
+"""The attributes of a loop that have an entry for each of its variables."""
 
 RUN_TIME_INPUTS = "_jitscope_run_time_inputs"
 """On a While or Case: the inputs that its functions may not take as constants."""
@@ -24,7 +27,7 @@ def converted_node(node: Node, conversion: Conversion, functions: Sequence[str])
     attrs: dict[str, Any]
     if node.op in WHILE_OPS:
         attrs = {"cond": refs[0], "body": refs[1]}
-        attrs |= {name: _without(node.get(name), gone) for name in ("T", "output_shapes")}
+        attrs |= {name: _without(node.get(name), gone) for name in _LISTS if node.get(name)}
     else:
         attrs = {"Tin": _without(node.attr("Tin"), gone)}
         if "branches" in node.attrs:

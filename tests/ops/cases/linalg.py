@@ -40,4 +40,7 @@ CASES = [
     einsum("ij,jk->ik", (2, 3), (4, 2), fails=True),
     einsum("ij,jk->ik", (2, 3, 1), (3, 2), fails=True),
     case("Cross", floats(2, 3), floats(2, 3, seed=1)),
+    case(
+        "SparseMatMul", floats(3, 2), floats(3, 4, dtype="bf16"), transpose_a=True, a_is_sparse=True
+    ),
 ]

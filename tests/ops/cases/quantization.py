@@ -1,5 +1,5 @@
 from jitscope.graph import Constant, DType
-from support.op_cases import array, case, const, floats, ints
+from support.op_cases import array, case, const, floats, ints, numbers
 
 MODES = ["MIN_COMBINED", "MIN_FIRST", "SCALED"]
 UNSIGNED = Constant.of(ints(2, 3, low=0, high=256), DType.QUINT8)
@@ -7,6 +7,24 @@ SIGNED = Constant.of(ints(2, 3, low=-128, high=128), DType.QINT8)
 VALUES = floats(2, 8)
 LOWS, HIGHS = array([-1.0, 0.2]), array([1.7, 1.3])
 ROUND_TRIP = "QuantizeAndDequantize"
+
+
+def levels(*prefixes, bits=8):
+    ends = {"min": -(2 ** (bits - 1)), "max": 2 ** (bits - 1) - 1}
+    return {f"{p}quantization_{end}_val": level for p in prefixes for end, level in ends.items()}
+
+
+def small(*shape):
+    return Constant.of(ints(*shape), DType.QINT8)
+
+
+def wide(values):
+    return Constant.of(values, DType.QINT32)
+
+
+BY_ROW = array([0.013, 0.21]), array([3, -7], "i32")
+SCALES = 0.53, 1, 0.29, -2, 0.41, 3
+BINARY = levels("lhs_", "rhs_") | levels("output_", bits=32)
 
 CASES = [
     *(case("Dequantize", x, -1.3, 2.2, mode=mode) for x in [UNSIGNED, SIGNED] for mode in MODES),
@@ -49,4 +67,44 @@ CASES = [
     ),
     case(f"{ROUND_TRIP}V2", VALUES, LOWS, HIGHS, axis=0, signed_input=False),
     case(f"{ROUND_TRIP}V3", VALUES, LOWS, HIGHS, 5, axis=0),
+    case("FakeQuantWithMinMaxArgsGradient", floats(2, 8, seed=1), VALUES, min=-1.1, max=1.4),
+    case("FakeQuantWithMinMaxVarsGradient", floats(2, 8, seed=1), VALUES, -0.3, 1.4, num_bits=3),
+    case("FakeQuantWithMinMaxVarsPerChannelGradient", floats(8, 2), VALUES.T, LOWS, HIGHS),
+    case("UniformQuantize", VALUES, 0.013, 3, Tout=DType.QINT8, **levels("")),
+    case("UniformQuantize", VALUES, *BY_ROW, Tout=DType.QINT8, quantization_axis=0, **levels("")),
+    case("UniformDequantize", SIGNED, *BY_ROW, Tout=DType.FLOAT, quantization_axis=0, **levels("")),
+    case(
+        "UniformRequantize",
+        SIGNED,
+        0.31,
+        2,
+        0.77,
+        -5,
+        Tout=DType.QINT8,
+        **levels("input_", "output_"),
+    ),
+    case("UniformQuantizedClipByValue", *map(wide, (ints(2, 3), -2, 4)), 0.5, 1, **levels("")),
+    case("UniformQuantizedAdd", wide(ints(2, 3)), wide(ints(3)), *SCALES, **BINARY),
+    case("UniformQuantizedDot", SIGNED, small(3, 2), *SCALES, Tout=DType.QINT32, **BINARY),
+    case(
+        "UniformQuantizedConvolution",
+        small(1, 2, 4, 4),
+        small(3, 2, 2, 2),
+        *SCALES,
+        Tout=DType.QINT32,
+        padding="SAME",
+        **BINARY,
+    ),
+    case(
+        "UniformQuantizedConvolution",
+        small(1, 4, 4, 2),
+        small(2, 2, 2, 3),
+        *SCALES,
+        Tout=DType.QINT32,
+        padding="EXPLICIT",
+        explicit_padding=[1, 0, 0, 1],
+        window_strides=[2, 1],
+        dimension_numbers=numbers(0, 3, [1, 2], 2, 3, [0, 1], 0, 3, [1, 2]),
+        **BINARY,
+    ),
 ]

@@ -33,4 +33,7 @@ CASES = [
     case("Multinomial", array([[0, 99, 0], [99, 0, 0]]), 3, **SEEDED),
     case("StatelessMultinomial", array([[0, 0, 99]]), 2, SEED, output_dtype=DType.INT32),
     case("RandomShuffle", floats(1, 3), **SEEDED),
+    case("ParameterizedTruncatedNormal", [2, 3], array([0, 9]), 1.0, -1.0, 12.0, **OWN_VALUES),
+    case("StatelessParameterizedTruncatedNormal", [3], SEED, 0.0, 1.0, -1.0, 2.0, **OWN_VALUES),
+    case("StochasticCastToInt", array([-3, 0, 5, 1e4]), *STATE, Tout=DType.INT8, through_xla=True),
 ]

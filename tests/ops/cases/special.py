@@ -16,4 +16,6 @@ CASES = [
     case("Polygamma", array([[0], [2], [1.5]]), POSITIVE),
     case("Betainc", POSITIVE, POSITIVE[::-1], floats(4, low=0, high=1)),
     case("Erf", floats(0)),
+    case("IgammaGradA", floats(2, 3, low=0.5, high=4), floats(3, low=0.1, high=5)),
+    case("RandomGammaGrad", floats(3, low=0.5, high=4), floats(3, low=0.1, high=5)),
 ]
