@@ -22,7 +22,7 @@ def say_findings(findings: Sequence[Finding], code: CodeLines) -> None:
             say(route(finding.path, first=4, last=4), indent=3, dim=True)
         say(finding.advice.text, indent=3)
         for line in finding.advice.code.splitlines():
-            say(line, indent=7, fg="cyan")
+            say(line, indent=7 * bool(line), fg="cyan")
     if len(findings) > MAX_LINES:
         say(f"\n… and {len(findings) - MAX_LINES:,} more; --json lists them all", dim=True)
 

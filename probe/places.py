@@ -17,15 +17,19 @@ _MACHINERY = re.compile(
     r"|/(tensorflow/python|keras/src|tf_keras/src|jax/_src|lib/python3\.\d+t?(?!/(site|dist)-))/"
 )
 _INSTALLED = re.compile(r"/(site|dist)-packages/")
-_OWN_FOLDER = os.path.dirname(__file__) + os.sep
+_OWN_FOLDERS = tuple(
+    os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "")
+    for name in ("probe", "formats", "api")
+)
+"""Those whose code can be on the stack while the user's is traced."""
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
 def is_machinery(file: str) -> bool:
-    """Whether a file is part of Python, of a framework or of the probe."""
+    """Whether a file is part of Python, of a framework or of jitscope."""
     path = file.replace("\\", "/")
     is_standard = file.startswith(_STANDARD_LIBRARY) and not _INSTALLED.search(path)
-    return is_standard or file.startswith(_OWN_FOLDER) or bool(_MACHINERY.search(path))
+    return is_standard or file.startswith(_OWN_FOLDERS) or bool(_MACHINERY.search(path))
 
 
 @functools.lru_cache(4096)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from ...graph import JitscopeError, Node
+from ...graph import JitscopeError, Node, TensorType
 from ...graph.wording import counted
 
 ObstacleKind: TypeAlias = Literal[
@@ -59,3 +59,5 @@ class Judgement:
     """Where XLA compiles, but does not do what the graph says."""
     doubts: list[str] = field(default_factory=list)
     """Why there may be obstacles that were not found."""
+    results: list[TensorType] = field(default_factory=list)
+    """The cluster's, at their bounds."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...graph import Graph, JitscopeError, Node, TensorRef
+from ...graph import Graph, JitscopeError, Node, TensorRef, TensorType
 from ...graph.attributes import FROM_SIGNATURE, KEPT_CHECK, PROPAGATE_CONSTANTS
 from ...graph.cancelling import stop_if_cancelled
 from ...graph.facts import CASE_OPS, IF_OPS, WHILE_OPS
@@ -41,7 +41,8 @@ def judge(graph: Graph, assume_attribute: bool = True) -> Judgement:
     }
     body = _Body(graph, Judgement(), assume_attribute)
     body.sites = (KnownBody(graph, body.is_known),)
-    body.run(arguments)
+    results = (x if isinstance(x, XlaTensor) else _LOST for x in body.run(arguments))
+    body.judgement.results = [TensorType(x.dtype, x.extents) for x in results]
     return body.judgement
 
 
@@ -138,8 +139,9 @@ class _Body:
             warning = f"XLA drops the Assert '{node.name}', so it never fails."
         elif node.op == "TensorListSetItem" and node.get("resize_if_index_out_of_bounds"):
             warning = (
-                f"XLA cannot grow a list, so TensorListSetItem '{node.name}' silently loses what "
-                "it writes past the list's first size. Give the TensorArray its full size."
+                f"XLA cannot grow a list, so TensorListSetItem '{node.name}' silently loses "
+                "anything that it writes past the list's first size. Check that the TensorArray "
+                "starts with its full size."
             )
         else:
             return

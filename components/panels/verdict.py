@@ -139,7 +139,7 @@ def finding_card(document: Document, finding: Finding, cured: bool = False) -> C
     source = source_view(finding.source, document.model)
     code = code_block(finding.advice.code) if finding.advice.code else None
     advice = html.Div([source, html.P(prose(finding.advice.text)), code])
-    kind = "cured" if cured else finding.kind
+    kind = "cured" if cured else "obstacle" if finding.kind in OBSTACLES else finding.kind
     return html.Article(
         [summary] if cured else [summary, advice], className=f"finding finding-{kind}"
     )

@@ -41,6 +41,10 @@ def mask_extent(size: str) -> Advice:
     )
 
 
+def resize(source: str) -> Advice:
+    return Advice(f"Resize or pad the result of {source} to a few fixed sizes before XLA gets it.")
+
+
 def keep_out(op: str, is_marked: bool) -> Advice:
     way = (
         f"move {op}, and the ops whose shapes follow from it, out of the compiled function"
@@ -54,11 +58,11 @@ def keep_out(op: str, is_marked: bool) -> Advice:
 def pad_axes(groups: Sequence[Sequence[str]], masked: Sequence[str] | None = None) -> str:
     """`groups` are axes of equal size. `masked` are the ops that would mix padding in, if known."""
     parts = [joined(axes) + " together" * (len(axes) > 1) for axes in groups]
-    text = f"Pad {', and '.join(parts)} to a few fixed sizes before the call. "
+    text = f"Pad {', and '.join(parts)} to a few fixed sizes, with zeros, before the call. "
     if masked is None:
         return (
             text + "Each op that reduces, normalises or contracts over padding then needs a mask."
         )
     if not masked:
-        return text + "No op mixes the padding with real values; cut it off the results."
+        return text + "No op then needs a mask. Cut the padding off the results."
     return text + f"The padding then needs a mask before {joined(masked)}."

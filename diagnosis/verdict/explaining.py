@@ -81,6 +81,11 @@ def _verdict(remedies: Remedies, policy: Policy, given: Sequence[Graph | None]) 
         verdict = risk_verdict(graphs[0], plan, remedies)
         said = f"The compilations cannot be counted. {error}"
         return dataclasses.replace(verdict, headline=said, warnings=(str(error),))
+    if result.assumptions and not any(feeds for _, feeds in traces.steps):
+        # Its inputs come from a queue or a dataset, so one step shows nothing.
+        return dataclasses.replace(
+            risk_verdict(graphs[0], plan, remedies), warnings=result.warnings
+        )
     remedies = dataclasses.replace(remedies, result=result)
     findings = (*recompile_findings(result, graphs[0], remedies), *tiny_calls(result, graphs[0]))
     counts = result.compilations, result.fallbacks
@@ -147,8 +152,9 @@ def _located(verdict: Verdict, graph: Graph) -> Verdict:
 
 
 def _with_source(finding: Finding, graph: Graph) -> Finding:
-    """The line of the op that sizes by data, or else of the last node on the path that has one."""
-    names = (finding.consumer, *reversed(finding.path))
+    """The line of the op that sizes by data, or else the last one on the path, or just after."""
+    readers = (e.target for name in finding.path if name in graph for e in graph.consumers(name))
+    names = (finding.consumer, *reversed(finding.path), *readers)
     nodes = [node for name in names if (node := find_node(graph, name)) and node.origin.source]
     sizing = (n for n in nodes if finding.kind == "data" and has_trait(n.op, Trait.SIZED_BY_DATA))
     node = next(sizing, nodes[0] if nodes else None)

@@ -1,8 +1,9 @@
 """What a diagnosis says."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
+from ...analysis.obstacles.records import ObstacleKind
 from ...graph.node import SourceLine
 
 FindingKind: TypeAlias = Literal[
@@ -29,6 +30,8 @@ KIND_TITLES: dict[FindingKind, str] = {
     "bounded-size": "A size known only at run time",
     "misfit": "Operands do not fit",
 }
+OBSTACLES = frozenset({*get_args(ObstacleKind), "frame"})
+"""The kinds that keep XLA from compiling."""
 
 
 @dataclass(frozen=True)

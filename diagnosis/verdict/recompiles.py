@@ -103,7 +103,7 @@ def _finding(
     if kind != "shape" or inputs not in advised:
         advised[inputs] = remedies.pick(kind, inputs, origin, consumer)
     remedy = advised[inputs]
-    if kind == "shape" and counts["traces"]:
+    if kind == "shape" and counts["traces"] >= max(counts["compilations"], 1):
         is_compiled = counts["compilations"] or counts["fallbacks"]
         rest = f" That does not stop recompiling. {remedy.text}" if is_compiled else ""
         remedy = Advice(advice.ONE_SIGNATURE + rest, remedy.code if is_compiled else "")

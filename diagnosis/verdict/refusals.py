@@ -12,6 +12,8 @@ from ...passes.tensorflow.prune import prune
 from . import advice
 from .findings import Advice, Finding, Verdict
 
+_COPY = "no-kernel", "Identity"
+
 
 def crossing_verdict(program: Program) -> Verdict | None:
     if not any(infer_frames(body).crossings for body in program.graph.all_bodies()):
@@ -34,7 +36,9 @@ def crossing_verdict(program: Program) -> Verdict | None:
 
 
 def obstacle_verdict(obstacles: Sequence[Obstacle], program: Program) -> Verdict:
-    distinct = {obstacle.message: obstacle for obstacle in obstacles}.values()
+    is_crossed = any(item.kind == "border" for item in obstacles)  # Its copies add nothing.
+    own = (x for x in obstacles if not (is_crossed and (x.kind, x.node.op) == _COPY))
+    distinct = {obstacle.message: obstacle for obstacle in own}.values()
     findings = tuple(_finding(obstacle, program) for obstacle in distinct)
     headline = f"XLA cannot compile this graph: {counted(len(findings), 'obstacle')}."
     return Verdict(headline, findings, compiles=False)

@@ -12,6 +12,7 @@ from ...graph.workload import Traces
 from ...ops import AbstractValue
 from ...passes import Plan
 from ...passes.tensorflow.prune import without_unneeded
+from ...runtime.preflight import has_rule
 from ...runtime.results import RunResult
 from . import advice
 from .axes import InputAxis, VaryingAxes
@@ -43,6 +44,14 @@ class Remedies:
         """The advice for what comes from `inputs` or, without any, from the node `origin`."""
         if kind in ("dtype", "retrace"):
             return advice.ONE_TYPE if kind == "dtype" else advice.PASS_AS_TENSOR
+        first = self.traces.programs[0].graph
+        if (
+            kind == "shape"
+            and not inputs
+            and origin in first
+            and not has_rule(first, first[origin])
+        ):
+            return advice.resize(listed([origin]))
         groups = self._groups(inputs) if kind == "shape" else []
         words = self._in_words(kind, groups, listed(inputs or [origin]), consumer)
         if self.result is None or self._program is None:

@@ -57,6 +57,8 @@ def read_concrete_function(
     concrete: Any, captures: Captures | None = None, passed: Mapping[str, Any] = {}
 ) -> Model:
     """Captured tensors become constants. Variables, `passed` ones too, carry their values."""
+    import tensorflow as tf
+
     message = concrete.graph.as_graph_def()
     add_lines(message, concrete)
     graph, captures = read_graphdef(message), captures or Captures()
@@ -70,7 +72,10 @@ def read_concrete_function(
             nodes.append(Node(inner.op.name, "Const", attrs={"dtype": value.dtype, "value": value}))
         else:
             nodes += _table(inner.op.name, outer, graph)
-    is_spread = len({variable.device for variable in variables.values()}) > 1
+    here = tf.zeros([]).device
+    is_spread = any(variable.device != here for variable in variables.values())
+    if is_spread:
+        graph = graph.edited(node.replace(device=here) for node in graph if not node.device)
     handles = {}
     for name, variable in variables.items():
         node = captures.node_of(variable, name, graph)

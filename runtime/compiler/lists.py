@@ -138,7 +138,7 @@ def _gather(op: TracingContext, items: BufferList, indices: Array, element_shape
 
 @_lowers("TensorListSetItem")
 def _set_item(op: TracingContext, items: BufferList, index: Array, item: Array) -> BufferList:
-    if op.attr("resize_if_index_out_of_bounds"):
+    if op.attr("resize_if_index_out_of_bounds") and not items.capacity:
         raise op.unsupported("XLA cannot grow a list. Give the TensorArray a fixed size")
     require_index(op, index, items.length)
     return _written(op, items, index, item)

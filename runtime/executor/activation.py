@@ -10,7 +10,7 @@ from ...graph import Graph, JitscopeError, Node
 from ...ops.core.context import Value
 
 Routine: TypeAlias = Generator["Routine", Any, Any]
-"""Yields each routine that it calls, and is sent the result. Nesting thus uses no Python stack."""
+"""Yields each routine that it calls, and gets its result or error. Nesting uses no Python stack."""
 Values: TypeAlias = Sequence[Value]
 Outputs: TypeAlias = Sequence[Value | None]
 """A node's outputs, with None for a dead tensor."""

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...analysis.shapes.nodes import infer_node
-from ...graph import DType, Graph, Node, Shape, TensorType, UnsupportedError
+from ...graph import DType, Graph, JitscopeError, Node, Shape, TensorType, UnsupportedError
 from ...graph.ports import input_ports
-from ...graph.tensors import format_shape
+from ...graph.tensors import format_shape, static_shape
 from ...ops import EVALUATIONS, AbstractValue
 from ...ops.core.context import Opaque, Value
 from ...ops.core.dims import compatible
@@ -33,6 +33,27 @@ class AssumingHost(LazyHost):
         if node.op in EVALUATIONS:
             return super().kernel(node, graph, is_unchecked)
         return _Assumption(node, graph, self)
+
+    def past(self, failure: JitscopeError, results: Sequence[TensorType]) -> list[Value]:
+        """Stands in for the results of a compiled call whose nodes have failed on the host."""
+        shapes = [static_shape(result.shape) for result in results]
+        types = [
+            (x.dtype.numpy, n)
+            for x, n in zip(results, shapes, strict=True)
+            if x.dtype and n is not None
+        ]
+        if len(types) < len(results) or isinstance(failure, UnsupportedError):
+            raise failure
+        self.warnings.setdefault(
+            next(iter(failure.nodes), ""),
+            f"{failure} XLA checks nothing while it runs, so in TensorFlow this gives wrong "
+            "results in silence. `run` stops there.",
+        )
+
+        def refuse(_: Sequence[Value]) -> list[Any]:
+            raise failure
+
+        return put_off(refuse, (), types)
 
 
 class _Assumption:

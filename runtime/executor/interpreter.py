@@ -66,12 +66,19 @@ class Executor:
         result: Any = None
         while routines:
             stop_if_cancelled()
+            routine = routines[-1]
             try:
-                routines.append(routines[-1].send(result))
+                is_failure = isinstance(result, JitscopeError)
+                routines.append(routine.throw(result) if is_failure else routine.send(result))
                 result = None
             except StopIteration as stop:
                 routines.pop()
                 result = stop.value
+            except JitscopeError as error:
+                routines.pop()
+                if not routines:
+                    raise
+                result = error
         return list(result)
 
     def _activate(self, activation: Activation, arguments: Values) -> Routine:

@@ -16,10 +16,11 @@ from ...passes.rewriting.padding.records import Meter, meters
 from ...passes.tensorflow.encapsulate import Cluster
 from ..events import CallEvent, Entry
 from ..executor.activation import Activation, NodeRunner, Routine, Values
+from ..executor.assuming_host import AssumingHost
 from ..executor.bodies import plan_for_bodies
 from ..executor.interpreter import Fallback
 from . import signatures
-from .arguments import Binder
+from .arguments import Binder, Binding
 from .backends import CacheEntry
 from .cache import CompileCache
 from .collapse import collapse
@@ -171,13 +172,20 @@ class Dispatcher:
         if outputs is not None:
             return binding.finish(outputs)
         body = entry.padded if entry else None
-        return fallback(
-            caller,
-            node,
-            state.cluster.body if body is None else body,
-            inputs[:count],
-            cluster.is_unchecked,
-        )
+        body = state.cluster.body if body is None else body
+        routine = fallback(caller, node, body, inputs[:count], cluster.is_unchecked)
+        if cluster.is_unchecked and isinstance(self._host, AssumingHost):
+            return self._past_failures(routine, self._host, binding, signature)
+        return routine
+
+    def _past_failures(
+        self, routine: Routine, host: AssumingHost, binding: Binding, signature: Sequence[Entry]
+    ) -> Routine:
+        try:
+            return (yield routine)
+        except JitscopeError as failure:
+            results = self._backend.judge(binding.cluster, signature).results
+            return binding.finish(host.past(failure, results))
 
     def _compile(self, cluster: Cluster, signature: Sequence[Entry]) -> CacheEntry:
         with self._host.preparing():

@@ -69,7 +69,8 @@ def test_compare_shows_the_count_fall_from_ten_to_one(jitscope):
 def test_explain_names_the_input_and_gives_a_line_to_paste(jitscope):
     shown = jitscope("explain", "demo:size-minus-one").out
     assert "The value of 'position' makes cluster_0 recompile 9 times" in shown
-    assert "tf.gather(x, position + tf.range(size), axis=axis)" in shown
+    assert "so gather it" in shown and "took 10 compilations to 1" in shown
+    assert "jitscope.fix(source, workload, **options)" in shown
 
 
 def test_an_export_keeps_its_names_and_clusters(jitscope, tmp_path):

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from jitscope import runtime
+from jitscope.analysis.obstacles import CompileError
 from jitscope.diagnosis import explain, plan_passes
-from jitscope.diagnosis.verdict.advice import identifier
-from jitscope.graph import NotConstantError
 from jitscope.passes import PassChoice
 from support.corpus import Case
 from support.programs import program_of
@@ -51,21 +50,21 @@ def verdict_of(program, pipeline="tensorflow", policy="strict"):
 
 
 @pytest.mark.parametrize(
-    ("text", "pipeline", "consumer", "code"),
+    ("text", "pipeline", "consumer", "words"),
     [
-        (CROP, "jit-compile", "h", "tf.gather(x, i + tf.range(size)"),
-        (WINDOW, "tensorflow", "h", "tf.gather(x, i + tf.range(size)"),
-        (WINDOW, "jit-compile", "h", "tf.gather(x, i + tf.range(size)"),
-        (FIRST_K, "jit-compile", "head", "tf.where(tf.range(largest) < i"),
+        (CROP, "jit-compile", "h", "gather it"),
+        (WINDOW, "tensorflow", "h", "gather it"),
+        (WINDOW, "jit-compile", "h", "gather it"),
+        (FIRST_K, "jit-compile", "head", "mask each position from the size that 'i' gives"),
     ],
 )
-def test_a_fed_index_is_blamed_with_the_advice_for_its_kind(text, pipeline, consumer, code):
+def test_a_fed_index_is_blamed_with_the_advice_for_its_kind(text, pipeline, consumer, words):
     verdict = verdict_of(program_of(text, MOVING), pipeline)
     (finding,) = verdict.findings
     assert (verdict.compilations, finding.compilations) == (4, 3)
     assert (finding.kind, finding.inputs, finding.consumer) == ("value", ("i",), consumer)
     assert (finding.path[0], finding.path[-1]) == ("i", consumer)
-    assert code in finding.advice.code
+    assert words in finding.advice.text
 
 
 def test_a_graph_that_tensorflow_already_fixes_has_no_finding():
@@ -91,7 +90,7 @@ def test_of_several_inputs_only_the_one_that_changes_a_call_is_blamed():
     steps = [{"left": np.ones((2, n)), "right": np.full((2, 3), float(n))} for n in (1, 2, 5)]
     (finding,) = verdict_of(program_of(TWO_INPUTS, steps)).findings
     assert (finding.kind, finding.inputs, finding.compilations) == ("shape", ("left",), 2)
-    assert finding.advice.code == "left = np.pad(left, [[0, 0], [0, -left.shape[1] % 32]])"
+    assert finding.advice.text.startswith("Pad axis 1 of 'left' to a few fixed sizes")
 
 
 def test_the_worst_finding_comes_first():
@@ -128,13 +127,13 @@ def test_the_maximum_of_fed_lengths_is_traced_into_range():
     steps = [{"lengths": [1, n]} for n in (2, 3, 4)]
     (finding,) = verdict_of(program_of(text, steps), "jit-compile").findings
     assert finding.path == ("lengths", "longest", "positions")
-    assert "tf.range(largest)" in finding.advice.code
+    assert "Compute at the largest size" in finding.advice.text
 
 
 def test_a_loop_counter_as_a_slices_begin_is_found():
     verdict = verdict_of(Case("slice_in_loop").program)
     assert verdict.compilations == 22
-    assert all("tf.gather" in finding.advice.code for finding in verdict.findings)
+    assert all("gather it" in finding.advice.text for finding in verdict.findings)
     assert any("'while/Merge', which changes" in finding.message for finding in verdict.findings)
 
 
@@ -144,10 +143,11 @@ def test_a_loop_counter_as_a_range_limit_is_traced_out_of_the_body(with_workload
     if not with_workload:
         program = program.replace(workload=type(program.workload)())
     verdict = verdict_of(program, "jit-compile")
-    (finding,) = verdict.findings
-    assert (verdict.compilations, finding.kind) == (None, "not-constant")
-    assert finding.path[0] == "while"
-    assert "changes in every iteration" in finding.message
+    assert (verdict.compiles, verdict.compilations) == (False, None)
+    assert [finding.consumer for finding in verdict.findings] == ["range", "Tile"]
+    for finding in verdict.findings:
+        assert (finding.kind, finding.path[0]) == ("not-constant", "while")
+        assert "changes in every iteration" in finding.message
 
 
 def test_branches_of_different_rank_are_named_with_both_shapes():
@@ -210,11 +210,6 @@ def test_without_a_workload_the_risks_are_listed(text, risks):
     assert [(finding.kind, finding.inputs) for finding in verdict.findings] == risks
 
 
-def test_a_name_cannot_add_code_to_the_advice():
-    assert identifier("inputs/x); os.remove(y", "x") == "x___os_remove_y"
-    assert identifier("lambda", "x") == identifier("1st", "x") == "x"
-
-
 def test_a_size_read_off_a_shape_on_the_host_is_blamed_on_that_shape():
     (finding,) = verdict_of(Case("model_transformer_encoder").program).findings
     assert (finding.kind, finding.inputs) == ("shape", ("tokens",))
@@ -228,19 +223,18 @@ def test_a_shape_that_a_fed_value_sets_gets_the_advice_for_a_value():
         {TAIL}"""
     (finding,) = verdict_of(program_of(text, [{"n": [2]}, {"n": [3]}])).findings
     assert (finding.kind, finding.inputs) == ("shape", ("n",))
-    assert "tf.range(largest) < n" in finding.advice.code
+    assert "the size that 'n' gives" in finding.advice.text
 
 
-def test_a_graph_that_reads_a_queue_gets_its_risks_and_says_why_it_cannot_run():
+def test_a_graph_that_reads_a_queue_is_not_declared_safe():
     source = """
         queue = FIFOQueueV2(component_types=[f32])
         h = QueueDequeueV2(queue, component_types=[f32])
     """
-    program = program_of(source + TAIL)
-    verdict = explain(program, plan_passes(program, PassChoice()))
+    verdict = verdict_of(program_of(source + TAIL))
     assert verdict.compilations is None
     assert [(finding.kind, finding.path[0]) for finding in verdict.findings] == [("shape", "h")]
-    assert "FIFOQueueV2" in verdict.warnings[0]
+    assert "cannot run QueueDequeueV2 'h'" in verdict.warnings[0]
 
 
 DRAWN = """
@@ -266,9 +260,9 @@ def test_a_random_constant_operand_is_refused_as_a_run_refuses_it(rest, steps):
     (finding,) = verdict_of(program_of(text, steps), "jit-compile").findings
     assert (finding.kind, finding.path[0], finding.consumer) == ("not-constant", "drawn", "y")
     program = program_of(text, [{"x": X[:2, :3]}])
-    with pytest.raises(NotConstantError) as refusal:
+    with pytest.raises(CompileError) as refusal:
         runtime.run(program, plan_passes(program, PassChoice("jit-compile")))
-    assert str(refusal.value) == finding.message
+    assert finding.message in str(refusal.value)
 
 
 @pytest.mark.parametrize(
@@ -292,3 +286,16 @@ def test_a_host_loop_that_keeps_calling_a_tiny_cluster_is_a_finding(turns, kinds
     findings = verdict_of(program_of(text, [{"n": turns}])).findings
     assert [finding.kind for finding in findings] == kinds
     assert all(f"{turns} tiny calls" in finding.message for finding in findings)
+
+
+@pytest.mark.parametrize("name", ["x", "np", "lambda", "a/b", "x-1"])
+def test_only_a_plain_name_goes_into_code(name):
+    text = f"""
+        {name} = Placeholder(dtype=f32, shape=[?])
+        zero = Const(0)
+        y = Sum({name}, zero)
+        return y
+    """
+    steps = [{name: np.ones(n, np.float32)} for n in (1, 2, 3)]
+    (finding,) = verdict_of(program_of(text, steps), "jit-compile").findings
+    assert ("np.pad" in finding.advice.code) == (name == "x")

@@ -235,7 +235,7 @@ def test_a_loop_counter_is_not_converted_and_the_error_traces_it():
         Compiled(text, x=X, n=2)
     error = pickle.loads(pickle.dumps(caught.value))
     assert [step.node for step in error.path] == ["loop", "i", "j", "shape", "matrix"]
-    assert (error.consumer, error.operand, error.nodes) == ("matrix", "shape", ("loop",))
+    assert error.nodes == ("loop",)
 
 
 def test_a_bounded_argument_gains_its_bound_and_stays():

@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 
 from jitscope import runtime
+from jitscope.analysis.obstacles import CompileError
 from jitscope.graph.text import parse, to_text
 from jitscope.passes.fix.hoist_shape_math import HoistOptions, hoist_shape_math
 from support.programs import program_of, signatures
@@ -71,7 +73,8 @@ def test_a_count_from_heavy_work_keys_the_cache_in_place_of_the_data():
         return y
     """
     program = program_of(text, [{"x": np.full((2, 2), value)} for value in (1.0, 2.0, 3.0, 4.0)])
-    assert signatures(program, ["cluster-all"]) == 4
+    with pytest.raises(CompileError, match=r"comes from the result of 'scores' \(MatMul\)"):
+        signatures(program, ["cluster-all"])
     assert signatures(program, PASSES) == 2
 
 

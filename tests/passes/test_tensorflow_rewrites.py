@@ -2,7 +2,8 @@
 
 import pytest
 
-from jitscope.graph import JitscopeError, UnsupportedError
+from jitscope.analysis.obstacles import CompileError
+from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse, to_text
 from jitscope.graph.validation import find_problems
 from jitscope.passes import Kind, Pass, PassResult, run_pass
@@ -160,13 +161,13 @@ def test_cluster_all_takes_every_op_and_marks_control_flow_as_tracing_does():
         (v1_loop("w", "x", "", "w/x"), r"'w/enter' \(Enter\): XLA cannot compile v1 control flow"),
         ("y = AsString(x)", r"'y' \(AsString\): XLA has no kernel for AsString"),
         (
-            "y = PartitionedCall(x, f=@f)" + function("f", "text = AsString(a)\n return a"),
-            r"'y' \(PartitionedCall\): it runs AsString 'text' of function 'f'",
+            "y = PartitionedCall(x, f=@f)" + function("f", "text = AsString(a)\n return a, ^text"),
+            r"'text' \(AsString\): XLA has no kernel for AsString",
         ),
     ],
 )
 def test_cluster_all_names_the_node_that_xla_would_refuse(text, message):
-    with pytest.raises(UnsupportedError, match=message):
+    with pytest.raises(CompileError, match=message):
         cluster_all(parse(X + text))
 
 

@@ -1,4 +1,4 @@
-"""Each kind of advice, pasted into a model that the real TensorFlow then runs."""
+"""Each kind of advice, followed in a model that the real TensorFlow then runs."""
 
 import json
 import re
@@ -6,23 +6,22 @@ from pathlib import Path
 
 import pytest
 
-from jitscope.diagnosis.verdict import advice
 from support.tensorflow import tensorflow_python
 
 pytestmark = pytest.mark.reference
 
 LINES = {
-    "window": advice.gather_window("i"),
-    "roll": advice.roll_padding("i"),
-    "extent": advice.mask_extent("i"),
-    "bucket": advice.pad_to_bucket("x", 1, 2, whole_graph=False),
-    "rows": advice.mask_rows(),
-    "keep out auto": advice.keep_out("Tile", whole_graph=False),
-    "keep out jit-compile": advice.keep_out("Tile", whole_graph=True),
-    "ranks": advice.equal_ranks(),
-    "frame": advice.return_from_loop(),
+    "window": "window = tf.gather(x, i + tf.range(size), axis=axis)",
+    "roll": "y = tf.roll(tf.pad(x, [[0, total]]), i, axis=0)",
+    "extent": "x = tf.where(tf.range(largest) < i, x, 0.0)",
+    "bucket": "x = np.pad(x, [[0, 0], [0, -x.shape[1] % 32]])",
+    "rows": "kept = tf.where(mask[:, None], x, 0.0)",
+    "keep out auto": "with tf.xla.experimental.jit_scope(compile_ops=False): y = rest_of_model(x)",
+    "keep out jit-compile": "y = rest_of_model(x)",
+    "ranks": "y = tf.cond(p, lambda: tf.reshape(a(), [-1]), lambda: tf.reshape(b(), [-1]))",
+    "frame": "_, value = tf.while_loop(cond, body, [0, first_value])",
 }
-
+"""What a reader of each piece of advice would write."""
 
 AUTO_CLUSTERING = (
     "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit --tf_xla_enable_lazy_compilation=false"
@@ -38,7 +37,7 @@ def counts():
 def trials_of(mode, flags):
     done = tensorflow_python(
         Path(__file__).with_name("advice_in_tensorflow.py"),
-        json.dumps({kind: item.code for kind, item in LINES.items()}),
+        json.dumps(LINES),
         TF_XLA_FLAGS=flags,
         TF_CPP_VMODULE="device_compilation_profiler=1",
         TF_CPP_MIN_LOG_LEVEL="0",

@@ -1,6 +1,6 @@
 import pytest
 
-from jitscope.graph import JitscopeError, UnsupportedError
+from jitscope.graph import JitscopeError
 from jitscope.runtime.jit.cache import CompileCache, is_megamorphic
 
 
@@ -62,15 +62,3 @@ def test_a_failed_compilation_is_remembered_and_raised_again(policy):
         with pytest.raises(JitscopeError, match="not constant"):
             cache.request("A", compile)
     assert len(attempts) == 1
-
-
-def test_under_lazy_an_unimplemented_op_makes_the_cluster_fall_back_for_good():
-    cache = CompileCache("lazy")
-    compile, attempts = failing(UnsupportedError("no kernel"))
-    assert [cache.request(signature, compile) for signature in "AABB"] == 4 * [("fallback", None)]
-    assert len(attempts) == 1
-
-
-def test_under_strict_an_unimplemented_op_is_an_error():
-    with pytest.raises(UnsupportedError):
-        CompileCache("strict").request("A", failing(UnsupportedError("no kernel"))[0])

@@ -7,7 +7,8 @@ import jax.monitoring
 import numpy as np
 import pytest
 
-from jitscope.graph import JitscopeError, NotConstantError
+from jitscope.analysis.obstacles import CompileError
+from jitscope.graph import JitscopeError
 from jitscope.passes.plan import PassChoice, make_plan, run_graph_passes
 from jitscope.runtime import (
     RunOptions,
@@ -135,7 +136,7 @@ def test_a_prediction_computes_a_long_chain_when_a_size_depends_on_it():
 def test_a_prediction_refuses_what_a_run_would():
     program, plan = Case("const_while_variant").program, make_plan(PassChoice("jit-compile"))
     for start in (predict, run):
-        with pytest.raises(NotConstantError):
+        with pytest.raises(CompileError, match="must be a compile-time constant"):
             start(program, plan)
 
 

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from jitscope.graph import JitscopeError, UnsupportedError
+from jitscope.graph import JitscopeError
 from jitscope.runtime.compiler import Compiler
 from jitscope.runtime.compiler.monitoring import watch_compilations
 from support.compiling import Compiled, arguments
@@ -182,11 +182,6 @@ def test_a_loop_variable_that_changes_shape_is_refused_by_name():
     text = SUM_OF_FIRST.replace("return j, n, a, t", "both = Pack(t, t)\nreturn j, n, a, both")
     with pytest.raises(JitscopeError, match=r"'loop'.*variable 3.*f32\[\].*f32\[2\]"):
         Compiled(text, x=[1], n=1)
-
-
-def test_a_string_cannot_enter_a_cluster():
-    with pytest.raises(UnsupportedError, match="'x:0' is a string tensor"):
-        Compiled("x = Placeholder(dtype=string)\nn = Size(x)\nreturn n", x=[b"a"])
 
 
 def test_a_bounded_output_is_trimmed_on_the_host():

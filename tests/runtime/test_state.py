@@ -75,7 +75,7 @@ def test_a_variable_is_read_in_every_way():
         {HANDLE}
         same = Identity(v) !
         picked = ResourceGather(same, two_rows, dtype=f32) !
-        found = ResourceGatherNd(v, cells, dtype=f32) !
+        found = ResourceGatherNd(v, cells, dtype=f32)
         shape = VariableShape(v) !
         ready = VarIsInitializedOp(v) !
         outside = ReadVariableOp(same, dtype=f32)

@@ -36,6 +36,14 @@ def tensorflow_python(*arguments, cwd=None, **environment):
     return done
 
 
+def with_jitscope(script, *arguments, **environment):
+    """Runs a file of `tests/reference`, which may import jitscope, with compilations logged."""
+    path = ROOT / "tests" / "reference" / script
+    start = f"{WITH_JITSCOPE}import runpy; runpy.run_path({str(path)!r}, run_name='__main__')"
+    logged = {"TF_CPP_VMODULE": "device_compilation_profiler=1", "TF_CPP_MIN_LOG_LEVEL": "0"}
+    return tensorflow_python("-c", start, *arguments, **logged | environment)
+
+
 def serve(graph, feeds, folder, *flags):
     """The outputs of a GraphDef or a SavedModel on a workload, and how often it compiled."""
     script, outputs = BRIDGE / "run_in_tensorflow.py", folder / "outputs.npz"

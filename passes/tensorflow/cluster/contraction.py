@@ -16,7 +16,7 @@ SHAPE_OPS = frozenset({"Shape", "Rank", "Size"})
 _SCOPE = "_XlaInternalScope"
 
 
-class Barrier(enum.Enum):
+class Hindrance(enum.Enum):
     """Why two neighbouring groups cannot be one cluster."""
 
     DEADNESS = enum.auto()
@@ -42,14 +42,14 @@ class PartialCluster:
     def lone(self) -> Node | None:
         return self.members[0] if len(self.members) == 1 else None
 
-    def barrier_to(self, later: PartialCluster) -> Barrier | None:
+    def hindrance_to(self, later: PartialCluster) -> Hindrance | None:
         """Cycles aside, which only the cycle graph knows of."""
         if self.deadness is not later.deadness:
-            return Barrier.DEADNESS
+            return Hindrance.DEADNESS
         if self.scope and later.scope and self.scope != later.scope:
-            return Barrier.SCOPE
+            return Hindrance.SCOPE
         # A cluster reads all its variables when it starts, so it would miss its own write.
-        return Barrier.VARIABLES if self.writes & later.reads_after else None
+        return Hindrance.VARIABLES if self.writes & later.reads_after else None
 
 
 def contract_edges(
@@ -90,7 +90,7 @@ class _Contraction:
         for vertex in self.cycles.by_descending_rank(standing):
             for successor in self.cycles.successors(self._group(vertex).vertex):
                 source, target = self._group(vertex), groups[successor]
-                if target and wanted(source, target) and not source.barrier_to(target):
+                if target and wanted(source, target) and not source.hindrance_to(target):
                     self._try_joining(source, target)
 
     def _group(self, vertex: int) -> PartialCluster:

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from ....graph import Graph, Node
 from ....graph.wording import counted
 from ...base import Decision
-from .contraction import Barrier, PartialCluster
+from .contraction import Hindrance, PartialCluster
 
 _MAX_SMALL_GROUPS = 100
-_BARRIERS = {
-    Barrier.DEADNESS: "they do not always run together (live when: {}; against: {})",
-    Barrier.SCOPE: "they have different values of _XlaInternalScope",
-    Barrier.VARIABLES: "a cluster could not read a variable after writing one",
-    Barrier.CYCLE: "another path between them leaves both, so one cluster would feed itself",
+_HINDRANCES = {
+    Hindrance.DEADNESS: "they do not always run together (live when: {}; against: {})",
+    Hindrance.SCOPE: "they have different values of _XlaInternalScope",
+    Hindrance.VARIABLES: "a cluster could not read a variable after writing one",
+    Hindrance.CYCLE: "another path between them leaves both, so one cluster would feed itself",
 }
 
 
@@ -54,17 +54,17 @@ def describe_boundaries(
     graph: Graph, groups: Mapping[str, PartialCluster], names: Mapping[PartialCluster, str]
 ) -> Iterator[Decision]:
     """Why each cluster was not joined to its neighbours: other clusters, and host candidates."""
-    edges: dict[tuple[str | None, str | None, Barrier], list[tuple[str, str]]] = defaultdict(list)
+    edges: dict[tuple[str | None, str | None, Hindrance], list[tuple[str, str]]] = defaultdict(list)
     for name, target in groups.items():
         for producer in graph[name].sources:
             source = groups.get(producer, target)
             if source is not target and (source in names or target in names):
-                barrier = source.barrier_to(target) or Barrier.CYCLE
-                edges[names.get(source), names.get(target), barrier].append((producer, name))
-    for (feeding, fed, barrier), pairs in edges.items():
+                hindrance = source.hindrance_to(target) or Hindrance.CYCLE
+                edges[names.get(source), names.get(target), hindrance].append((producer, name))
+    for (feeding, fed, hindrance), pairs in edges.items():
         producer, consumer = pairs[0]
         formulas = groups[producer].deadness, groups[consumer].deadness
-        why = _BARRIERS[barrier].format(*(formulas[::-1] if fed else formulas))
+        why = _HINDRANCES[hindrance].format(*(formulas[::-1] if fed else formulas))
         if fed:
             other = feeding or _first_of([producer for producer, _ in pairs])
             reason = f"is not joined to {other} before it: {why}"
