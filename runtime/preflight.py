@@ -42,7 +42,8 @@ def require_runnable(graph: Graph, needs_rules: bool = True) -> None:
     _require_no_captured_variables(graph)
     for name, body in bodies:
         _require_bound_attributes(body, name)
-        problems = body_problems(body) or infer_frames(body).problems or stranded_fetches(body)
+        faults = [p for p in body_problems(body) if needs_rules or p.kind != "unknown-op"]
+        problems = faults or infer_frames(body).problems or stranded_fetches(body)
         if problems:
             raise dataclasses.replace(problems[0], function=name).as_error()
 

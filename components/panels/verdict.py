@@ -6,7 +6,7 @@ from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
 
 from ...diagnosis import Finding, Verdict
-from ...diagnosis.verdict.findings import KIND_TITLES
+from ...diagnosis.verdict.findings import KIND_TITLES, OBSTACLES
 from ...graph.validation import Problem
 from ...graph.wording import counted, route
 from ..documents.background import CancelledError

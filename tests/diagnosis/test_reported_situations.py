@@ -66,5 +66,5 @@ def test_a_table_is_filled_by_the_init_op():
 def test_a_custom_op_is_passed_with_an_assumption_but_never_run():
     graph, options = FIELD.parent / "exports" / "custom_op_in_function.pb", {"steps": 2}
     assert "so it assumed" in " ".join(jitscope.explain(graph, **options).warnings)
-    with pytest.raises(jitscope.JitscopeError, match="drawn, but not run"):
+    with pytest.raises(jitscope.JitscopeError, match="cannot be run"):
         jitscope.run(graph, **options)
