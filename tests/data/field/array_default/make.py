@@ -3,8 +3,6 @@
 import numpy as np
 import tensorflow as tf
 
-
-
 GAIN = np.float32([1, 2])
 
 

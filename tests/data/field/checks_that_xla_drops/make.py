@@ -4,7 +4,6 @@ import numpy as np
 import tensorflow as tf
 
 
-
 @tf.function(jit_compile=True)
 def f(ids):
     tf.debugging.assert_less(ids, 3)

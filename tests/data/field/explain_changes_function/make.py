@@ -13,7 +13,6 @@ def rand(*shape):
     return rng.random(shape, np.float32)
 
 
-
 @tf.function(jit_compile=True)
 def f(tokens):
     if tokens.shape[1] == 1:

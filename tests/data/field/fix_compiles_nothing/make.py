@@ -13,7 +13,6 @@ def rand(*shape):
     return rng.random(shape, np.float32)
 
 
-
 @tf.function(jit_compile=True)
 def f(x, k):
     return tf.reduce_sum(tf.slice(x, [0], [k]))

@@ -4,7 +4,6 @@ import numpy as np
 import tensorflow as tf
 
 
-
 @tf.function(jit_compile=True)
 def f(*, z, a):
     return z - a

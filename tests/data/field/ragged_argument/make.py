@@ -1,8 +1,6 @@
 """A ragged argument whose total length varies."""
 
-import numpy as np
 import tensorflow as tf
-
 
 
 @tf.function(jit_compile=True)

@@ -13,7 +13,6 @@ def rand(*shape):
     return rng.random(shape, np.float32)
 
 
-
 @tf.function
 def f(x):
     return tf.tanh(tf.reduce_mean(x * x + 1, 1))

@@ -4,7 +4,6 @@ import numpy as np
 import tensorflow as tf
 
 
-
 @tf.function(jit_compile=True, input_signature=[tf.TensorSpec([2]), tf.TensorSpec([None])])
 def f(x, unused):
     return x * 2
