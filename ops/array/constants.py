@@ -74,12 +74,12 @@ def nothing(op: NodeContext, *operands: Array) -> list[Array]:
     return []
 
 
-@pads(*IDENTITY_OPS, interleaved=True)
+@pads(*IDENTITY_OPS, interleaved=True, lists=True)
 def pad_identity(op: PadContext, x: Buffer) -> Buffer:
     return op.apply(x.dims, x)
 
 
-@pads(*IDENTITY_LIST_OPS)
+@pads(*IDENTITY_LIST_OPS, lists=True)
 def pad_identities(op: PadContext, xs: list[Buffer]) -> list[Buffer]:
     node = op.repeat(xs)
     return [x.renamed(node.output(port)) for port, x in enumerate(xs)]

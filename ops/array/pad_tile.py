@@ -21,7 +21,7 @@ from ..core.dims import N
 from ..core.numerics import lax
 from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.buffers import ONE
-from ..padding.masks import mask, positions, take, window
+from ..padding.masks import along, mask, positions, rebound, take, window
 from ..sizes.polynomials import Size
 from ..sizes.symbolic import at_most, maximum, minimum
 
@@ -193,3 +193,30 @@ def _mirror_mode(op: OpContext, shape: Sequence[int], pairs: Sequence[Sequence[i
     if any(max(pair) > size - edge for size, pair in zip(shape, pairs, strict=True)):
         raise op.error(f"paddings {pairs} are too wide to mirror a tensor of shape {list(shape)}")
     return mode.lower()
+
+
+@pads("MirrorPadGrad", run_time=["paddings"])
+def pad_mirror_pad_grad(op: PadContext, x: Buffer, paddings: Buffer) -> Buffer:
+    """Each cell gets its own gradient, and those of its two mirror images."""
+    emit = op.emit
+    edge = int(op.choice("mode", "REFLECT", "SYMMETRIC") == "SYMMETRIC")
+    for axis, (low, high) in enumerate(pairs(op, paddings)):
+        if low == high == 0:
+            continue
+        whole = x.dims[axis].size
+        dim = rebound(op, x.dims[axis], size := whole - low - high)
+        fits = [at_most(amount, size - 1 + edge) for amount in (low, high)]
+        op.require(fits, "it cannot mirror {} and {} cells of {}", low, high, size)
+        place = positions(op, dim.extent)
+        summed = take(op, x, axis, emit.op("AddV2", place, emit.scalar(low)), dim)
+        images = (low - edge, 0, low), (low + 2 * size - 2 + edge, low + size, whole)
+        for pivot, first, end in (map(emit.scalar, image) for image in images):
+            at = emit.op("Sub", pivot, place)
+            exists = emit.op(
+                "LogicalAnd", emit.op("LessEqual", first, at), emit.op("Less", at, end)
+            )
+            image = take(op, x, axis, at, dim)
+            added = emit.op("SelectV2", along(op, exists, axis, x.rank), image, 0)
+            summed = summed.held_in(emit.op("AddV2", summed, added))
+        x = summed
+    return x

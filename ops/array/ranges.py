@@ -74,7 +74,7 @@ def like_shape(op: NodeContext, x: AbstractValue) -> SymbolicShape:
     return x.sizes
 
 
-@pads("ZerosLike", "OnesLike", interleaved=True)
+@pads("ZerosLike", "OnesLike", interleaved=True, lists=True)
 def pad_like(op: PadContext, x: Buffer) -> Buffer:
     return op.apply(x.dims, x)
 

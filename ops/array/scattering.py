@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...graph import NDArray, Shape
+from ...graph import NDArray, NotConstantError, Shape, TensorRef
 from ...graph.tensors import format_shape
 from ..core import (
     AbstractValue,
@@ -29,8 +29,8 @@ from ..padding.indices import (
     true_places,
 )
 from ..padding.layout import rearrange
-from ..padding.masks import common, fit, mask, window
-from ..sizes.polynomials import SizeSource, product
+from ..padding.masks import align_all, conformed, mask, positions, reinterpret, window
+from ..sizes.polynomials import SizeSource, product, total
 from ..sizes.symbolic import fixed
 from .gathering import indexed_rows
 
@@ -42,6 +42,7 @@ _COMBINERS: dict[str, Combiner] = {
     "TensorScatterMax": "max",
     "ScatterNdNonAliasingAdd": "add",
 }
+_CONSTANT_INDICES = "its operand 'indices' must be a compile-time constant"
 
 
 mark(Trait.ACCUMULATES, "TensorScatterAdd", "TensorScatterSub")
@@ -88,9 +89,7 @@ def _with_spare_row(
     """Sends padded indices to an extra row of the target, as the plain op fails on a stray one."""
     depth, outer = index_depth(op, indices), indices.rank - 1
     indices, updates = align_leading(op, indices, updates, outer)
-    for pair in zip(dims[depth:], updates.dims[outer:], strict=True):
-        common(op, pair)
-    updates = fit(op, updates, [*updates.dims[:outer], *dims[depth:]])
+    updates = conformed(op, updates, [*updates.dims[:outer], *dims[depth:]])
     checked_indices(op, indices, dims[:depth], range(outer), always=True)
     if not indices.is_bounded:
         return indices, updates, dims
@@ -161,17 +160,45 @@ def dynamic_stitch_shape(
     return dims.concatenate((max(highest) + 1 if len(highest) == len(indices) else None,), row)
 
 
-@pads("DynamicStitch", "ParallelDynamicStitch")
+@pads("DynamicStitch", "ParallelDynamicStitch", run_time=["indices"])
 def pad_dynamic_stitch(op: PadContext, indices: list[Buffer], data: list[Buffer]) -> Buffer:
-    """The indices are constants, so they tell how many rows of each part are real."""
+    """Indices that are constants tell how many rows of each part are real."""
     pairs = list(zip(indices, data, strict=True))
+    if not all(map(op.operands.is_constant, indices)):
+        if not op.bucketed:
+            raise NotConstantError(op.describe(_CONSTANT_INDICES), [op.node.name])
+        return _stitched(op, pairs)
     for index, part in pairs:
-        op.require_static((*index.dims, *part.dims[index.rank :]), "index or row")
+        op.require_static(part.dims[index.rank :], "row")
     parts = [align_leading(op, index, part, index.rank)[1] for index, part in pairs]
     stitched = op.repeat(indices, parts).output()
     row = data[0].dims[indices[0].rank :]
     count = fixed(SizeSource("dimension", stitched, 0, (1 + len(row),)))
     return op.result(stitched, (Dimension.static(count), *row))
+
+
+def _stitched(op: PadContext, pairs: Sequence[tuple[Buffer, Buffer]]) -> Buffer:
+    """Gathers each row from the last place that names it. There can be no more rows than given."""
+    emit, ids, parts = op.emit, [], []
+    for index, part in pairs:
+        index, part = align_leading(op, index, part, index.rank)
+        rows = Dimension.static(product(index.extents))
+        ids.append(reinterpret(op, mask(op, index, index.bounded_axes, -1), [rows]))
+        parts.append(reinterpret(op, part, [rows, *part.dims[index.rank :]]))
+    parts, extent = align_all(op, parts, skip=0), total(x.extents[0] for x in ids)
+    targets, whole = (_joined(op, pieces) for pieces in (ids, parts))
+    count = emit.op("AddV2", emit.op("Maximum", emit.op("Max", targets, 0), -1), 1, name="count")
+    fits = emit.op("LessEqual", count, emit.scalar(extent))
+    op.require_tensor(fits, "it was padded for indices that leave no gaps")
+    sources = emit.op("UnsortedSegmentMax", positions(op, extent), targets, emit.scalar(extent))
+    stacked = parts[0].held_in(whole, replaced(parts[0].dims, 0, Dimension.static(extent)))
+    taken = masks.take(op, stacked, 0, sources, op.counted(count, extent))
+    is_named = masks.along(op, emit.op("GreaterEqual", sources, 0), 0, taken.rank)
+    return taken.held_in(emit.op("SelectV2", is_named, taken, 0))
+
+
+def _joined(op: PadContext, pieces: list[Buffer]) -> TensorRef:
+    return op.emit.op("ConcatV2", pieces, 0) if len(pieces) > 1 else pieces[0].ref
 
 
 @evaluates("DynamicPartition", traits=Trait.SIZED_BY_DATA, host_only=True)

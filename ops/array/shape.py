@@ -10,7 +10,8 @@ from ...graph import Dim, NDArray, Shape, TensorType
 from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, dims, evaluates, infers
 from ..core.arrays import vector
 from ..padding import Buffer, Dimension, PadContext, pads
-from ..sizes.polynomials import product
+from ..padding.masks import broadcast_dims
+from ..sizes.polynomials import product, total
 
 
 @evaluates("Shape", traits=Trait.MEASURES)
@@ -90,6 +91,14 @@ def broadcast_args_shape(op: NodeContext, first: AbstractValue, second: Abstract
     return (None if a is None or b is None else max(len(a), len(b)),)
 
 
+@pads("BroadcastArgs", run_time=["s0", "s1"])
+def pad_broadcast_args(op: PadContext, first: Buffer, second: Buffer) -> Buffer:
+    columns = itertools.zip_longest(op.sizes(first)[::-1], op.sizes(second)[::-1], fillvalue=1)
+    pairs = ([op.dimension(size, "shape") for size in column] for column in columns)
+    sizes = [broadcast_dims(op, pair).size for pair in pairs][::-1]
+    return op.integers(sizes, len(sizes))
+
+
 @evaluates("BroadcastGradientArgs")
 def broadcast_gradient_args(op: OpContext, first: NDArray, second: NDArray) -> list[NDArray]:
     """The axes to sum each gradient over. Unless the shapes are equal, every axis of size 1 is."""
@@ -112,6 +121,11 @@ def broadcast_gradient_args_shape(
     return [AbstractValue.of(value) for value in axes]
 
 
+@pads("BroadcastGradientArgs", run_time=["s0", "s1"])
+def pad_broadcast_gradient_args(op: PadContext, first: Buffer, second: Buffer) -> None:
+    """It is left without a reader, since the padder takes the sums over these axes as a whole."""
+
+
 @evaluates("ConcatOffset")
 def concat_offset(op: OpContext, concat_dim: NDArray, shapes: list[NDArray]) -> list[NDArray]:
     parts = [vector(op, value, "shape") for value in shapes]
@@ -126,6 +140,15 @@ def concat_offset_shape(
     op: NodeContext, concat_dim: AbstractValue, shapes: list[AbstractValue]
 ) -> list[Shape]:
     return [dims.merge(op, (None,), *(item.shape for item in shapes))] * len(shapes)
+
+
+@pads("ConcatOffset", run_time=["shape"])
+def pad_concat_offset(op: PadContext, concat_dim: Buffer, shapes: list[Buffer]) -> list[Buffer]:
+    parts = list(map(op.sizes, shapes))
+    rank = len(parts[0])
+    along = op.axis(concat_dim, rank)
+    starts = (total(part[along] for part in parts[:count]) for count in range(len(parts)))
+    return [op.integers([n if a == along else 0 for a in range(rank)], rank) for n in starts]
 
 
 def _shape_of(x: Array) -> tuple[int, ...]:

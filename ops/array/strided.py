@@ -48,6 +48,14 @@ class Index(NamedTuple):
     has_end: bool = False
 
 
+class Stretch(NamedTuple):
+    """The cells that a slice takes along one axis."""
+
+    first: Size
+    step: int
+    dim: Dimension
+
+
 def expand_masks(node: Node, rank: int, count: int) -> list[Index]:
     """One entry for each input axis and each new axis, for a `begin` of length `count`."""
     op = NodeContext(node)
@@ -110,35 +118,50 @@ def strided_slice_shape(
 def pad_strided_slice(
     op: PadContext, x: Buffer, begin: Buffer, end: Buffer, strides: Buffer
 ) -> Buffer | None:
-    steps = op.ints(strides)
-    entries = expand_masks(op.node, x.rank, len(steps))
-    has_range = any(item.kind == "range" and (item.has_begin or item.has_end) for item in entries)
-    if not (op.bucketed or x.is_bounded or has_range):
+    entries = expand_masks(op.node, x.rank, len(op.ints(strides)))
+    if is_plain_slice(op, entries, x.dims):
         return None
-    if 0 in steps:
-        raise op.error("a stride cannot be 0")
-    begins, ends = op.sizes(begin), op.sizes(end)
-    starts: list[Size] = [0] * x.rank
-    dims = list(x.dims)
-    for axis, entry in enumerate(entry for entry in entries if entry.kind != "new"):
-        at = entry.position
-        if at is None:
-            continue
-        if entry.kind == "shrink":
-            starts[axis], dims[axis] = _shrunk_index(op, begins[at], dims[axis]), ONE
-            continue
-        first, dims[axis] = _sliced_range(op, entry, dims[axis], begins[at], ends[at], steps[at])
-        if steps[at] == 1:
-            starts[axis] = first
-        else:
-            offsets = op.emit.op("Mul", positions(op, dims[axis].extent), steps[at])
-            x = masks.take(
-                op, x, axis, op.emit.op("AddV2", offsets, op.emit.scalar(first)), dims[axis]
-            )
+    stretches = stretches_of(op, entries, x.dims, begin, end, strides)
+    for axis, (first, step, dim) in enumerate(stretches):
+        if step != 1:
+            offsets = op.emit.op("Mul", positions(op, dim.extent), step)
+            x = masks.take(op, x, axis, op.emit.op("AddV2", offsets, op.emit.scalar(first)), dim)
+    starts = [first if step == 1 else 0 for first, step, _ in stretches]
+    dims = [stretch.dim for stretch in stretches]
     sliced = iter(dims)
     shape = [ONE if entry.kind == "new" else next(sliced) for entry in entries]
     kept = [dim for dim, entry in zip(shape, entries, strict=True) if entry.kind != "shrink"]
     return reinterpret(op, window(op, x, starts, dims), kept)
+
+
+def is_plain_slice(op: PadContext, entries: Sequence[Index], dims: Sequence[Dimension]) -> bool:
+    """Whether the compiler can take the node as it is: at most a single index varies."""
+    has_range = any(item.kind == "range" and (item.has_begin or item.has_end) for item in entries)
+    return not (op.bucketed or has_range or any(dim.is_bounded for dim in dims))
+
+
+def stretches_of(
+    op: PadContext,
+    entries: Sequence[Index],
+    dims: Sequence[Dimension],
+    begin: Buffer,
+    end: Buffer,
+    strides: Buffer,
+) -> list[Stretch]:
+    """One for each of `dims`."""
+    begins, ends, steps = op.sizes(begin), op.sizes(end), op.ints(strides)
+    if 0 in steps:
+        raise op.error("a stride cannot be 0")
+
+    def stretch(entry: Index, dim: Dimension) -> Stretch:
+        if (at := entry.position) is None:
+            return Stretch(0, 1, dim)
+        if entry.kind == "shrink":
+            return Stretch(_shrunk_index(op, begins[at], dim), 1, ONE)
+        first, left = _sliced_range(op, entry, dim, begins[at], ends[at], steps[at])
+        return Stretch(first, steps[at], left)
+
+    return list(map(stretch, (entry for entry in entries if entry.kind != "new"), dims))
 
 
 def _wrapped(index: Size, dim: Dimension) -> Size:

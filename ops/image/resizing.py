@@ -199,3 +199,10 @@ def resize_bilinear_grad_shape(
     op: NodeContext, gradient: AbstractValue, images: AbstractValue
 ) -> Shape:
     return with_rank(op, images.shape, 4)
+
+
+@pads("ResizeBilinearGrad")
+def pad_resize_grad(op: PadContext, gradient: Buffer, x: Buffer) -> Buffer:
+    op.require_static([*gradient.dims[1:], *x.dims[1:]], "image whose resizing has a gradient")
+    gradient, x = masks.align(op, (gradient, 0), (x, 0))
+    return op.apply(x.dims, gradient, x)

@@ -21,9 +21,10 @@ from ..core.broadcasting import BROADCASTING, broadcasts
 from ..core.dims import merge, merge_dim
 from ..core.numerics import along, cast, widened
 from ..nn import activations  # noqa: F401  They fill BROADCASTING.
-from ..padding import Buffer, PadContext, pads
+from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.layout import compact
 from ..padding.masks import align, align_all, broadcast, mask
+from ..state.padded_lists import summed_lists
 from . import arithmetic, special  # noqa: F401  They fill BROADCASTING.
 
 _SAFE_PADDING = dict.fromkeys(
@@ -124,8 +125,10 @@ def add_n_shape(op: NodeContext, terms: list[AbstractValue]) -> SymbolicShape:
     return merge(op, *(term.sizes for term in terms))
 
 
-@pads("AddN")
+@pads("AddN", lists=True)
 def pad_add_n(op: PadContext, xs: list[Buffer]) -> Buffer:
+    if xs[0].dtype is DType.VARIANT:
+        return summed_lists(op, xs)
     xs = align_all(op, xs)
     return op.apply(xs[0].dims, xs)
 
@@ -152,6 +155,16 @@ def bias_add_shape(op: NodeContext, x: AbstractValue, bias: AbstractValue) -> Sy
     shape, axis = list(x.sizes), bias_axis(op)
     shape[axis] = merge_dim(op, shape[axis], bias.sizes[0])
     return tuple(shape)
+
+
+@pads("Bitcast")
+def pad_bitcast(op: PadContext, x: Buffer) -> Buffer:
+    """A wider type takes the last axis away, and a narrower one adds an axis."""
+    before, after = x.dtype.numpy.itemsize, op.output_dtype().numpy.itemsize
+    if before < after:
+        op.require_static(x.dims[-1:], "axis of bytes")
+        return op.apply(x.dims[:-1], x)
+    return op.apply((*x.dims, *[Dimension.static(before // after)] * (before > after)), x)
 
 
 @pads("BiasAdd", "BiasAddV1", interleaved=True)

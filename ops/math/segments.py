@@ -164,14 +164,14 @@ def _needed(ids: NDArray) -> int:
     return int(ids.max(initial=-1)) + 1
 
 
-@pads(
-    *(f"UnsortedSegment{how}" for how in ("Sum", "Prod", "Max", "Min")), run_time=["num_segments"]
-)
+@pads(*_COUNTED, run_time=["num_segments"])
 def pad_segments(op: PadContext, data: Buffer, ids: Buffer, count: Buffer) -> Buffer:
-    """Gives the padding a negative segment, which these ops drop."""
+    """Gives the padding a negative segment, which these ops drop. The ids are then unsorted."""
     dim = op.dimension(op.sizes(count)[0], "num_segments")
     data, ids = align_leading(op, data, ids, ids.rank)
     ids = mask(op, ids, range(ids.rank), -1)
     if dim.is_bounded:
         require_inside(op, op.emit.op("Less", ids, index_limits(op, ids, [dim])), ids.rank, [dim])
-    return op.apply([dim, *data.dims[ids.rank :]], data, ids, op.emit.scalar(dim.extent))
+    unsorted = "Unsorted" + op.node.op.removeprefix("Unsorted").removesuffix("V2")
+    op.applied = op.emit.node(unsorted, data, ids, op.emit.scalar(dim.extent), name="padded")
+    return op.result(op.applied.output(), [dim, *data.dims[ids.rank :]])

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from ...graph import Shape
+from ...graph import DType, Shape
 from ..core import (
     AbstractValue,
     Array,
@@ -18,7 +18,8 @@ from ..core import (
 from ..core.broadcasting import broadcast_shape
 from ..core.dims import merge_dim, with_rank
 from ..core.numerics import cast, lowest, widen, widened
-from ..padding import Buffer, PadContext, pads
+from ..padding import Buffer, Dimension, PadContext, pads
+from ..padding.indices import require_inside
 from ..padding.masks import align, align_all, mask
 
 
@@ -84,7 +85,11 @@ def pad_cross_entropy(op: PadContext, logits: Buffer, labels: Buffer) -> list[Bu
         labels = mask(op, labels, [0], 0)
     else:
         logits, labels = align_all(op, [logits, labels])
-    op.require_static(logits.dims[1:], "number of classes")
+    if (classes := logits.dims[1]).is_bounded:
+        # A finite number, since the label 0 times an infinity would be NaN.
+        least = -3e4 if logits.dtype is DType.HALF else -1e30
+        logits = mask(op, logits, [1], least)
+        labels = mask(op, labels, [1], 0) if labels.rank > 1 else _past_padding(op, labels, classes)
     node = op.repeat(logits, labels)
     return [logits.held_in(node.output(0), logits.dims[:1]), logits.held_in(node.output(1))]
 
@@ -120,6 +125,16 @@ def l2_loss(op: OpContext, x: Array) -> Array:
 @infers("L2Loss")
 def l2_loss_shape(op: NodeContext, x: AbstractValue) -> Shape:
     return ()
+
+
+def _past_padding(op: PadContext, labels: Buffer, classes: Dimension) -> Buffer:
+    """A label that names no real class must not name a padded one."""
+    size, extent = (
+        op.emit.cast(op.emit.scalar(n), labels.dtype) for n in (classes.size, classes.extent)
+    )
+    is_real = op.emit.op("Less", labels, size)
+    require_inside(op, mask(op, op.result(is_real, labels.dims), [0], True).ref, 1, [classes])
+    return mask(op, labels.held_in(op.emit.op("SelectV2", is_real, labels, extent)), [0], 0)
 
 
 @pads("L2Loss")

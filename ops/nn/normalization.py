@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from ..core import (
 )
 from ..core.dims import merge_dim, with_rank
 from ..core.numerics import along, cast, widen, widened
+from ..core.terms import Term
 from ..math.reductions import mean_of_real
-from ..padding import Buffer, PadContext, masks, pads
+from ..padding import Buffer, Dimension, PadContext, masks, pads
 from ..padding.masks import mask
 from ..sizes.polynomials import product
 from ..sizes.symbolic import maximum
@@ -98,22 +100,32 @@ def pad_batch_norm(op: PadContext, x: Buffer, *vectors: Buffer) -> list[Buffer]:
     return [x.held_in(y), *(op.result(ref, features) for ref in statistics[: count - 1])]
 
 
+def _spread(op: PadContext, vector: TensorRef, x: Buffer) -> TensorRef:
+    return masks.along(op, vector, feature_axis(op) % x.rank, x.rank)
+
+
+def _moments(op: PadContext, x: Buffer, axes: Sequence[int]) -> tuple[TensorRef, TensorRef]:
+    """The mean and the variance of the real cells. The gradient shares them with its op."""
+
+    def make() -> tuple[TensorRef, TensorRef]:
+        centre = mean_of_real(op, x, axes, keep=False)
+        squares = op.emit.op("SquaredDifference", x, _spread(op, centre, x))
+        return centre, mean_of_real(op, x.held_in(squares), axes, keep=False)
+
+    return op.emit.once(("moments", x, *axes), make)
+
+
 def _batch_statistics(
     op: PadContext, x: Buffer, feature: int, scale: Buffer, offset: Buffer, *running: Buffer
 ) -> list[TensorRef]:
     """The outputs of a batch norm in training, from the real cells only."""
     emit, dtype = op.emit, scale.dtype
     axes = [axis for axis in range(x.rank) if axis != feature]
-
-    def spread(vector: TensorRef) -> TensorRef:
-        return masks.along(op, vector, feature, x.rank)
-
     wide = op.result(emit.cast(x.ref, dtype), x.dims)
-    centre = mean_of_real(op, wide, axes, keep=False)
-    centred = emit.op("Sub", wide, spread(centre))
-    variance = mean_of_real(op, wide.held_in(emit.op("Square", centred)), axes, keep=False)
+    centre, variance = _moments(op, wide, axes)
+    centred = emit.op("Sub", wide, _spread(op, centre, x))
     gain = emit.op("Mul", scale, emit.op("Rsqrt", emit.op("AddV2", variance, op.attr("epsilon"))))
-    y = emit.op("AddV2", emit.op("Mul", centred, spread(gain)), spread(offset.ref))
+    y = emit.op("AddV2", emit.op("Mul", centred, _spread(op, gain, x)), _spread(op, offset.ref, x))
     count = product(x.dims[axis].size for axis in axes)
     counts = (emit.cast(emit.scalar(maximum(n, 1)), dtype) for n in (count, count - 1))
     reported = [centre, emit.op("Mul", variance, emit.op("RealDiv", *counts))]
@@ -152,6 +164,43 @@ def batch_norm_grad_shape(
 ) -> list[Shape]:
     features = _feature_shape(op, x, scale)
     return [x.shape, features, features, (0,), (0,)]
+
+
+@pads(*_BATCH_NORM_GRADS)
+def pad_batch_norm_grad(
+    op: PadContext, gradient: Buffer, x: Buffer, scale: Buffer, *saved: Buffer
+) -> list[Buffer]:
+    """In training it takes the statistics anew, since what a kernel saves is up to the device."""
+    emit, feature, dtype = op.emit, feature_axis(op) % x.rank, x.dtype
+    op.require_static([x.dims[feature]], "feature axis")
+    axes = [axis for axis in range(x.rank) if axis != feature]
+    gradient, x = (
+        op.result(emit.cast(item.ref, scale.dtype), item.dims)
+        for item in masks.align_all(op, [gradient, x])
+    )
+
+    def term(ref: TensorRef) -> Term:
+        return Term(emit.build, ref)
+
+    def summed(cells: Term) -> TensorRef:
+        return emit.op("Sum", mask(op, x.held_in(cells.ref), axes, 0), emit.vector(axes))
+
+    def spread(vector: TensorRef) -> Term:
+        return term(_spread(op, vector, x))
+
+    is_training = op.attr("is_training")
+    centre, variance = _moments(op, x, axes) if is_training else (saved[0].ref, saved[1].ref)
+    inverse = (spread(variance) + op.attr("epsilon")).apply("Rsqrt")
+    normal, to_x = (term(x.ref) - spread(centre)) * inverse, term(gradient.ref)
+    to_scale, to_offset = summed(to_x * normal), summed(to_x)
+    if is_training:
+        count = emit.scalar(product(x.dims[axis].size for axis in axes))
+        shared = spread(to_offset) + normal * spread(to_scale)
+        to_x = to_x - shared / term(emit.cast(count, scale.dtype))
+    to_x = to_x * spread(scale.ref) * inverse
+    unused = op.result(emit.build.const([], scale.dtype), [Dimension.static(0)])
+    vectors = (op.result(ref, scale.dims) for ref in (to_scale, to_offset))
+    return [op.result(emit.cast(to_x.ref, dtype), x.dims), *vectors, unused, unused]
 
 
 @evaluates("BatchNormWithGlobalNormalization", traits=Trait.ACCUMULATES)
@@ -201,3 +250,9 @@ def image_shape(op: NodeContext, x: AbstractValue, *_: AbstractValue) -> Shape:
 @pads("LRN")
 def pad_local_response(op: PadContext, x: Buffer) -> Buffer:
     return op.apply(x.dims, mask(op, x, [x.rank - 1], 0))
+
+
+@pads("LRNGrad")
+def pad_local_response_grad(op: PadContext, *images: Buffer) -> Buffer:
+    masked = [mask(op, x, [x.rank - 1], 0) for x in masks.align_all(op, images)]
+    return op.apply(masked[0].dims, *masked)

@@ -71,6 +71,15 @@ class Buffer:
         return any(dim.is_bounded for dim in self.dims)
 
     @property
+    def is_list(self) -> bool:
+        """Whether it is a bounded TensorList.
+
+        Its `dims` are its length and, if any of them is bounded, its elements' axes. Each that is
+        not bounded is `ONE`, whatever its size.
+        """
+        return self.dtype is DType.VARIANT and self.is_bounded
+
+    @property
     def type(self) -> TensorType:
         """The type as the graph's author sees it, such as `f32[<=8,16]`."""
         bounds = tuple(_number(dim.extent) if dim.is_bounded else None for dim in self.dims)

@@ -36,6 +36,8 @@ def checked_indices(
     In a call for which `waived` holds, any index will do.
     """
     emit = op.emit
+    if op.is_drop_in:
+        return _clamped(op, indices, dims, axes)
     if waived != 0:
         indices = indices.held_in(emit.op("SelectV2", emit.flag(waived), 0, indices))
     if always or any(dim.is_bounded for dim in dims):
@@ -48,6 +50,14 @@ def checked_indices(
     return mask(op, indices, axes, 0)
 
 
+def _clamped(op: PadContext, indices: Buffer, dims: Sequence[Dimension], axes: range) -> Buffer:
+    """XLA moves an index that is too large to the last cell, which must be the last real one."""
+    if any(dim.is_bounded for dim in dims):
+        last = op.emit.op("Sub", index_limits(op, indices, dims), 1)
+        indices = indices.held_in(op.emit.op("Minimum", indices, last))
+    return mask(op, indices, axes, 0)
+
+
 def index_limits(op: PadContext, indices: Buffer, dims: Sequence[Dimension]) -> TensorRef:
     sizes = [dim.size for dim in dims]
     return op.emit.cast(
@@ -56,6 +66,8 @@ def index_limits(op: PadContext, indices: Buffer, dims: Sequence[Dimension]) -> 
 
 
 def require_inside(op: PadContext, inside: TensorRef, rank: int, dims: Sequence[Dimension]) -> None:
+    if op.is_drop_in:
+        return
     holds = op.emit.op("All", inside, op.emit.vector(range(rank)))
     fault = "an index is out of range for the size " + " by ".join("{}" for _ in dims)
     op.require_tensor(holds, fault, *(dim.size for dim in dims))

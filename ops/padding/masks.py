@@ -186,10 +186,10 @@ def common(op: PadContext, dims: Sequence[Dimension]) -> Dimension:
     """One dimension for several whose sizes must be equal."""
     chosen = min(dims, key=lambda dim: (dim.is_bounded, not isinstance(dim.extent, int)))
     for dim in dims:
-        if (dim.is_bounded or chosen.is_bounded) and not _known_equal(op, dim, chosen):
+        if (dim.is_bounded or chosen.is_bounded) and not known_equal(op, dim.size, chosen.size):
             fault = "the sizes {} and {} must be equal"
             op.require([equal(dim.size, chosen.size)], fault, chosen.size, dim.size)
-            op.emit.equals[_earliest(op, dim)] = _earliest(op, chosen)
+            op.emit.equals[_earliest(op, dim.size)] = _earliest(op, chosen.size)
     return chosen
 
 
@@ -197,6 +197,15 @@ def align(op: PadContext, *places: tuple[Buffer, int]) -> list[Buffer]:
     """Brings one axis of each buffer to a common dimension."""
     dim = common(op, [x.dims[axis] for x, axis in places])
     return [fit_axis(op, x, axis % x.rank, dim) for x, axis in places]
+
+
+def conformed(op: PadContext, x: Buffer, dims: Sequence[Dimension]) -> Buffer:
+    """A tensor that must have these sizes, in a buffer of these extents."""
+    if x.rank != len(dims):
+        raise op.unsupported(f"it would have to broadcast {x.type} to rank {len(dims)}")
+    for pair in zip(dims, x.dims, strict=True):
+        common(op, pair)
+    return fit(op, x, dims)
 
 
 def align_all(op: PadContext, xs: Sequence[Buffer], skip: int | None = None) -> list[Buffer]:
@@ -236,7 +245,7 @@ def stretch(op: PadContext, x: Buffer, axis: int, dim: Dimension) -> Buffer:
         return x
     fitted = fit_axis(op, x, axis, dim)
     is_single = equal(own.size, 1)
-    if _known_equal(op, own, dim) or is_single == 0:
+    if known_equal(op, own.size, dim.size) or is_single == 0:
         return fitted
     first = window(op, x, [0] * x.rank, replaced(x.dims, axis, ONE))
     spread = op.emit.op("SelectV2", op.emit.flag(is_single), first, fitted, name="broadcast")
@@ -244,7 +253,7 @@ def stretch(op: PadContext, x: Buffer, axis: int, dim: Dimension) -> Buffer:
 
 
 def _broadcast_pair(op: PadContext, a: Dimension, b: Dimension) -> Dimension:
-    if _known_equal(op, a, b):
+    if known_equal(op, a.size, b.size):
         return b if a.is_bounded and not b.is_bounded else a
     key = ("broadcast", frozenset((a, b)))
     dim = op.emit.once(key, lambda: _either_dimension(op, a, b))
@@ -266,12 +275,12 @@ def _either_dimension(op: PadContext, a: Dimension, b: Dimension) -> Dimension:
     return Dimension(size, maximum(a.extent, b.extent) if a.is_bounded or b.is_bounded else size)
 
 
-def _earliest(op: PadContext, dim: Dimension) -> Size:
-    size = dim.size
+def _earliest(op: PadContext, size: Size) -> Size:
     while size in op.emit.equals:
         size = op.emit.equals[size]
     return size
 
 
-def _known_equal(op: PadContext, a: Dimension, b: Dimension) -> bool:
+def known_equal(op: PadContext, a: Size, b: Size) -> bool:
+    """Whether two sizes are the same, or a check holds them equal."""
     return _earliest(op, a) == _earliest(op, b)

@@ -8,7 +8,7 @@ from ..sizes.polynomials import Size, is_fixed
 from ..sizes.symbolic import ceil_div, floor_div, floor_mod, less, maximum
 from .buffers import Buffer, Dimension
 from .context import PadContext
-from .masks import common, fit, mask, window
+from .masks import conformed, mask, window
 
 
 class Slide(NamedTuple):
@@ -109,6 +109,4 @@ def matching_gradient(
     wanted[geometry.batch_axis] = dims[geometry.batch_axis]
     for slide in slides:
         wanted[slide.axis] = slide.output
-    for pair in zip(wanted, gradient.dims, strict=True):
-        common(op, pair)
-    return fit(op, gradient, wanted)
+    return conformed(op, gradient, wanted)

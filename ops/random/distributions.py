@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -24,7 +24,8 @@ from ..core.dims import as_shape, count, with_rank
 from ..core.numerics import along, cast, widen
 from ..core.traits import has_trait
 from ..math.special import scipy_function
-from ..padding import Buffer, PadContext, pads
+from ..padding import Buffer, Dimension, PadContext, pads
+from ..padding.masks import mask
 from .philox import Stream, working
 
 _PHILOX, THREEFRY = 1, 2
@@ -221,6 +222,18 @@ def algorithm_shape(op: NodeContext) -> Shape:
 @pads(*_DISTRIBUTIONS, run_time=["shape"])
 def pad_sample(op: PadContext, shape: Buffer, *others: Buffer) -> Buffer:
     result = pad_fill(op, shape, *others)
-    if op.bucketed:
-        op.require_static(result.dims, "shape, which decides the numbers that a seed gives")
+    _require_same_draws(op, result.dims)
     return result
+
+
+@pads("Multinomial", "StatelessMultinomial", run_time=["num_samples"])
+def pad_multinomial(op: PadContext, logits: Buffer, samples: Buffer, *seed: Buffer) -> Buffer:
+    drawn = op.dimension(op.sizes(samples)[0], "num_samples")
+    _require_same_draws(op, (*logits.dims, drawn))
+    real = mask(op, mask(op, logits, [0], 0), [1], -np.inf)
+    return op.apply([logits.dims[0], drawn], real, op.emit.scalar(drawn.extent), *seed)
+
+
+def _require_same_draws(op: PadContext, dims: Sequence[Dimension]) -> None:
+    if op.bucketed and not op.is_drop_in:
+        op.require_static(dims, "shape, which decides the numbers that a seed gives")

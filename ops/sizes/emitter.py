@@ -1,6 +1,7 @@
 """Writes sizes and checks into a graph, each only once."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,10 @@ class Check:
     node: str
     holds: TensorRef
     message: tuple[str | TensorRef, ...]
+    conditions: tuple[Size, ...]
+    """What `holds` stands for, if sizes alone decide it."""
+    wording: tuple[str | Size, ...]
+    """What `message` stands for."""
 
     def as_assert(self, build: Builder, **attrs: Any) -> Node:
         data = [
@@ -106,6 +111,21 @@ class Emitter:
             return self.op("NotEqual", self.scalar(condition), self.scalar(0))
 
         return self.once(("flag", condition), make)
+
+    def all_of(self, conditions: Sequence[Size]) -> TensorRef:
+        """A boolean scalar that is true if no condition is 0."""
+        both = functools.partial(self.op, "LogicalAnd")
+        key = ("all", *conditions)
+        return self.once(key, lambda: functools.reduce(both, map(self.flag, conditions)))
+
+    def check(
+        self, node: str, holds: TensorRef, wording: Sequence[str | Size], *conditions: Size
+    ) -> Check:
+        """Records a check, unless there is one of the same tensor."""
+        if holds not in self.checks:
+            message = (part if isinstance(part, str) else self.scalar(part) for part in wording)
+            self.checks[holds] = Check(node, holds, tuple(message), conditions, tuple(wording))
+        return self.checks[holds]
 
     def _operand(self, operand: Any) -> Any:
         if isinstance(operand, list):

@@ -7,13 +7,18 @@ from ...graph import Builder, TensorRef
 from ..core import NodeContext
 from ..core.decompositions import accesses
 from ..core.terms import Term
+from ..padding import pads
+from .variables import pad_write
 
 _Step = Callable[..., list[Term]]
 
 
 def _optimizer(*names: str) -> Callable[[_Step], _Step]:
     def register(step: _Step) -> _Step:
-        @accesses(*(f"ResourceApply{name}" for name in names), writes=True)
+        ops = [f"ResourceApply{name}" for name in names]
+        pads(*ops)(pad_write)
+
+        @accesses(*ops, writes=True)
         @functools.wraps(step)
         def rule(build: Builder, op: NodeContext, *operands: TensorRef) -> list[TensorRef]:
             return [new.ref for new in step(op, *(Term(build, ref) for ref in operands))]

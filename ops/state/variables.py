@@ -6,10 +6,14 @@ from ...graph import Builder, NDArray, TensorRef
 from ...graph.tensors import format_shape
 from ..core import Array, NodeContext
 from ..core.decompositions import accesses
+from ..core.numerics import highest, lowest
 from ..core.state import StateContext, Variable, keeps_state
-from ..padding import Buffer, PadContext, pads
+from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.indices import index_depth
-from ..padding.masks import mask
+from ..padding.layout import rearrange
+from ..padding.masks import conformed, mask, positions, take
+from ..sizes.polynomials import product
+from ..sizes.symbolic import equal
 
 _STEPS = {f"Assign{how}{kind}": how for how in ("Add", "Sub") for kind in ("", "VariableOp")}
 _IN_PLACE = ("Update", "Add", "Sub", "Min", "Max")
@@ -74,6 +78,14 @@ def assign_step(build: Builder, op: NodeContext, value: TensorRef, step: TensorR
     return build.op(_STEPS[op.node.op], value, step)
 
 
+@pads("AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp")
+def pad_write(op: PadContext, handle: Buffer, *operands: Buffer) -> list[Buffer]:
+    """Padding never reaches a variable: a bounded operand is cut to the variable's shape."""
+    dims = op.variable_dims(handle)
+    op.repeat(handle, *(conformed(op, x, dims) if x.is_bounded else x for x in operands))
+    return []
+
+
 @accesses("ResourceGather")
 def gather(build: Builder, op: NodeContext, value: TensorRef, indices: TensorRef) -> TensorRef:
     batch_dims = op.node.get("batch_dims", 0)
@@ -115,6 +127,45 @@ def scatter(
 @accesses(*_ND_SCATTERS, writes=True)
 def scatter_nd(build: Builder, op: NodeContext, *operands: TensorRef) -> TensorRef:
     return build.op(f"TensorScatter{_ND_SCATTERS[op.node.op]}", *operands)
+
+
+@pads(*(name for name in (*_SCATTERS, *_ND_SCATTERS) if name.startswith("Resource")))
+def pad_scatter(op: PadContext, handle: Buffer, indices: Buffer, updates: Buffer) -> list[Buffer]:
+    """Padding becomes an update of the first row that changes nothing."""
+    is_nd = op.node.op in _ND_SCATTERS
+    how = (_SCATTERS | _ND_SCATTERS)[op.node.op]
+    depth, outer = (index_depth(op, indices), indices.rank - 1) if is_nd else (1, indices.rank)
+    row = op.variable_dims(handle)[depth:]
+    dims = [*indices.dims[:outer], *row]
+    if not updates.rank:
+        extents = op.emit.vector([dim.extent for dim in dims])
+        updates = updates.held_in(op.emit.op("BroadcastTo", updates, extents), dims)
+    updates = conformed(op, updates, dims)
+    if how != "Update":
+        dtype = updates.dtype.numpy
+        neutral = {"Min": highest, "Max": lowest}.get(how, lambda _: int(how in ("Mul", "Div")))
+        updates = mask(op, updates, range(outer), neutral(dtype))
+        op.repeat(handle, mask(op, indices, range(outer), 0), updates)
+        return []
+    rows = Dimension(product(indices.sizes[:outer]), product(indices.extents[:outer]))
+    indices = rearrange(op, indices, [rows, *indices.dims[outer:]])
+    op.repeat(handle, *_last_repeated(op, handle, indices, rearrange(op, updates, [rows, *row])))
+    return []
+
+
+def _last_repeated(
+    op: PadContext, handle: Buffer, indices: Buffer, updates: Buffer
+) -> tuple[Buffer, TensorRef]:
+    """No update is neutral, so padding repeats the last real one, or writes back the first row."""
+    emit, rows = op.emit, indices.dims[0]
+    sources = emit.op("Minimum", positions(op, rows.extent), emit.scalar(rows.size - 1))
+    indices, updates = (take(op, x, 0, sources, rows) for x in (indices, updates))
+    is_empty = emit.flag(equal(rows.size, 0))
+    indices = indices.held_in(emit.op("SelectV2", is_empty, 0, indices))
+    read = "ResourceGatherNd" if indices.rank > 1 else "ResourceGather"
+    controls = op.operands.controls(op.node)
+    held = emit.op(read, handle, indices, dtype=updates.dtype, controls=controls)
+    return indices, emit.op("SelectV2", is_empty, held, updates)
 
 
 @accesses("StridedSliceAssign", "ResourceStridedSliceAssign", writes=True)

@@ -42,6 +42,8 @@ def _trimmed(scope: Padder, ref: TensorRef) -> TensorRef:
         return scope.held(ref)
     op = scope.context(scope.graph[ref.node])
     x = scope.compacted(op, ref)
+    if x.is_list:
+        raise op.unsupported("a bounded TensorList cannot leave its cluster")
     sizes = op.emit.vector(x.sizes)
     return op.emit.op("Slice", x, [0] * x.rank, sizes, name="trim", **{ON_HOST: True})
 

@@ -301,6 +301,81 @@ _TABLE = {
         )
         for padding in ("SAME", "VALID")
     },
+    "summed_gradients": (
+        "x: f32[n,2]; w: f32[m,1]",
+        """y = Mul(x, w); s = Shape(x); t = Shape(w); k = BroadcastGradientArgs(s, t)
+        a = Sum(y, k, keep_dims=true); b = Sum(y, k:1); c = Reshape(b, t); return a, c""",
+    ),
+    "summed_gradient_of_an_einsum": (
+        "g: f32[2,n,m]",
+        """s = Pack(m); t = Pack(n, m); k = BroadcastGradientArgs(s, t); one = Const(1)
+        axes = AddV2(one, k); a = Sum(g, axes); two = Const(2); r = Pack(two, m)
+        y = Reshape(a, r)""",
+    ),
+    "broadcast_args": (
+        "x: f32[n,2]; w: f32[m,1]",
+        "s = Shape(x); t = Shape(w); b = BroadcastArgs(s, t); y = BroadcastTo(w, b)",
+    ),
+    "concat_gradient": (
+        "x: f32[n,2]; z: f32[m,2]",
+        """k = Const(0); g = ConcatV2(x, z, k); s = ShapeN(x, z); o = ConcatOffset(k, s, s:1)
+        a = Slice(g, o, s); b = Slice(g, o:1, s:1); return a, b""",
+    ),
+    "slice_gradients": (
+        "x: f32[n,3]",
+        """s = Shape(x); k = Pack(m); one = Const([1]); back = Const([-2]); z = Const([0])
+        a = StridedSlice(x, k, k, one, end_mask=1); b = StridedSlice(x, k, k, back, begin_mask=1)
+        c = StridedSliceGrad(s, k, k, one, a, end_mask=1)
+        d = StridedSliceGrad(s, k, k, back, b, begin_mask=1); e = Neg(a)
+        f = TensorStridedSliceUpdate(x, k, k, one, e, end_mask=1); return c, d, f""",
+    ),
+    "index_gradient": (
+        "g: f32[n]",
+        """s = Pack(n, m); b = Const([0,-1]); one = Const([1,1])
+        y = StridedSliceGrad(s, b, b, one, g, begin_mask=1, end_mask=1, shrink_axis_mask=2)""",
+    ),
+    "mirror_pad_gradient": (
+        "g: f32[n,4]",
+        """p = Const([[1,1],[0,1]]); a = MirrorPadGrad(g, p, mode="REFLECT")
+        b = MirrorPadGrad(g, p, mode="SYMMETRIC"); return a, b""",
+    ),
+    "batch_norm_gradients": (
+        "x: f32[n,2,m,2]; g: f32[n,2,m,2]; s: f32[2]",
+        """v = Abs(s); y = FusedBatchNormV3(x, s, s, s, v, U=f32, epsilon=0.1)
+        a = FusedBatchNormGradV3(g, x, s, y:3, y:4, y:5, U=f32, epsilon=0.1)
+        b = FusedBatchNormGradV3(g, x, s, s, v, v, U=f32, is_training=false)
+        return a, a:1, a:2, b, b:1, b:2""",
+    ),
+    "local_response_gradient": ("x: f32[n,1,2,m]", "r = LRN(x); y = LRNGrad(x, x, r)"),
+    "resize_gradient": ("g: f32[n,4,4,1]; x: f32[n,2,2,1]", "y = ResizeBilinearGrad(g, x)"),
+    "bounded_classes": (
+        "x: f32[m,n]; i: i32[m]; p: f32[m,n]",
+        """a = SparseSoftmaxCrossEntropyWithLogits(x, i); b = SoftmaxCrossEntropyWithLogits(x, p)
+        return a, a:1, b, b:1""",
+    ),
+    "bitcast": (
+        "x: f32[n,2]",
+        "a = Bitcast(x, type=i32); b = Bitcast(a, type=i64); y = Bitcast(b, type=i32)",
+    ),
+    "sorted_segments": (
+        "x: f32[n,2]; i: i32[n]",
+        "z = Const(0); ids = Cumsum(i, z); k = Const(13); y = SegmentSumV2(x, ids, k)",
+    ),
+    "list": (
+        "x: f32[n,m]",
+        """u = Const([-1]); l = TensorListFromTensor(x, u); z = Const(0)
+        r = TensorListGetItem(l, z, u, element_dtype=f32); e = Exp(r)
+        k = TensorListLength(l); s = TensorListElementShape(l, shape_type=i32)
+        new = TensorListReserve(s, k, element_dtype=f32); w = TensorListSetItem(new, z, e)
+        both = AddN(w, l); y = TensorListStack(both, u, element_dtype=f32)""",
+    ),
+    "stack_of_elements": (
+        "x: f32[n]",
+        """u = Const([-1]); two = Const(2); l = EmptyTensorList(u, two, element_dtype=f32)
+        e = Exp(x); a = TensorListPushBack(l, e); b = TensorListPushBack(a, x)
+        p = TensorListPopBack(b, u, element_dtype=f32)
+        q = TensorListPopBack(p, u, element_dtype=f32); y = Sub(p:1, q:1)""",
+    ),
     "search_sorted": (
         "x: i32[2,n]; v: i32[2,m]",
         "k = Const(1); c = Cumsum(x, k); a = LowerBound(c, v); b = UpperBound(c, v); return a, b",

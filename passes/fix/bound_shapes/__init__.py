@@ -8,10 +8,12 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ....analysis.shapes import infer_shapes
 from ....graph import Graph
 from ....graph.paths import ancestors
+from ....ops.padding.context import Purpose
 from ...base import Decision, Fold, Kind, Pass, PassResult
 from ...rewriting.inlining import without_unused_functions
 from ...rewriting.padding.finishing import without_leftovers
@@ -21,14 +23,19 @@ from ...rewriting.padding.reporting import PaddingReport, meter_of
 from ...tensorflow.encapsulate import Cluster, cut_clusters
 from ..inline_calls import inline_calls
 from .cluster import Attempt, Bounding
+from .entering import Root
 from .following import bounds_for
-from .gradients import fix_summed_axes
+from .gradients import with_summed_axes
 from .options import Bound, BoundShapesOptions, Buckets, parse_dims
 
 __all__ = ["PASS", "Bound", "BoundShapesOptions", "Buckets", "ClusterBounds", "bound_shapes"]
 
-_Bounded = tuple[Attempt | None, dict[Bound, str]]
-"""The rewrite, if any bound worked, and why each of the others did not."""
+
+class _Bounded(NamedTuple):
+    attempt: Attempt | None
+    """The rewrite, if any bound worked."""
+    declined: dict[Bound, str]
+    culprits: list[str]
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,10 @@ class ClusterBounds:
     kept: tuple[Bound, ...]
     declined: Mapping[Bound, str]
     meter: Meter | None = None
+    roots: Sequence[Root] = ()
+    """The kept bounds, with the tensors that hold their sizes."""
+    culprits: Sequence[str] = ()
+    """The nodes that could not take a bound."""
 
 
 def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
@@ -47,21 +58,21 @@ def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
         return PassResult(graph, (Decision("bound-shapes", reason),))
     flat, decisions = _prepared(graph, wanted)
     outcomes = _outcomes(flat, wanted, options)
-    bounded = {name: wanted[name] for name, (attempt, _) in outcomes.items() if attempt}
+    bounded = {name: wanted[name] for name, outcome in outcomes.items() if outcome.attempt}
     if decisions and len(bounded) < len(wanted):
         # A cluster that is left alone keeps its calls and its sums.
         flat, decisions = _prepared(graph, bounded)
         outcomes |= _outcomes(flat, bounded, options)
-    report = PaddingReport(_edited(flat, [attempt for attempt, _ in outcomes.values() if attempt]))
+    report = PaddingReport(_edited(flat, [o.attempt for o in outcomes.values() if o.attempt]))
     report.decisions += (_within(decision, report.graph) for decision in decisions)
-    for name, (attempt, declined) in outcomes.items():
+    for name, (attempt, declined, culprits) in outcomes.items():
         report.decisions += (
             Decision(name, f"leaves {bound} as it is: {reason}", read=(bound.tensor.node,))
             for bound, reason in declined.items()
         )
-        report.details[name] = ClusterBounds((), declined)
+        report.details[name] = ClusterBounds((), declined, culprits=culprits)
         if attempt:
-            _describe(report, cut_clusters(flat)[name], attempt, declined)
+            _describe(report, cut_clusters(flat)[name], attempt)
     return report.result()
 
 
@@ -77,14 +88,15 @@ def _by_cluster(graph: Graph, options: BoundShapesOptions) -> dict[str, list[Bou
 
 def _prepared(graph: Graph, clusters: Collection[str]) -> tuple[Graph, list[Decision]]:
     graph, inlined = inline_calls(graph, clusters)
-    graph, summed = fix_summed_axes(graph, clusters)
+    graph, summed = with_summed_axes(graph, clusters)
     return graph, inlined + summed
 
 
 def _outcomes(
     graph: Graph, wanted: Mapping[str, Sequence[Bound]], options: BoundShapesOptions
 ) -> dict[str, _Bounded]:
-    bounding = Bounding(graph, infer_shapes(graph), options.ranks, Library(graph))
+    purpose = Purpose.DROP_IN if options.drop_in else Purpose.EXPORT
+    bounding = Bounding(graph, infer_shapes(graph), options.ranks, Library(graph), purpose)
     clusters = cut_clusters(graph)
     return {name: _bound(bounding, clusters[name], bounds) for name, bounds in wanted.items()}
 
@@ -92,13 +104,15 @@ def _outcomes(
 def _bound(bounding: Bounding, cluster: Cluster, bounds: Sequence[Bound]) -> _Bounded:
     """Drops the bounds that a node cannot take, until the rest work."""
     declined = {bound: why for bound in bounds if (why := bounding.refusal(cluster, bound))}
+    culprits: list[str] = []
     while kept := [bound for bound in bounds if bound not in declined]:
         attempt = bounding.attempt(cluster, kept)
         if not attempt.scope.failures:
-            return attempt, declined
+            return _Bounded(attempt, declined, culprits)
         failure = attempt.scope.failures[0]
         declined |= dict.fromkeys(attempt.blamed(failure), str(failure.error))
-    return None, declined
+        culprits += failure.error.nodes[-1:]
+    return _Bounded(None, declined, culprits)
 
 
 def _edited(graph: Graph, attempts: Sequence[Attempt]) -> Graph:
@@ -140,9 +154,7 @@ def _within(decision: Decision, graph: Graph) -> Decision:
     return dataclasses.replace(decision, read=read, added=added)
 
 
-def _describe(
-    report: PaddingReport, cluster: Cluster, attempt: Attempt, declined: Mapping[Bound, str]
-) -> None:
+def _describe(report: PaddingReport, cluster: Cluster, attempt: Attempt) -> None:
     graph, scope = report.graph, attempt.scope
     for ref, names in attempt.entering.items():
         added = tuple(name for name in names if name in graph)
@@ -161,7 +173,9 @@ def _describe(
     at_hand.update(graph[name].output() for name in attempt.entered if name in graph)
     meter = meter_of(scope, (scope.graph[name] for name in cluster.members), at_hand.__contains__)
     kept = tuple(root.bound for root in attempt.roots)
-    report.details[cluster.name] = ClusterBounds(kept, declined, meter)
+    report.details[cluster.name] = dataclasses.replace(
+        report.details[cluster.name], kept=kept, meter=meter, roots=attempt.roots
+    )
 
 
 def _rounding(bound: Bound) -> str:

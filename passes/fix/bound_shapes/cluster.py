@@ -1,5 +1,6 @@
 """Bounds one cluster: pad on the host, compute on the bucket, trim on the host."""
 
+import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,9 +15,11 @@ from ....graph import Builder, DType, Graph, Node, TensorRef, TensorType
 from ....graph.ports import dtype_of, output_ports
 from ....graph.tensors import static_shape
 from ....ops import AbstractValue
-from ....ops.sizes.emitter import Emitter
+from ....ops.padding import Buffer, Dimension
+from ....ops.padding.context import Purpose
+from ....ops.sizes.emitter import Check, Emitter
 from ....ops.sizes.polynomials import Size, all_atoms, as_atom
-from ....ops.sizes.symbolic import evaluate
+from ....ops.sizes.symbolic import equal, evaluate
 from ...rewriting.padding.control_flow import FunctionPadder
 from ...rewriting.padding.library import Library
 from ...rewriting.padding.records import tensors_behind
@@ -73,6 +76,7 @@ class Bounding:
     shapes: Shapes
     ranks: Mapping[TensorRef, int]
     library: Library
+    purpose: Purpose
 
     def known(self, ref: TensorRef) -> AbstractValue:
         known = self.shapes[ref]
@@ -102,7 +106,7 @@ class Bounding:
         return None if bound.index < count <= MOST_TERMS else f"it has {count} elements"
 
     def attempt(self, cluster: Cluster, bounds: Sequence[Bound]) -> Attempt:
-        scope = FunctionPadder(self.graph, self.library, bucketed=True)
+        scope = FunctionPadder(self.graph, self.library, self.purpose)
         scope.reserved = {ref.node for ref in cluster.outputs}
         attempt = Attempt(cluster.name, scope)
         in_frame = infer_frames(self.graph).is_in_frame(cluster.members[0])
@@ -131,6 +135,7 @@ class Bounding:
             return
         if bounds[0].kind == "axis":
             buffer, roots = padded(host, ref, known.type, by_index)
+            buffer, roots = _shared(attempt, host, buffer, roots)
             scope.enter(ref, buffer, taint, ValueRange.unknown(buffer.dtype, None))
         else:
             value, roots = bucketed(host, ref, value, by_index)
@@ -140,6 +145,31 @@ class Bounding:
 
 
 _INDEX_TYPES = (DType.INT32, DType.INT64)
+
+
+def _shared(
+    attempt: Attempt, host: Builder, x: Buffer, roots: Sequence[Root]
+) -> tuple[Buffer, list[Root]]:
+    """An axis takes the size of the first in its group, and the host checks that it has it."""
+    dims, shared = list(x.dims), list[Root]()
+    for root in roots:
+        bound = root.bound
+        alike = (other for other in (*attempt.roots, *shared) if _are_grouped(other.bound, bound))
+        if first := next(alike, None):
+            emit = Emitter(host)
+            wording = (f"The fix needs {first.bound} to equal {bound}, but they are", first.size)
+            holds = emit.flag(equal(first.size, root.size))
+            check = emit.check(bound.tensor.node, holds, (*wording, "and", root.size))
+            attempt.assumptions.append(check.as_assert(host).name)
+            root = root._replace(size=first.size, bucket=first.bucket)
+            dims[bound.index] = Dimension(root.size, root.bucket)
+        shared.append(root)
+    return dataclasses.replace(x, dims=tuple(dims)), shared
+
+
+def _are_grouped(a: Bound, b: Bound) -> bool:
+    is_alike = (a.group, a.kind, a.buckets) == (b.group, b.kind, b.buckets)
+    return is_alike and a.group is not None
 
 
 def _in_order(cluster: Cluster) -> Iterator[Node]:
@@ -165,7 +195,13 @@ def _leave(attempt: Attempt) -> None:
     host = scope.build.within("", anchors=scope.build.anchors)
     checks, on_host = attempt.checks, Emitter(host)
     for check in scope.emit.checks.values():
-        checks.append(check.as_assert(host.within(check.node, anchors=host.anchors)).name)
+        on_host.build = outside = host.within(check.node, anchors=host.anchors)
+        if _may_come_first(attempt, check):
+            holds = on_host.all_of(check.conditions)
+            moved = on_host.check(check.node, holds, check.wording)
+            attempt.assumptions.append(moved.as_assert(outside).name)
+        else:
+            checks.append(check.as_assert(outside).name)
     for name in scope.renamed:
         node, count = scope.graph[name], len(host.nodes)
         outside = host.within(name, anchors=host.anchors)
@@ -179,6 +215,14 @@ def _leave(attempt: Attempt) -> None:
         del host.nodes[last.name]
         host.add(last.replace(name=name, controls=tuple(checks)))
         attempt.leaving[name] = tuple(host.nodes)[count:-1]
+
+
+def _may_come_first(attempt: Attempt, check: Check) -> bool:
+    """A drop-in makes a check before it has changed a variable, if the host has all it takes."""
+    sizes = (*check.conditions, *(part for part in check.wording if not isinstance(part, str)))
+    entered = attempt.entered
+    is_at_hand = all(source.node in entered for source in tensors_behind(sizes))
+    return attempt.scope.purpose is Purpose.DROP_IN and bool(check.conditions) and is_at_hand
 
 
 def _trimmed(attempt: Attempt, host: Emitter, node: Node) -> Iterator[TensorRef]:

@@ -22,6 +22,8 @@ class Root(NamedTuple):
     bound: Bound
     size: Size
     bucket: Size
+    gaps: TensorRef
+    """How far each size of its tensor is from its bucket: the paddings, or an amount to add."""
 
 
 def rank_check(build: Builder, ref: TensorRef, rank: int) -> Node:
@@ -53,7 +55,7 @@ def padded(
         size = symbolic.varying(
             SizeSource("element", shape, axis, (rank,)), Interval(0, bucket), str(bound)
         )
-        roots[axis] = Root(bound, size, bucket)
+        roots[axis] = Root(bound, size, bucket, paddings)
     dims = (
         Dimension(roots[axis].size, roots[axis].bucket) if axis in roots else dim
         for axis, dim in enumerate(buffer.dims)
@@ -85,7 +87,7 @@ def bucketed(
             size = symbolic.varying(
                 SizeSource("element", value, at, shape), within, str(bounds[at])
             )
-            roots.append(Root(bounds[at], size, term))
+            roots.append(Root(bounds[at], size, term, gaps))
         terms.append(roots[-1].size if at in bounds else term if is_dynamic else int(number))
     return known.replace(terms=as_terms(terms, shape)), roots
 

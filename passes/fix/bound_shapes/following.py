@@ -45,7 +45,9 @@ def _followers(graph: Graph, named: NamedSize, shapes: Shapes) -> Iterator[Bound
         for index, ref in enumerate(cluster.inputs):
             if ref.node in reached:
                 for axis in following(shapes[ref].sizes or ()):
-                    yield Bound(cluster.name, ref, "axis", axis, named.buckets)
+                    is_same = named.axis is not None and (shapes[ref].sizes or ())[axis] in own
+                    group = named.group if is_same else None
+                    yield Bound(cluster.name, ref, "axis", axis, named.buckets, group)
                 for at in following(_elements(shapes[ref]) if index in cluster.constants else ()):
                     yield Bound(cluster.name, ref, "value", at, named.buckets)
 

@@ -11,6 +11,7 @@ from ....graph import JitscopeError, TensorRef
 from ...options import option
 
 LARGEST_SIZE = 2**31 - 1
+_NAMED_SIZE = re.compile(r"\s*([^:\s]+)\s*(?::\s*(-?[0-9]{1,9})\s*)?")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Bound:
     kind: Literal["axis", "value"]
     index: int
     buckets: Buckets
+    group: int | None = None
+    """Axes of one group must be equal in every call, and then share one size."""
 
     def __str__(self) -> str:
         if self.kind == "axis":
@@ -78,20 +81,24 @@ class NamedSize:
     node: str
     axis: int | None
     buckets: Buckets
+    group: int | None = None
 
 
 def parse_dims(text: str) -> list[NamedSize]:
-    """The sizes that a text such as `tokens:1=16,32,64; tokens:0=x4; n=pow2` names."""
+    """The sizes that a text such as `tokens:1,mask:1=16,32,64; tokens:0=x4; n=pow2` names."""
     named = []
-    for entry in filter(str.strip, text.split(";")):
-        found = re.fullmatch(r"\s*([^=:\s]+)\s*(?::\s*(-?[0-9]{1,9})\s*)?=(.*)", entry, re.DOTALL)
-        if found is None:
-            raise JitscopeError(
-                f"bound-shapes.dims cannot read '{entry.strip()}'. Write placeholder:axis=buckets, "
-                "as in tokens:1=16,32,64, and put ; between entries."
-            )
-        name, axis, buckets = found.groups()
-        named.append(NamedSize(name, None if axis is None else int(axis), Buckets.parse(buckets)))
+    for number, entry in enumerate(filter(str.strip, text.split(";"))):
+        names, sign, buckets = entry.partition("=")
+        sizes = [_NAMED_SIZE.fullmatch(name) for name in names.split(",")]
+        for found in sizes:
+            if found is None or not sign:
+                raise JitscopeError(
+                    f"bound-shapes.dims cannot read '{entry.strip()}'. Write "
+                    "placeholder:axis=buckets, as in tokens:1=16,32,64, and put ; between entries."
+                )
+            axis = None if found[2] is None else int(found[2])
+            group = number if len(sizes) > 1 else None
+            named.append(NamedSize(found[1], axis, Buckets.parse(buckets), group))
     return named
 
 
@@ -100,9 +107,15 @@ class BoundShapesOptions:
     dims: str = option(
         "",
         "The sizes to bound and their buckets, as in 'tokens:1=16,32,64; tokens:0=x4; n=pow2'. "
-        "name:axis is a dimension of a placeholder or any node; a bare name, an integer's value.",
+        "name:axis is a dimension of a placeholder or any node; a bare name, an integer's value. "
+        "Axes that are always equal can share an entry: 'x:0,y:0=x8'.",
     )
     bounds: tuple[Bound, ...] = ()
     """What a planner chose. `dims` overrides it for the sizes that it names."""
     ranks: Mapping[TensorRef, int] = field(default_factory=dict)
     """The ranks that a workload gave the entering tensors whose rank the graph does not tell."""
+    drop_in: bool = option(
+        False,
+        "Pad as stabilize does: indices go unchecked, as under XLA, and random ops keep their "
+        "distribution but not their values.",
+    )

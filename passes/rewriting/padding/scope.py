@@ -15,8 +15,10 @@ from ....analysis.dependence.constant_operands import (
 )
 from ....analysis.must_be_const import constant_inputs
 from ....analysis.shapes import Shapes
-from ....analysis.shapes.knowledge import Container
+from ....analysis.shapes.knowledge import Container, with_entries
+from ....analysis.shapes.nodes import infer_node
 from ....analysis.values import ValueInference, ValueRange
+from ....analysis.values.terms import as_terms, tightened
 from ....graph import (
     Builder,
     Constant,
@@ -32,13 +34,22 @@ from ....graph import (
 )
 from ....graph.functions import FUNCTIONAL_OPS
 from ....graph.ports import group_inputs, input_ports, output_ports
+from ....graph.tensors import static_shape
 from ....ops import AbstractValue
+from ....ops.core.context import numbers
 from ....ops.padding import Buffer, Dimension, PadContext
-from ....ops.padding.context import PADDING_RULES, CannotPadError, PaddingRule, UnboundedError
+from ....ops.padding.context import (
+    PADDING_RULES,
+    CannotPadError,
+    PaddingRule,
+    Purpose,
+    UnboundedError,
+)
 from ....ops.padding.layout import compact
 from ....ops.sizes import symbolic
 from ....ops.sizes.emitter import Emitter
 from ....ops.sizes.polynomials import Size, SizeSource, is_fixed
+from .gradients import summed_to, undone_broadcast
 from .library import Library
 from .taints import RUN_TIME, Taint
 
@@ -76,10 +87,13 @@ class Padder(abc.ABC):
     """The walk over one body. New and changed nodes gather in `build`, and a node that cannot be
     rewritten is a `Failure`. `control_flow.FunctionPadder` completes it."""
 
-    def __init__(self, graph: Graph, library: Library, *, bucketed: bool = False) -> None:
+    def __init__(
+        self, graph: Graph, library: Library, purpose: Purpose = Purpose.COMPILING
+    ) -> None:
         self.graph = graph
         self.library = library
-        self.bucketed = bucketed
+        self.purpose = purpose
+        self.bucketed = purpose is not Purpose.COMPILING
         self.build = Builder(graph)
         self.emit = Emitter(self.build)
         self.values = ValueInference(graph, self)
@@ -108,7 +122,7 @@ class Padder(abc.ABC):
         """Rewrites a call, a loop or a conditional, and records it in `calls`."""
 
     def inner(self, caller: Node, function: str) -> Padder:
-        scope = type(self)(self.graph.body(function), self.library, bucketed=self.bucketed)
+        scope = type(self)(self.graph.body(function), self.library, self.purpose)
         scope.sites = (*self.sites, KnownBody(scope.graph, scope.is_known, function, caller))
         return scope
 
@@ -127,6 +141,16 @@ class Padder(abc.ABC):
     def is_bounded(self, ref: TensorRef) -> bool:
         buffer = self._buffers.get(ref)
         return buffer is not None and buffer.is_bounded
+
+    def list_dims(self, ref: TensorRef) -> tuple[Dimension, ...]:
+        """The dimensions of a bounded list; none for anything else."""
+        buffer = self._buffers.get(ref)
+        return buffer.dims if buffer and buffer.is_list else ()
+
+    def bound_list(self, ref: TensorRef, dims: Sequence[Dimension]) -> None:
+        """Says of a list that has entered or settled which of its sizes are bounded."""
+        if dims:
+            self._buffers[ref] = Buffer(self.held(ref), DType.VARIANT, tuple(dims))
 
     def taint(self, *refs: TensorRef) -> Taint:
         return frozenset().union(*(self._taints.get(ref, RUN_TIME) for ref in refs))
@@ -163,7 +187,7 @@ class Padder(abc.ABC):
     def context(self, node: Node) -> PadContext:
         """The context that writes nodes under the name of `node`."""
         self.emit.build = self.build.within(node.name, self.build.cluster, self.build.anchors)
-        return PadContext(node, self.emit, self._elements, self._contents, bucketed=self.bucketed)
+        return PadContext(node, self.emit, self, self.purpose)
 
     def compacted(self, op: PadContext, ref: TensorRef) -> Buffer:
         buffer = self.buffer(ref)
@@ -207,6 +231,8 @@ class Padder(abc.ABC):
             outputs, taint = self._by_rule(op)
         else:
             outputs = self._copy(node, list(map(self.held, node.inputs)))
+        if node.name in self.reserved and any(x and x.is_list for x in outputs):
+            raise op.unsupported("a bounded TensorList cannot leave its cluster")
         if node.facts and node.facts.is_metadata and not any(map(self.is_bounded, node.inputs)):
             taint = frozenset()
         if node.facts is None or node.facts.is_stateful or node.op in _UNKNOWABLE_OPS:
@@ -215,6 +241,8 @@ class Padder(abc.ABC):
 
     def _by_rule(self, op: PadContext) -> tuple[tuple[Buffer | None, ...], Taint]:
         node, entry = op.node, PADDING_RULES.get(op.node.op)
+        if summed := self._summed_gradient(op):
+            return self._settled(op, [summed]), self.taint(*node.inputs)
         wanted = [s for s in constant_inputs(self.graph, node) if self.is_run_time(node.inputs[s])]
         fixed = {slot: ref for slot in wanted if (ref := self._as_fixed(node.inputs[slot]))}
         taint = self.taint(*(ref for slot, ref in enumerate(node.inputs) if slot not in fixed))
@@ -247,6 +275,8 @@ class Padder(abc.ABC):
         for slot, ref in enumerate(op.node.inputs):
             raw = self.buffer(ref) if entry.interleaved and slot == 0 else None
             buffer = raw or self.compacted(op, ref)
+            if buffer.is_list and not entry.lists:
+                raise op.unsupported(f"there is no padding rule for {op.node.op} of a TensorList")
             operands.append(buffer.renamed(fixed[slot]) if slot in fixed else buffer)
         self._operands = dict(zip((x.ref for x in operands), op.node.inputs, strict=True))
         try:
@@ -256,11 +286,34 @@ class Padder(abc.ABC):
             raise op.error(f"its inputs {shapes} do not fit") from error
         if result is None:
             return None
-        results = result if isinstance(result, list) else [result]
+        return self._settled(op, result if isinstance(result, list) else [result])
+
+    def _summed_gradient(self, op: PadContext) -> Buffer | None:
+        """A sum that undoes a broadcast has axes that follow sizes, so it is taken as a whole."""
+        undone = undone_broadcast(self.graph, op.node)
+        if undone is None or self.values.of(op.node.inputs[1]).constant is not None:
+            return None
+        own, other = (self.values.of(ref).terms for ref in undone.shapes)
+        if own is None or other is None:
+            return None
+        sizes = [*[1] * (other.size - own.size), *own.flat]
+        return summed_to(op, self.compacted(op, op.node.inputs[0]), sizes, undone.first_axis)
+
+    def _settled(self, op: PadContext, results: Sequence[Buffer]) -> tuple[Buffer, ...]:
+        """Records a rule's results as the node's outputs."""
+        has_lists = any(x.dtype is DType.VARIANT for x in results)
+        inferred = self.inferred(op.node) if has_lists else ()
         refs = self.name_results(op, [x.ref for x in results])
         outputs = tuple(x.renamed(ref) for x, ref in zip(results, refs, strict=True))
-        for port, buffer in enumerate(outputs):
-            self._hold(op.node.output(port), buffer)
+        for port, (result, x) in enumerate(zip(results, outputs, strict=True)):
+            self._hold(op.node.output(port), x)
+            if x.dtype is DType.VARIANT:
+                self.shapes.assume(x.ref, inferred[port])
+            elif (sizes := op.declared.get(result.ref)) is not None:
+                terms = as_terms(sizes, static_shape(x.type.shape) or ())
+                unknown = ValueRange.unknown(x.dtype, terms.shape)
+                self._given[op.node.output(port)] = tightened(unknown, terms)
+                self.shapes.assume(x.ref, with_entries(x.type, numbers(tuple(sizes)) or ()))
         return outputs
 
     def name_results(self, op: PadContext, refs: Sequence[TensorRef]) -> list[TensorRef]:
@@ -279,8 +332,7 @@ class Padder(abc.ABC):
         name = node.name
         if name in self.reserved and self.taint(*node.inputs) - RUN_TIME:
             name = self.renamed[node.name] = self.emit.build.fresh_name("padded")
-        controls = tuple(self.renamed.get(source, source) for source in node.controls)
-        placed = stand_in.replace(name=name, controls=controls)
+        placed = stand_in.replace(name=name, controls=self.controls(node))
         return placed if placed == node else self.build.add(placed)
 
     def _copy(self, node: Node, inputs: Sequence[TensorRef]) -> tuple[Buffer | None, ...]:
@@ -306,13 +358,23 @@ class Padder(abc.ABC):
             self._held[ref] = held
             self.shapes.assume(held, what)
 
-    def _elements(self, operand: Buffer) -> Sequence[Size] | None:
+    def elements(self, operand: Buffer) -> Sequence[Size] | None:
         terms = self.values.of(self._operands[operand.ref]).terms
         return None if terms is None else list(terms.flat)
 
-    def _contents(self, handle: Buffer) -> Shape:
+    def is_constant(self, operand: Buffer) -> bool:
+        ref = self._operands[operand.ref]
+        return self.is_known(ref) or self._as_fixed(ref) is not None
+
+    def contents(self, handle: Buffer) -> Shape:
         known = self.known(self._operands[handle.ref])
         return known.element if isinstance(known, Container) else None
+
+    def inferred(self, node: Node) -> Sequence[AbstractValue]:
+        return infer_node(self.graph, node, list(map(self.known, node.inputs)))
+
+    def controls(self, node: Node) -> tuple[str, ...]:
+        return tuple(self.renamed.get(source, source) for source in node.controls)
 
     def _as_fixed(self, ref: TensorRef) -> TensorRef | None:
         """A compile-time copy of a tensor that only seems to need run-time values."""

@@ -18,6 +18,7 @@ class FunctionPadder(Padder):
         is_recursive = any(site.function in names for site in self.sites)
         if is_recursive or len(self.sites) > MAX_CALL_DEPTH or not names:
             dims = dims_of(operands_of(self, op, op.node.inputs))
+            dims += (dim for ref in op.node.inputs for dim in self.list_dims(ref))
             op.require_static(dims, "argument of a recursive call")
             return self.keep(op)
         return rewrite_loop(self, op) if op.node.op in WHILE_OPS else rewrite_branches(self, op)

@@ -20,6 +20,7 @@ from .....ops.sizes.emitter import Check
 from .....ops.sizes.polynomials import Interval, Size, SizeSource, all_atoms, as_atom
 from ..scope import Padder
 from ..taints import RUN_TIME, Taint
+from .lists import ListDims
 
 _OPAQUE = (DType.VARIANT, DType.RESOURCE)
 SlotAxis = tuple[int, int]
@@ -146,6 +147,7 @@ def follow(
     name: str,
     operands: Sequence[Buffer | None],
     knowns: Sequence[AbstractValue],
+    lists: ListDims,
 ) -> PaddedBody:
     """Walks a function. Further operands, and then its sizes, become arguments after its own."""
     inner = scope.inner(node, name)
@@ -166,7 +168,9 @@ def follow(
         enters = is_open or (scope.bucketed and _lasts(scope, node, index))
         value = _value(scope, ref, argument, inside) if enters and _is_small(buffer) else None
         taint = scope.taint(ref) | (frozenset() if is_open else RUN_TIME)
+        taint |= scope.taint(*refs) if index in lists else frozenset()
         inner.enter(argument.output(), buffer or known, taint, value)
+        inner.bound_list(argument.output(), [inside.get(d, d) for d in lists.get(index, ())])
         if is_open and known.value is not None:
             inner.shapes.assume(argument.output(), known)
     body.outside = {own: outer for outer, own in inside.items()}

@@ -21,6 +21,7 @@ from .bodies import (
     rulers,
     run_time_dims,
 )
+from .lists import joined, list_rulers, lists_among, returned_lists
 from .replacing import new_node, rewritten_function, settle_outputs
 
 
@@ -30,8 +31,10 @@ def rewrite_branches(scope: Padder, op: PadContext) -> tuple[Buffer | None, ...]
     op.require_static(dims_of(operands_of(scope, op, node.inputs[:offset])), "selector")
     operands = operands_of(scope, op, node.inputs[offset:])
     operands += rulers(scope, op, operands)
+    lists = lists_among(scope, node.inputs[offset:])
+    operands += list_rulers(op, lists, operands)
     knowns = list(map(scope.known, node.inputs[offset:]))
-    bodies = [follow(scope, node, name, operands, knowns) for name, _ in callees(node)]
+    bodies = [follow(scope, node, name, operands, knowns, lists) for name, _ in callees(node)]
     call = scope.calls[node.name] = PaddedCall(node, bodies)
     call.taint = call.taint.union(*(b.scope.taint(*b.scope.graph.outputs) for b in bodies))
     _require_alike(op, bodies)
@@ -65,7 +68,9 @@ def rewrite_branches(scope: Padder, op: PadContext) -> tuple[Buffer | None, ...]
     count = len(bodies[0].scope.graph.outputs)
     for at, (place, extent) in enumerate(returned.items(), count):
         shared[place] = counted_by(new[at], extent, f"the branches of '{node.name}'")
-    return settle_outputs(scope, op, new[:count], bodies, shared)
+    each = (returned_lists(op, body.scope, body.outside) for body in bodies)
+    lists = functools.reduce(functools.partial(joined, op), each)
+    return settle_outputs(scope, op, new[:count], bodies, shared, lists)
 
 
 def _largest(

@@ -18,7 +18,10 @@ from .bodies import (
     rulers,
     run_time_dims,
 )
+from .lists import joined, list_rulers, lists_among, returned_lists
 from .replacing import extended, new_node, rewritten_function, settle_outputs
+
+_GROWING = "list in a loop whose variables change their sizes"
 
 
 def rewrite_loop(scope: Padder, op: PadContext) -> tuple[Buffer | None, ...]:
@@ -30,23 +33,28 @@ def rewrite_loop(scope: Padder, op: PadContext) -> tuple[Buffer | None, ...]:
     settled = scope.shapes.call(node.name, body_name)
     knowns = [settled[argument.output()] for argument in scope.graph.body(body_name).arguments]
     carried: dict[SlotAxis, int] = {}
-    extra = rulers(scope, op, starts)
+    lists, integers = lists_among(scope, node.inputs), rulers(scope, op, starts)
     while True:
         operands = [x and _with_own_sizes(x, at, carried) for at, x in enumerate(starts)]
-        body = follow(scope, node, body_name, [*operands, *extra], knowns)
+        extra = [*integers, *list_rulers(op, lists, operands)]
+        arguments = [*operands, *extra]
+        body = follow(scope, node, body_name, arguments, knowns, lists)
         changing = _changing(op, body, operands, carried)
-        if not changing:
+        written = joined(op, lists, returned_lists(op, body.scope, body.outside))
+        if not changing and written == lists:
             break
-        carried |= changing
-    bodies = [follow(scope, node, cond_name, [*operands, *extra], knowns), body]
+        if changing and written:
+            op.require_static([d for dims in written.values() for d in dims], _GROWING)
+        carried, lists = carried | changing, written
+    bodies = [follow(scope, node, cond_name, arguments, knowns, lists), body]
     scope.calls[node.name] = PaddedCall(node, bodies, RUN_TIME)
-    passed = run_time_dims(operands)
+    passed = run_time_dims(arguments)
     if not (passed or any(item.scope.is_changed for item in bodies)):
         return scope.keep(op)
     if scope.bucketed and (check := next(bodies[0].checks(), None)):
         raise op.unsupported(f"XLA would drop the check of '{check.node}' in its condition")
     places = {
-        dim: (at, axis) for at, x in enumerate(operands) if x for axis, dim in enumerate(x.dims)
+        dim: (at, axis) for at, x in enumerate(arguments) if x for axis, dim in enumerate(x.dims)
     }
     order = [places[dim] for dim in passed]
     functions = [
@@ -54,7 +62,7 @@ def rewrite_loop(scope: Padder, op: PadContext) -> tuple[Buffer | None, ...]:
         rewritten_function(scope, body, carried, order, body.arguments[len(starts) :]),
     ]
     fitted = [x and extended(op, x, at, carried) for at, x in enumerate(starts)]
-    first_sizes = [x.dims[axis].size for at, axis in order if (x := starts[at])]
+    first_sizes = [x.dims[axis].size for at, axis in order if (x := [*starts, *extra][at])]
     new = new_node(scope, op, functions, [*fitted, *extra], first_sizes)
     dims = {
         (at, axis): dim for at, x in enumerate(operands) if x for axis, dim in enumerate(x.dims)
@@ -62,7 +70,7 @@ def rewrite_loop(scope: Padder, op: PadContext) -> tuple[Buffer | None, ...]:
     for size, place in zip(new[len(starts) + len(extra) :], order, strict=True):
         if place in carried:
             dims[place] = counted_by(size, carried[place], f"a variable of the loop '{node.name}'")
-    return settle_outputs(scope, op, new[: len(starts)], [body], dims, knowns)
+    return settle_outputs(scope, op, new[: len(starts)], [body], dims, lists, knowns)
 
 
 def _with_own_sizes(x: Buffer, at: int, carried: Mapping[SlotAxis, int]) -> Buffer:

@@ -18,6 +18,7 @@ from .....ops.sizes.polynomials import Size, SizeSource
 from ..finishing import finished_body
 from ..scope import Padder
 from .bodies import PaddedBody, SlotAxis, run_time_dims
+from .lists import ListDims
 
 
 def extended(op: PadContext, x: Buffer, at: int, extents: Mapping[SlotAxis, Size]) -> Buffer:
@@ -56,6 +57,7 @@ def rewritten_function(
             context = inner.context(inner.graph[ref.node])
             results[port] = extended(context, _steadied(context, body, port), port, extents)
         outputs.append(results[port].ref if port in results else inner.held(ref))
+    results |= {port: x for port, x in enumerate(passed_on, len(outputs)) if x}
     outputs += [x.ref for x in passed_on if x]
     outputs += [inner.emit.scalar(results[port].dims[axis].size) for port, axis in returned]
     function = scope.graph.function(body.function)
@@ -114,6 +116,7 @@ def settle_outputs(
     refs: Sequence[TensorRef],
     bodies: Sequence[PaddedBody],
     dims: Mapping[SlotAxis, Dimension],
+    lists: ListDims,
     knowns: Sequence[AbstractValue] | None = None,
 ) -> tuple[Buffer | None, ...]:
     """Records the node's outputs. An axis that is not in `dims` is read while compiling."""
@@ -131,4 +134,5 @@ def settle_outputs(
             inner = (body.scope.known(body.scope.graph.outputs[port]) for body in bodies)
             what = knowns[port] if knowns else functools.reduce(join, inner)
         scope.settle(op.node.output(port), ref, what)
+        scope.bound_list(op.node.output(port), lists.get(port, ()))
     return tuple(scope.buffer(op.node.output(port)) for port in range(len(refs)))
