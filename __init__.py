@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         run_passes,
         save,
         show,
+        stabilize,
         watch,
     )
     from .graph import Graph, JitscopeError, Node, TensorRef
@@ -40,6 +41,7 @@ __all__ = [
     "run_passes",
     "save",
     "show",
+    "stabilize",
     "watch",
 ]
 

@@ -3,6 +3,7 @@
 from .calls import analyze, explain, fix, load, run, run_passes, save, show
 from .own_passes import register_pass
 from .recording import Recorder, record
+from .stabilizing import stabilize
 from .watching import watch
 
 __all__ = [
@@ -17,5 +18,6 @@ __all__ = [
     "run_passes",
     "save",
     "show",
+    "stabilize",
     "watch",
 ]

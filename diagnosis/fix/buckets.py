@@ -51,13 +51,13 @@ def choose_buckets(cluster: Cluster, uses: Sequence[SignatureUse]) -> BucketChoi
     groups = _varying(uses)
     if not groups:
         return None
-    compile_s = _COMPILE_S + _COMPILE_NODE_S * len(cluster.members)
+    compile_s = compile_seconds(cluster)
     volumes = [math.prod(max(sizes[i], 1) for sizes in groups) for i in range(len(uses))]
     largest = volumes.index(max(volumes))
     unit_s = _seconds(cluster, uses[largest]) / volumes[largest]
 
     def with_ratio(ratio: float) -> BucketChoice:
-        ladders = {sizes: _ladder(sizes, ratio) for sizes in groups}
+        ladders = {sizes: ladder_for(sizes, ratio) for sizes in groups}
         padded = [[ladders[s].of(max(s[i], 1)) for s in groups] for i in range(len(uses))]
         waste = zip(uses, padded, volumes, strict=True)
         signatures = len(set(map(tuple, padded)))
@@ -75,6 +75,10 @@ def choose_buckets(cluster: Cluster, uses: Sequence[SignatureUse]) -> BucketChoi
 
     best = max(map(with_ratio, _LADDER_RATIOS), key=lambda c: c.saved_s - c.padding_s)
     return best if best.saved_s > best.padding_s else BucketChoice((), len(uses), 0.0, 0.0)
+
+
+def compile_seconds(cluster: Cluster) -> float:
+    return _COMPILE_S + _COMPILE_NODE_S * len(cluster.members)
 
 
 def is_swollen(choice: BucketChoice, padded: Cluster, uses: Sequence[SignatureUse]) -> bool:
@@ -106,7 +110,7 @@ def _varying(uses: Sequence[SignatureUse]) -> Mapping[Sizes, list[Varying]]:
     return groups
 
 
-def _ladder(sizes: Sizes, ratio: float) -> Buckets:
+def ladder_for(sizes: Sizes, ratio: float) -> Buckets:
     """Buckets for these sizes. Each is a size that was seen, so the commonest need no padding."""
     steps: list[int] = []
     for size in sorted({max(size, 1) for size in sizes}, reverse=True):
@@ -116,13 +120,14 @@ def _ladder(sizes: Sizes, ratio: float) -> Buckets:
 
 
 def _seconds(cluster: Cluster, use: SignatureUse) -> float:
-    """About how long one call takes."""
     # A session prunes and reorders the graph, so its signature has an order of its own.
+    return call_seconds(cluster, {e.tensor: AbstractValue(e.type, e.value) for e in use.entries})
+
+
+def call_seconds(cluster: Cluster, entering: Mapping[TensorRef, AbstractValue]) -> float:
+    """About how long one call takes."""
     arguments = dict(zip(cluster.inputs, cluster.body.arguments, strict=True))
-    known = {
-        arguments[entry.tensor].name: AbstractValue(entry.type, entry.value)
-        for entry in use.entries
-    }
+    known = {arguments[ref].name: value for ref, value in entering.items()}
     shapes = infer_shapes(cluster.body, known)
 
     def size(ref: TensorRef) -> tuple[int, ...]:

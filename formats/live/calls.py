@@ -43,7 +43,7 @@ class BoundCall:
             if isinstance(spec, tf.TypeSpec)
             for _ in tf.nest.flatten(spec, expand_composites=True)
         ]
-        names = _placeholders(self.concrete)
+        names = placeholders(self.concrete)
         return dict(zip(names, labels, strict=True)) if len(names) == len(labels) else {}
 
     def shifts_from(self, earlier: "BoundCall") -> tuple[ArgumentShift, ...]:
@@ -67,7 +67,7 @@ class Tracer:
     def follow(self, call: Call) -> BoundCall:
         """The call, on the trace that TensorFlow would make or choose for it."""
         call = self._canonical(call)
-        return self.bind(self._trace(call), call)
+        return self.bind(self.trace(call), call)
 
     def without_calls(self) -> Any:
         if self._function.input_signature is None and self._function._function_type.parameters:
@@ -75,7 +75,7 @@ class Tracer:
                 "This tf.function has no input_signature, so its graph depends on its arguments. "
                 "Give a workload, or pass function.get_concrete_function(...)."
             )
-        return self._trace(Call((), {}))
+        return self.trace(Call((), {}))
 
     def generalize(self, calls: Sequence[Call]) -> tuple[Any, list[SourceLine]]:
         """One trace for all the calls, and the lines that read a size that it leaves unknown."""
@@ -89,7 +89,7 @@ class Tracer:
         except (TypeError, ValueError):
             raise _several_graphs("The calls differ in the structure of an argument") from None
         with unknown_sizes_read() as lines:
-            return self._trace(general, " for sizes that vary, as one graph needs"), lines
+            return self.trace(general, " for sizes that vary, as one graph needs"), lines
 
     def bind(self, concrete: Any, call: Call) -> BoundCall:
         import tensorflow as tf
@@ -99,7 +99,7 @@ class Tracer:
         leaves = _leaves(concrete, call)
         passed = {id(x.handle): x for x in leaves.values() if isinstance(x, tf.Variable)}
         feeds, variables = {}, {}
-        for name, tensor in zip(_placeholders(concrete), tensors, strict=True):
+        for name, tensor in zip(placeholders(concrete), tensors, strict=True):
             if id(tensor) in passed:
                 variables[name] = passed[id(tensor)]
             elif tensor.dtype.is_numpy_compatible:
@@ -124,7 +124,7 @@ class Tracer:
             )
         return Call(bound.args, bound.kwargs)
 
-    def _trace(self, call: Call, purpose: str = "") -> Any:
+    def trace(self, call: Call, purpose: str = "") -> Any:
         with self._copies.standing_in(), _failing(f"TensorFlow cannot trace the function{purpose}"):
             return self._function.get_concrete_function(*call.args, **call.kwargs)
 
@@ -139,7 +139,8 @@ def _failing(what: str) -> Iterator[None]:
         raise JitscopeError(f"{what}: {lines[-1] if lines else repr(error)}") from error
 
 
-def _placeholders(concrete: Any) -> list[str]:
+def placeholders(concrete: Any) -> list[str]:
+    """Those of its arguments, which come before those of what it captures."""
     count = len(concrete.inputs) - len(concrete.captured_inputs)
     return [tensor.op.name for tensor in concrete.inputs[:count]]
 

@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from ...graph import Builder, Constant, Function, FunctionRef, Graph, Node, ShapeAttr, TensorRef
+from ...graph import (
+    Builder,
+    Constant,
+    DType,
+    Function,
+    FunctionRef,
+    Graph,
+    Node,
+    ShapeAttr,
+    TensorRef,
+)
 from ...graph.attributes import MUST_COMPILE, TABLE_CONTENTS
 from ...graph.ports import dtype_of
 from ...probe.tensorflow_graphs import add_lines
@@ -53,15 +63,39 @@ class Captures:
         return self._nodes[id(variable.handle)][1]
 
 
+def _traced_graph(concrete: Any) -> Graph:
+    message = concrete.graph.as_graph_def()
+    add_lines(message, concrete)
+    return read_graphdef(message).replace(
+        outputs=tuple(TensorRef.parse(tensor.name) for tensor in concrete.outputs),
+        targets=tuple(op.name for op in concrete.graph.control_outputs),
+    )
+
+
+def read_without_values(concrete: Any) -> Graph:
+    """What it captures stays an input, and a variable tells only its type and shape."""
+    from tensorflow.python.ops.handle_data_util import get_resource_handle_data
+
+    handles = []
+    for tensor in (tensor for tensor in concrete.inputs if tensor.dtype.name == "resource"):
+        for held in get_resource_handle_data(tensor).shape_and_type[:1]:
+            sizes = tuple(None if dim.size < 0 else dim.size for dim in held.shape.dim)
+            attrs: Any = {
+                "dtype": DType.from_number(held.dtype),
+                "shape": ShapeAttr(None if held.shape.unknown_rank else sizes),
+                "shared_name": tensor.op.name,
+            }
+            handles.append(Node(tensor.op.name, "VarHandleOp", attrs=attrs))
+    return _traced_graph(concrete).edited(handles)
+
+
 def read_concrete_function(
     concrete: Any, captures: Captures | None = None, passed: Mapping[str, Any] = {}
 ) -> Model:
     """Captured tensors become constants. Variables, `passed` ones too, carry their values."""
     import tensorflow as tf
 
-    message = concrete.graph.as_graph_def()
-    add_lines(message, concrete)
-    graph, captures = read_graphdef(message), captures or Captures()
+    graph, captures = _traced_graph(concrete), captures or Captures()
     by_handle = {id(variable.handle): variable for variable in concrete.variables}
     variables, nodes = dict(passed), []
     for outer, inner in concrete.graph.captures:
@@ -81,10 +115,6 @@ def read_concrete_function(
         node = captures.node_of(variable, name, graph)
         handles[name] = node.replace(device=variable.device) if is_spread else node
     moved = {TensorRef(name): node.output() for name, node in handles.items() if name != node.name}
-    graph = graph.replace(
-        outputs=tuple(TensorRef.parse(tensor.name) for tensor in concrete.outputs),
-        targets=tuple(op.name for op in concrete.graph.control_outputs),
-    )
     graph = graph.edited([*nodes, *handles.values()], [ref.node for ref in moved], moved)
     return Model(concrete.graph.name, "tf.function", graph)
 

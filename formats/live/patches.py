@@ -15,7 +15,7 @@ _READS = ("__getitem__", "__iter__", "as_list", "__eq__", "num_elements", "is_fu
 
 
 @contextlib.contextmanager
-def _wrapping(owner: type, name: str, wrapper: Callable[..., Any]) -> Iterator[None]:
+def wrapping(owner: object, name: str, wrapper: Callable[..., Any]) -> Iterator[None]:
     """`wrapper` gets the original method before the call's own arguments."""
     original, thread = getattr(owner, name), threading.get_ident()
 
@@ -56,8 +56,8 @@ class Copies:
 
         kind = type(tf.function(lambda: None))
         with (
-            _wrapping(kind, "__call__", redirected),
-            _wrapping(kind, "get_concrete_function", redirected),
+            wrapping(kind, "__call__", redirected),
+            wrapping(kind, "get_concrete_function", redirected),
         ):
             yield
 
@@ -82,7 +82,7 @@ def unknown_sizes_read() -> Iterator[list[SourceLine]]:
 
     with contextlib.ExitStack() as stack:
         for name in _READS:
-            stack.enter_context(_wrapping(tf.TensorShape, name, noting))
+            stack.enter_context(wrapping(tf.TensorShape, name, noting))
         yield lines
 
 

@@ -25,6 +25,8 @@ class Trait(enum.Flag):
     """An output's size depends on the values of an operand that need not be constant."""
     RANDOM = enum.auto()
     """Each run draws new values."""
+    SEEDED = enum.auto()
+    """Its values follow from a seed and from its shape."""
     CONTRACTS = enum.auto()
     """A matrix product or a convolution: the work that is the reason to compile."""
     ACCUMULATES = enum.auto()

@@ -127,6 +127,7 @@ _DISTRIBUTIONS: dict[str, Callable[..., Array]] = {
 
 
 mark(Trait.RANDOM, *_STATEFUL, "Multinomial")
+mark(Trait.SEEDED, *_DISTRIBUTIONS.keys() - _STATEFUL.keys(), "StatelessMultinomial")
 
 
 @evaluates(*_DISTRIBUTIONS)

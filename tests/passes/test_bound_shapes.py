@@ -91,13 +91,13 @@ def test_a_dense_layer_on_a_sequence_moves_no_cell():
 def test_only_the_dimension_that_an_op_cannot_take_is_left_alone():
     text = """
         x = Placeholder(dtype=f32, shape=[?,?])
-        y = SoftmaxCrossEntropyWithLogits(x, x)
+        y = RGBToHSV(x)
         return y
     """
     result = bounded(text, "x:0=4; x:1=4")
     assert [bound.index for bound in result.details["c"].kept] == [0]
     assert "leaves axis 1 of 'x' as it is" in result.reason_for("c")
-    assert "bounded number of classes" in result.reason_for("c")
+    assert "bounded number of channels" in result.reason_for("c")
 
 
 def test_a_fed_permutation_is_left_alone_with_the_reason():

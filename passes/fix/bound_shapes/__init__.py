@@ -70,9 +70,10 @@ def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
             Decision(name, f"leaves {bound} as it is: {reason}", read=(bound.tensor.node,))
             for bound, reason in declined.items()
         )
-        report.details[name] = ClusterBounds((), declined, culprits=culprits)
-        if attempt:
-            _describe(report, cut_clusters(flat)[name], attempt)
+        meter = attempt and _describe(report, cut_clusters(flat)[name], attempt)
+        roots = attempt.roots if attempt else []
+        kept = tuple(root.bound for root in roots)
+        report.details[name] = ClusterBounds(kept, declined, meter, roots, culprits)
     return report.result()
 
 
@@ -154,7 +155,8 @@ def _within(decision: Decision, graph: Graph) -> Decision:
     return dataclasses.replace(decision, read=read, added=added)
 
 
-def _describe(report: PaddingReport, cluster: Cluster, attempt: Attempt) -> None:
+def _describe(report: PaddingReport, cluster: Cluster, attempt: Attempt) -> Meter:
+    """Adds the attempt to the report, and gives the meter of its work."""
     graph, scope = report.graph, attempt.scope
     for ref, names in attempt.entering.items():
         added = tuple(name for name in names if name in graph)
@@ -171,11 +173,7 @@ def _describe(report: PaddingReport, cluster: Cluster, attempt: Attempt) -> None
     members = set(graph.clusters.get(cluster.name, ()))
     at_hand = {ref for name in members for ref in graph[name].inputs if ref.node not in members}
     at_hand.update(graph[name].output() for name in attempt.entered if name in graph)
-    meter = meter_of(scope, (scope.graph[name] for name in cluster.members), at_hand.__contains__)
-    kept = tuple(root.bound for root in attempt.roots)
-    report.details[cluster.name] = dataclasses.replace(
-        report.details[cluster.name], kept=kept, meter=meter, roots=attempt.roots
-    )
+    return meter_of(scope, (scope.graph[name] for name in cluster.members), at_hand.__contains__)
 
 
 def _rounding(bound: Bound) -> str:

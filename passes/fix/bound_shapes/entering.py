@@ -8,7 +8,7 @@ import numpy as np
 
 from ....analysis.values import ValueRange
 from ....analysis.values.terms import as_terms
-from ....graph import Builder, DType, Node, TensorRef, TensorType
+from ....graph import Builder, DType, NDArray, Node, TensorRef, TensorType
 from ....ops.padding import Buffer, Dimension
 from ....ops.sizes import symbolic
 from ....ops.sizes.polynomials import Interval, Size, SizeSource
@@ -22,8 +22,9 @@ class Root(NamedTuple):
     bound: Bound
     size: Size
     bucket: Size
-    gaps: TensorRef
-    """How far each size of its tensor is from its bucket: the paddings, or an amount to add."""
+    table: TensorRef
+    """The constant that lists the buckets of its tensor. See `bucket_table`."""
+    row: int
 
 
 def rank_check(build: Builder, ref: TensorRef, rank: int) -> Node:
@@ -45,7 +46,7 @@ def padded(
     # One row for the low padding of each axis, which is always 0, and one for the high.
     chosen = [item for buckets in _buckets(bounds, rank) for item in (None, buckets)]
     column = build.op("Reshape", shape, [rank, 1, 1])
-    paddings = _gaps(build, column, chosen, (rank, 2))
+    paddings, table = _gaps(build, column, chosen, (rank, 2))
     buffer = static_buffer(build.op("Pad", ref, paddings, name="padded"), type_)
     assert buffer is not None
     roots = {}
@@ -55,7 +56,7 @@ def padded(
         size = symbolic.varying(
             SizeSource("element", shape, axis, (rank,)), Interval(0, bucket), str(bound)
         )
-        roots[axis] = Root(bound, size, bucket, paddings)
+        roots[axis] = Root(bound, size, bucket, table, 2 * axis + 1)
     dims = (
         Dimension(roots[axis].size, roots[axis].bucket) if axis in roots else dim
         for axis, dim in enumerate(buffer.dims)
@@ -71,7 +72,7 @@ def bucketed(
     value = build.op("Identity", ref, name="value")
     build = _anchored(build, value)
     chosen = _buckets(bounds, known.dynamic.size)
-    gaps = _gaps(build, build.op("ExpandDims", value, -1), chosen, shape)
+    gaps, table = _gaps(build, build.op("ExpandDims", value, -1), chosen, shape)
     # A negative value, such as the -1 of a shape, has a meaning of its own and is kept.
     is_negative = build.op("Less", value, 0)
     twin = build.op("SelectV2", is_negative, value, build.op("AddV2", value, gaps), name="bucket")
@@ -87,7 +88,7 @@ def bucketed(
             size = symbolic.varying(
                 SizeSource("element", value, at, shape), within, str(bounds[at])
             )
-            roots.append(Root(bounds[at], size, term, gaps))
+            roots.append(Root(bounds[at], size, term, table, at))
         terms.append(roots[-1].size if at in bounds else term if is_dynamic else int(number))
     return known.replace(terms=as_terms(terms, shape)), roots
 
@@ -101,19 +102,23 @@ def _anchored(build: Builder, first: TensorRef) -> Builder:
     return build.within(build.scope, anchors=[first.node] if build.anchors else ())
 
 
+def bucket_table(buckets: Sequence[Buckets | None], shape: tuple[int, ...]) -> NDArray:
+    """A row of candidates for each size: its buckets or, for multiples and no buckets, only 0."""
+    ladders = [item.ladder if item and not item.multiple else [0] for item in buckets]
+    width = max(map(len, ladders))
+    rows = [ladder + ladder[-1:] * (width - len(ladder)) for ladder in ladders]
+    return np.reshape(rows, (*shape, width))
+
+
 def _gaps(
     build: Builder, column: TensorRef, buckets: Sequence[Buckets | None], shape: tuple[int, ...]
-) -> TensorRef:
-    """How far each size is from its bucket, with 0 for those that have none.
+) -> tuple[TensorRef, TensorRef]:
+    """How far each size is from its bucket, with 0 for those that have none; and their table.
 
     Each gap is the least of (candidate - size) mod m. For a list, m is so large that a candidate
     below the size wraps round to a huge gap; for multiples the one candidate is 0.
     """
-    ladders = [item.ladder if item and not item.multiple else [0] for item in buckets]
-    width = max(map(len, ladders))
-    candidates = np.array([ladder + ladder[-1:] * (width - len(ladder)) for ladder in ladders])
+    table = build.const(bucket_table(buckets, shape), build.dtype(column), "buckets")
     moduli = np.array([(item.multiple or LARGEST_SIZE) if item else 1 for item in buckets])
-    distances = build.op("Sub", candidates.reshape(*shape, width), column)
-    return build.op(
-        "Min", build.op("FloorMod", distances, moduli.reshape(*shape, 1)), -1, name="gaps"
-    )
+    gaps = build.op("FloorMod", build.op("Sub", table, column), moduli.reshape(*shape, 1))
+    return build.op("Min", gaps, -1, name="gaps"), table

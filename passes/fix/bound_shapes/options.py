@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -39,7 +40,7 @@ class Buckets:
     def __str__(self) -> str:
         return f"x{self.multiple}" if self.multiple else ",".join(map(str, self.sizes)) or "pow2"
 
-    @property
+    @functools.cached_property
     def ladder(self) -> list[int]:
         """Every bucket, unless they are multiples."""
         sizes = sorted(max(size, 1) for size in self.sizes or (1,))

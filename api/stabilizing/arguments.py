@@ -1,0 +1,103 @@
+"""A call's arguments, as the tensors that reach the graph and a key for all the rest."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.function import trace_type
+from tensorflow.python.eager.polymorphic_function.function_type_utils import (
+    canonicalize_function_inputs,
+)
+from tensorflow.python.util.nest import flatten_with_tuple_paths
+
+from ...formats.live import Call
+from ...graph import Dim
+
+Sizes = tuple[Dim, ...]
+_LITERALS = (type(None), bool, int, float, str, bytes)
+
+
+class Arguments:
+    def __init__(self, function: Any, call: Call) -> None:
+        kind = function._function_type
+        self._bound = canonicalize_function_inputs(*call, kind, function._default_values)
+        given = self._bound.arguments
+        named = sorted(name for name, p in kind.parameters.items() if p.kind is p.KEYWORD_ONLY)
+        self._names = [*(name for name in given if name not in named), *named]
+        self.structure = [given[name] for name in self._names]
+        self._leaves = tf.nest.flatten(self.structure)
+        self.tensors: list[Any] = []
+        """In the order of the placeholders."""
+        self._owners: list[int] = []
+        """For each tensor, its leaf."""
+        self.key = (*self._names, *map(self._take, range(len(self._leaves))))
+        """With the structure, all that a trace depends on other than sizes."""
+
+    def _take(self, place: int) -> Hashable:
+        leaf = self._leaves[place]
+        if type(leaf) in _LITERALS:
+            return type(leaf).__name__, leaf
+        key: Hashable
+        if isinstance(leaf, tf.Variable):
+            is_new = not any(leaf is other for other in self._leaves[:place])
+            key, tensors = leaf.ref(), [leaf.handle] * is_new
+        elif _is_array(leaf):
+            tensors = [tf.convert_to_tensor(leaf)]
+            key = tensors[0].dtype, tensors[0].shape.rank
+        else:
+            kind = trace_type.from_value(leaf)
+            key, tensors = kind, kind.to_tensors(leaf)
+        self.tensors += tensors
+        self._owners += [place] * len(tensors)
+        return key
+
+    @property
+    def call(self) -> Call:
+        return Call(self._bound.args, self._bound.kwargs)
+
+    @functools.cached_property
+    def shapes(self) -> tuple[Sizes, ...]:
+        return tuple([tuple(x.shape) if x.shape.rank else () for x in self.tensors])
+
+    @property
+    def variables(self) -> list[Any]:
+        return [leaf for leaf in self._leaves if isinstance(leaf, tf.Variable)]
+
+    @functools.cached_property
+    def leaf_labels(self) -> list[str]:
+        """Each leaf as the user would write it, as in `batch['tokens']`."""
+        paths = (path for path, _ in flatten_with_tuple_paths(self.structure))
+        return [self._names[at] + "".join(f"[{step!r}]" for step in rest) for at, *rest in paths]
+
+    @property
+    def labels(self) -> list[str]:
+        """One for each tensor."""
+        return [self.leaf_labels[place] for place in self._owners]
+
+    def differing(self, key: Sequence[Hashable]) -> Iterator[str]:
+        """The leaves in which the call differs from one with this key."""
+        pairs = zip(self.leaf_labels[::-1], self.key[::-1], key[::-1], strict=False)
+        return (label for label, own, other in pairs if own != other)
+
+    def general(self, shapes: Sequence[Sizes]) -> Call:
+        """The call with a `TensorSpec` of the given shape for each array."""
+        leaves = list(self._leaves)
+        for place, tensor, shape in zip(self._owners, self.tensors, shapes, strict=True):
+            if _is_array(leaves[place]):
+                leaves[place] = tf.TensorSpec(
+                    None if tensor.shape.rank is None else shape, tensor.dtype
+                )
+        values = dict(
+            zip(self._names, tf.nest.pack_sequence_as(self.structure, leaves), strict=True)
+        )
+        bound = type(self._bound)(self._bound.signature, values)
+        return Call(bound.args, bound.kwargs)
+
+
+def _is_array(leaf: Any) -> bool:
+    """Whether TensorFlow takes it for one tensor."""
+    is_other = isinstance(leaf, tf.Variable | tf.__internal__.CompositeTensor | type)
+    return isinstance(leaf, tf.Tensor) or (hasattr(leaf, "__array__") and not is_other)

@@ -1,0 +1,143 @@
+"""The calls of a function that differ only in sizes and values, and so can share one trace."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from ...analysis.must_be_const import must_be_const
+from ...formats.live import Call, Tracer
+from ...formats.live.calls import placeholders
+from ...formats.live.graphs import read_graphdef
+from ...formats.live.patches import unknown_sizes_read
+from ...graph import JitscopeError
+from ...graph.wording import listed
+from ...passes.fix.bound_shapes import Buckets
+from ...passes.fix.bound_shapes.options import NamedSize
+from .arguments import Arguments, Sizes
+from .history import History, Signature
+from .report import Ledger
+from .rewrites import Knowledge, Refusal, Rewrite
+
+_MOST_WATCHED = 1024
+"""A tensor of more elements is not taken to hold sizes."""
+
+
+class Family:
+    def __init__(
+        self,
+        original: Any,
+        first: Arguments,
+        examples: Sequence[Arguments],
+        bounds: Sequence[NamedSize],
+        ledger: Ledger,
+    ) -> None:
+        self._original, self._ledger = original, ledger
+        self.skeleton = tf.nest.map_structure(lambda _: None, first.structure)
+        self.general = first.general(first.shapes)
+        """A call of specs that stands for all of its calls."""
+        self._watched = _constant_arguments(original, first)
+        given = dict(_given_buckets(first, bounds))
+        signatures = map(self.signature, (*examples, first))
+        self._history = History(dict.fromkeys(signatures), set(given))
+        self._known = Knowledge(self._history, bool(examples), given)
+        self._plain = None if self._history.pattern().varies else self.signature(first)
+        """The signature that the original was compiled for, before anything varied."""
+        self._rewrites: list[Rewrite] = []
+        self._traces: dict[tuple[Sizes, ...], Any] = {}
+        self._is_refused = False
+
+    def signature(self, arguments: Arguments) -> Signature:
+        values = (
+            _elements(x) if at in self._watched else () for at, x in enumerate(arguments.tensors)
+        )
+        return Signature(arguments.shapes, tuple(values))
+
+    def is_plain(self, signature: Signature) -> bool:
+        return signature == self._plain
+
+    def rewrite_for(self, arguments: Arguments, signature: Signature) -> Rewrite | None:
+        """None if the call must go to the original. An earlier rewrite keeps the calls it fits."""
+        self._history.signatures[signature] = None
+        found = next((item for item in self._rewrites if item.pattern.fits(signature)), None)
+        if found or self._is_refused:
+            return found
+        pattern = self._history.pattern()
+        try:
+            concrete = self._trace(arguments, pattern.shapes)
+            self._rewrites.append(Rewrite(concrete, pattern, arguments, self._known, self._ledger))
+        except Refusal as refusal:
+            self._is_refused = True
+            self._ledger.fall_back(refusal.reason, refusal.line)
+            return None
+        self.general = arguments.general(pattern.shapes)
+        return self._rewrites[-1]
+
+    def give_up(self, reason: str) -> None:
+        self._is_refused, self._rewrites = True, []
+        self._ledger.fall_back(reason)
+
+    def _trace(self, arguments: Arguments, shapes: tuple[Sizes, ...]) -> Any:
+        """A trace that leaves the varying sizes unknown. The original keeps none of it."""
+        if any(x.shape.rank is None for x in arguments.tensors):
+            raise Refusal("The rank of an argument is unknown. Give it a shape.")
+        if self._original.input_signature is not None or shapes == arguments.shapes:
+            return self._original.get_concrete_function(
+                *arguments.call.args, **arguments.call.kwargs
+            )
+        if shapes not in self._traces:
+            self._traces[shapes] = _general_trace(self._original, arguments.general(shapes))
+        return self._traces[shapes]
+
+
+def _general_trace(original: Any, call: Call) -> Any:
+    """With `reduce_retracing`, TensorFlow itself would hand Python the unknown sizes."""
+    reads = "It reads a size that varies, as a Python number. Use tf.shape there."
+    with unknown_sizes_read() as lines:
+        try:
+            concrete = Tracer(original).trace(call, " for sizes that vary")
+        except JitscopeError as error:
+            raise Refusal(reads, lines[-1]) if lines else Refusal(str(error)) from error
+    if lines and not original._reduce_retracing:
+        raise Refusal(reads, lines[0])
+    return concrete
+
+
+def _constant_arguments(original: Any, first: Arguments) -> frozenset[int]:
+    """The tensors whose values are part of the signature."""
+    small = {
+        at for at, x in enumerate(first.shapes) if math.prod(n or 1 for n in x) <= _MOST_WATCHED
+    }
+    small = {at for at in small if first.tensors[at].dtype.is_numpy_compatible}
+    if not small:
+        return frozenset()
+    concrete = original.get_concrete_function(*first.call.args, **first.call.kwargs)
+    needs = must_be_const(read_graphdef(concrete.graph.as_graph_def()))
+    return frozenset(at for at, name in enumerate(placeholders(concrete)) if name in needs) & small
+
+
+def _elements(tensor: Any) -> tuple[Any, ...] | None:
+    value = tf.get_static_value(tensor)
+    return None if value is None else tuple(np.ravel(value).tolist())
+
+
+def _given_buckets(
+    first: Arguments, bounds: Sequence[NamedSize]
+) -> Iterator[tuple[tuple[int, int | None], Buckets]]:
+    for bound in bounds:
+        label = bound.node.replace('"', "'")
+        if label not in first.labels:
+            raise JitscopeError(
+                f"bounds names '{bound.node}', but the call's tensors are {listed(first.labels)}."
+            )
+        at = first.labels.index(label)
+        rank = len(first.shapes[at])
+        if bound.axis is not None and not -rank <= bound.axis < rank:
+            raise JitscopeError(
+                f"bounds names axis {bound.axis} of '{label}', whose rank is {rank}."
+            )
+        yield (at, None if bound.axis is None else bound.axis % rank), bound.buckets

@@ -1,0 +1,203 @@
+"""The fix of a `jit_compile` function, as a graph that can be called in its place."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...analysis.shapes import infer_shapes
+from ...graph import Graph, NDArray, Node, ShapeAttr, TensorRef, TensorType, UnsupportedError
+from ...graph.functions import renamed_functions
+from ...graph.paths import ancestors, descendants
+from ...graph.tensors import static_shape
+from ...ops import AbstractValue
+from ...ops.sizes.polynomials import Size, as_atom
+from ...ops.sizes.symbolic import evaluate
+from ...passes import PassChoice, make_plan, run_graph_passes, run_pass
+from ...passes.fix.bound_shapes import Bound, BoundShapesOptions, Buckets, ClusterBounds
+from ...passes.fix.bound_shapes.entering import Root, bucket_table
+from ...passes.registry import REWRITES, find_pass
+from ...passes.tensorflow.cluster_all import ClusterAllOptions
+from ...passes.tensorflow.encapsulate import Cluster, cut_clusters
+from ..export import encapsulated
+from .buckets import Sizes, call_seconds, compile_seconds
+
+CHOICE = PassChoice(
+    "fix-jit-compile",
+    ("prune", "cluster-all", "inline-calls", *REWRITES),
+    settings={
+        "dynamic-windows.split_clusters": False,
+        "hoist-shape-math.split_clusters": False,
+        "bound-shapes.drop_in": True,
+    },
+)
+"""All of the function stays in one cluster, which runs wholly or not at all."""
+
+Axis = tuple[str, int]
+"""An axis of a placeholder."""
+
+
+@dataclass(frozen=True)
+class Variation:
+    """What differs between the calls of a graph."""
+
+    groups: Sequence[Sequence[Axis]]
+    """The axes that vary. Those of a group have been equal in every call."""
+    values: Mapping[str, frozenset[int] | None]
+    """By placeholder that XLA needs as a constant: the elements that vary, or None for any."""
+
+
+class DropIn:
+    """A graph whose sizes are about to be bounded.
+
+    Sizes are counted in the order of `bounds`, where the axes of a group count as one.
+    """
+
+    def __init__(self, graph: Graph, variation: Variation) -> None:
+        plan = make_plan(CHOICE).with_options("cluster-all", ClusterAllOptions(refuses=False))
+        *_, last = run_graph_passes(graph, plan.first(-1))
+        if len(last.after.clusters) != 1:
+            raise UnsupportedError("It has no ops to compile.")
+        self.graph = last.after
+        """Before `bound-shapes`."""
+        (self.cluster,) = cut_clusters(self.graph).values()
+        sizes: dict[object, list[Bound]] = {}
+        for bound in _bounds(self.graph, self.cluster, variation):
+            sizes.setdefault(bound if bound.group is None else bound.group, []).append(bound)
+        self.bounds = list(sizes.values())
+
+    @functools.cached_property
+    def front(self) -> Graph:
+        """The part that runs on the host and gives tensors to bound, which are its outputs."""
+        tensors = dict.fromkeys(alike[0].tensor for alike in self.bounds)
+        outputs = tuple(ref for ref in tensors if self.graph[ref.node].op != "Placeholder")
+        needed = ancestors(self.graph, [ref.node for ref in outputs])
+        return Graph.of((node for node in self.graph if node.name in needed), outputs=outputs)
+
+    def sources(self, bound: Bound) -> Collection[str]:
+        """The nodes that a bounded tensor is made from, itself included."""
+        return sorted(ancestors(self.graph, [bound.tensor.node]))
+
+    def dims(self, buckets: Sequence[Buckets]) -> str:
+        """The bounds, as the option `bound-shapes.dims` has them."""
+
+        def name(bound: Bound) -> str:
+            return bound.tensor.node + f":{bound.index}" * (bound.kind == "axis")
+
+        pairs = zip(self.bounds, buckets, strict=True)
+        return "; ".join(f"{','.join(map(name, alike))}={chosen}" for alike, chosen in pairs)
+
+    def padded(self, buckets: Sequence[Buckets]) -> PaddedDropIn:
+        """Raises unless every bound works. Only multiples are built in; lists are fed."""
+        kinds = (Buckets(multiple=chosen.multiple) for chosen in buckets)
+        pairs = zip(self.bounds, kinds, strict=True)
+        bounds = [[replace(bound, buckets=kind) for bound in alike] for alike, kind in pairs]
+        flat = tuple(bound for alike in bounds for bound in alike)
+        options = BoundShapesOptions(bounds=flat, drop_in=True)
+        stage = run_pass(find_pass("bound-shapes"), self.graph, options)
+        outcome = stage.result.details.get(self.cluster.name, ClusterBounds((), {}))
+        if outcome.declined:
+            raise UnsupportedError(next(iter(outcome.declined.values())), outcome.culprits[:1])
+        roots = {root.bound: root for root in outcome.roots}
+        return PaddedDropIn(stage.after, outcome, [[roots[b] for b in alike] for alike in bounds])
+
+    @property
+    def compile_s(self) -> float:
+        return compile_seconds(self.cluster)
+
+    def seconds(self, sizes: Sizes) -> float:
+        """About how long a call of these sizes takes."""
+        shapes = infer_shapes(self.graph)
+        entering = {ref: shapes[ref] for ref in self.cluster.inputs}
+        for alike, size in zip(self.bounds, sizes, strict=True):
+            for bound in alike:
+                entering[bound.tensor] = _with_size(entering[bound.tensor], bound, size)
+        return call_seconds(self.cluster, entering)
+
+
+def _bounds(graph: Graph, cluster: Cluster, variation: Variation) -> Iterator[Bound]:
+    """Each size that enters the cluster, and follows something that varies."""
+    groups = {axis: number for number, axes in enumerate(variation.groups) for axis in axes}
+    varying = {*variation.values, *(name for name, _ in groups)}
+    shapes, reached = infer_shapes(graph), descendants(graph, varying & graph.nodes.keys())
+    for index, ref in enumerate(cluster.inputs):
+        known = shapes[ref]
+        if ref.node not in reached:
+            continue
+        for axis in (axis for axis, size in enumerate(known.shape or ()) if size is None):
+            yield Bound(cluster.name, ref, "axis", axis, Buckets(), groups.get((ref.node, axis)))
+        if index in cluster.constants and (shape := static_shape(known.shape)) is not None:
+            elements = variation.values.get(ref.node)
+            if elements is None:
+                ints = known.ints or [None] * int(np.prod(shape))
+                elements = frozenset(at for at, number in enumerate(ints) if number is None)
+            yield from (Bound(cluster.name, ref, "value", n, Buckets()) for n in sorted(elements))
+
+
+def _with_size(known: AbstractValue, bound: Bound, size: int) -> AbstractValue:
+    is_axis = bound.kind == "axis"
+    sizes = list((known.shape if is_axis else known.ints) or ())
+    sizes[bound.index : bound.index + 1] = [size]
+    if is_axis:
+        return AbstractValue(TensorType(known.type.dtype, tuple(sizes)))
+    return AbstractValue(known.type, entries=tuple(sizes))
+
+
+class PaddedDropIn:
+    """The result of `bound-shapes`. Its tables of buckets are placeholders, so they can change."""
+
+    def __init__(
+        self, graph: Graph, outcome: ClusterBounds, roots: Sequence[Sequence[Root]]
+    ) -> None:
+        self._meter, self._roots = outcome.meter, roots
+        tables = dict.fromkeys(root.table for root in outcome.roots)
+        self._tables = {ref: value for ref in tables if (value := graph.constant(ref))}
+        self.table_names = [ref.node for ref in self._tables]
+        fed = (
+            Node(ref.node, "Placeholder", attrs={"dtype": x.dtype, "shape": _any_width(x.shape)})
+            for ref, x in self._tables.items()
+        )
+        self.graph = encapsulated(graph.edited(fed))
+        self.cells = functools.cache(self._cells)
+
+    @functools.cached_property
+    def late_checks(self) -> list[str]:
+        """The assertions that fail only after the compiled function has run."""
+        calls = (node.name for node in self.graph if node.function_names)
+        return [name for name in descendants(self.graph, calls) if self.graph[name].op == "Assert"]
+
+    def named(self, name: str) -> Graph:
+        """The graph, with this name for its compiled function, which logs and profiles show."""
+        called = (function for node in self.graph for function in node.function_names)
+        return renamed_functions(self.graph, dict.fromkeys(called, name))
+
+    def tables(self, buckets: Sequence[Buckets]) -> list[NDArray]:
+        """What to feed to `table_names`."""
+        pairs = zip(self._roots, buckets, strict=True)
+        rows = {(root.table, root.row): chosen for alike, chosen in pairs for root in alike}
+
+        def table(ref: TensorRef, shape: tuple[int, ...]) -> NDArray:
+            return bucket_table([rows.get((ref, n)) for n in range(int(np.prod(shape)))], shape)
+
+        return [table(ref, x.shape[:-1]).astype(x.dtype.numpy) for ref, x in self._tables.items()]
+
+    def _cells(self, sizes: Sizes, buckets: Sizes) -> tuple[int, int]:
+        """The real cells that a call computes, and all cells."""
+        numbers = {
+            atom.source: number
+            for alike, *own in zip(self._roots, sizes, buckets, strict=True)
+            for symbol, number in zip((alike[0].size, alike[0].bucket), own, strict=True)
+            if (atom := as_atom(symbol))
+        }
+
+        def count(cells: Size) -> int:
+            return max(evaluate(cells, lambda source: numbers.get(source, 1)), 1)
+
+        return (count(self._meter.real), count(self._meter.total)) if self._meter else (1, 1)
+
+
+def _any_width(shape: tuple[int, ...]) -> ShapeAttr:
+    return ShapeAttr((*shape[:-1], None))
