@@ -94,7 +94,7 @@ class ValueInference:
         buffers = [self._around.buffer(item) for item in node.inputs]
         try:
             value = _of_op(RuleContext(node, ref.port, dtype, shape, inputs, buffers))
-        except (JitscopeError, ValueError, ZeroDivisionError):
+        except (JitscopeError, IndexError, ValueError, ZeroDivisionError):
             # The op itself will say what is wrong, if it ever runs.
             return ValueRange.unknown(dtype, shape)
         source = self._graph[node.inputs[0].node]

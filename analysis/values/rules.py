@@ -69,6 +69,20 @@ def _anywhere(op: RuleContext, data: Sequence[ValueRange]) -> ValueRange:
     return op.between(overall.lower, overall.upper)
 
 
+def _scattered(op: RuleContext) -> Answer:
+    """Sizes that are put among zeros, as a matrix of paddings can be written."""
+    indices, updates, shape = op.inputs
+    value = ValueRange.unknown(op.dtype, op.shape)
+    if indices.constant is None or shape.constant is None or updates.terms is None:
+        return value, None
+    if not op.shape or math.prod(op.shape) > MOST_TERMS:
+        return value, None
+    terms = np.zeros(op.shape, object)
+    for place in np.ndindex(indices.constant.shape[:-1]):
+        terms[tuple(indices.constant[place])] += updates.terms[place]
+    return value, terms
+
+
 def _elementwise(op: RuleContext) -> Answer:
     inputs = list(op.inputs)
     if op.shape is None:
@@ -172,6 +186,7 @@ RULES: dict[str, Callable[[RuleContext], Answer]] = {
     **dict.fromkeys(ops_with(Trait.MOVES), _moved),
     **dict.fromkeys(("Select", "SelectV2"), _selected),
     **dict.fromkeys((*_REDUCERS, "Prod", "Mean"), _reduced),
+    "ScatterNd": _scattered,
     "TopKV2": _sorted,
     **dict.fromkeys(("ArgMax", "ArgMin", "Where"), _index),
     "XlaSetBound": _bounded,

@@ -11,13 +11,14 @@ from typing import Any
 import tensorflow as tf
 
 from ...diagnosis.fix.buckets import Sizes
-from ...diagnosis.fix.drop_in import CHOICE, DropIn, Variation
+from ...diagnosis.fix.drop_in import CHOICE, DropIn, Variation, with_one_target
 from ...diagnosis.fix.learning import BucketLearner, first_buckets
 from ...formats import Model
 from ...formats.live.callables import as_callable
 from ...formats.live.graphs import read_without_values
 from ...graph import DType, Graph, JitscopeError, ShapeAttr, UnsupportedError
 from ...graph.node import SourceLine
+from ...graph.wording import joined
 from ...ops import Trait, has_trait
 from ...passes import PassChoice
 from ...passes.fix.bound_shapes import Bound, Buckets
@@ -60,7 +61,7 @@ class Rewrite:
         if len(self._inputs) != len(first.tensors) + len(concrete.captured_inputs):
             raise Refusal("An argument holds tensors that jitscope cannot tell apart.")
         self._places = dict(zip(self._inputs, range(len(first.tensors)), strict=False))
-        self._graph = self._pinned(read_without_values(concrete))
+        self._graph = with_one_target(self._pinned(read_without_values(concrete)))
         try:
             self._build(first, known)
         except JitscopeError as error:
@@ -115,16 +116,14 @@ class Rewrite:
         return Variation(groups, {name: own or None for name, own in values.items()})
 
     def _label(self, alike: Sequence[Bound], labels: Sequence[str]) -> str:
-        def label(bound: Bound) -> str:
-            at = self._places.get(bound.tensor.node)
-            name = bound.tensor.short if at is None else labels[at]
-            return name + (
-                f":{bound.index}"
-                if bound.kind == "axis"
-                else f"[{bound.index}]" * bool(bound.index)
-            )
-
-        return ",".join(map(label, alike))
+        """As `bounds` would name it, unless the host works it out."""
+        first = alike[0]
+        if first.tensor.node not in self._places:
+            places = (self._places.get(name) for name in self._drop_in.sources(first))
+            return f"a size from {joined([labels[at] for at in places if at is not None])}"
+        if first.kind == "value":
+            return labels[self._places[first.tensor.node]] + f"[{first.index}]" * bool(first.index)
+        return ",".join(f"{labels[self._places[b.tensor.node]]}:{b.index}" for b in alike)
 
     def _given(self, alike: Sequence[Bound], known: Knowledge) -> Buckets | None:
         """A size that the host works out takes the buckets of a value that it follows."""
@@ -212,7 +211,7 @@ class Rewrite:
 
     def has_run(self, error: Exception) -> bool:
         """Whether a call that failed so has changed its variables."""
-        return any(f"node {name}}}" in str(error) for name in self._padded.late_checks)
+        return any(f"node {name}}}" in str(error) for name in self._padded.late_nodes)
 
 
 def _line_of(graph: Graph, names: Sequence[str]) -> SourceLine | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...analysis.shapes import infer_shapes
-from ...graph import Graph, NDArray, Node, ShapeAttr, TensorRef, TensorType, UnsupportedError
+from ...graph import Builder, Graph, NDArray, Node, ShapeAttr, TensorRef, TensorType, UnsupportedError
 from ...graph.functions import renamed_functions
 from ...graph.paths import ancestors, descendants
 from ...graph.tensors import static_shape
@@ -118,6 +118,14 @@ class DropIn:
         return call_seconds(self.cluster, entering)
 
 
+def with_one_target(graph: Graph) -> Graph:
+    """A target's outputs would leave its cluster, even a loop's lists. A `NoOp` has none."""
+    if not graph.targets:
+        return graph
+    effects = Builder(graph).node("NoOp", name="effects", controls=graph.targets)
+    return graph.edited([effects]).replace(targets=(effects.name,))
+
+
 def _bounds(graph: Graph, cluster: Cluster, variation: Variation) -> Iterator[Bound]:
     """Each size that enters the cluster, and follows something that varies."""
     groups = {axis: number for number, axes in enumerate(variation.groups) for axis in axes}
@@ -164,10 +172,10 @@ class PaddedDropIn:
         self.cells = functools.cache(self._cells)
 
     @functools.cached_property
-    def late_checks(self) -> list[str]:
-        """The assertions that fail only after the compiled function has run."""
-        calls = (node.name for node in self.graph if node.function_names)
-        return [name for name in descendants(self.graph, calls) if self.graph[name].op == "Assert"]
+    def late_nodes(self) -> set[str]:
+        """Those that come after the compiled function, such as the checks that need its results."""
+        calls = {node.name for node in self.graph if node.function_names}
+        return descendants(self.graph, calls) - calls
 
     def named(self, name: str) -> Graph:
         """The graph, with this name for its compiled function, which logs and profiles show."""

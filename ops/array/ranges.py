@@ -22,7 +22,8 @@ from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.buffers import inserted
 from ..padding.masks import positions, with_all_sizes
 from ..sizes.emitter import LARGEST
-from ..sizes.symbolic import at_most, ceil_div, less, maximum
+from ..sizes.polynomials import Size
+from ..sizes.symbolic import at_most, ceil_div, floor_div, floor_mod, less, maximum
 
 
 @evaluates("Fill", traits=Trait.MOVES)
@@ -96,20 +97,16 @@ def range_shape(
     return (_range_length(op, start.value, limit.value, delta.value),)
 
 
-@pads("Range", run_time=["start", "limit"])
+@pads("Range", run_time=["start", "limit", "delta"])
 def pad_range(op: PadContext, start: Buffer, limit: Buffer, delta: Buffer) -> Buffer:
     emit = op.emit
-    (first,), (last,), (step,) = op.sizes(start), op.sizes(limit), op.ints(delta)
+    (first,), (last,), (step,) = op.sizes(start), op.sizes(limit), op.sizes(delta)
     if step == 0:
         raise op.error("its delta cannot be 0")
     if start.dtype is DType.INT64 and not isinstance(first, int):
         ends = (side for end in (first, last) for side in (end, -end))
         op.require((less(end, LARGEST) for end in ends), "its ends are too large to be padded")
-    span = (last - first) * (1 if step > 0 else -1)
-    op.require(
-        [at_most(0, span)], f"it cannot go from {{}} to {{}} in steps of {step}", first, last
-    )
-    dim = op.dimension(ceil_div(maximum(span, 0), abs(step)), "limit")
+    dim = op.dimension(_steps_between(op, first, last, delta), "limit")
     ref = emit.cast(positions(op, dim.extent), start.dtype)
     ref = ref if step == 1 else emit.op("Mul", ref, delta)
     return start.held_in(ref if first == 0 else emit.op("AddV2", ref, start), [dim])
@@ -167,6 +164,19 @@ def one_hot_shape(
         return None
     axis = dims.normalize_axis(op, op.attr("axis"), len(indices.sizes) + 1)
     return (*indices.sizes[:axis], dims.count(depth), *indices.sizes[axis:])
+
+
+def _steps_between(op: PadContext, first: Size, last: Size, delta: Buffer) -> Size:
+    """A delta may vary if it is a factor of the span, as that of the rows of a flat matrix is."""
+    (step,) = op.sizes(delta)
+    if not isinstance(step, int) and op.bucketed and floor_mod(last - first, step) == 0:
+        op.require([less(0, step)], "its delta {} must be positive", step)
+        return floor_div(last - first, step)
+    (step,) = op.ints(delta)
+    span = (last - first) * (1 if step > 0 else -1)
+    fault = f"it cannot go from {{}} to {{}} in steps of {step}"
+    op.require([at_most(0, span)], fault, first, last)
+    return ceil_div(maximum(span, 0), abs(step))
 
 
 @pads("OneHot", run_time=["depth"])

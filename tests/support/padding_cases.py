@@ -392,6 +392,12 @@ _TABLE = {
         "t = Const(0.05); low = Const(-2.5); y = NonMaxSuppressionV3(x, s, m, t, low)",
     ),
     "range": ("", "two = Const(2); start = Abs(m); y = Range(start, n, two)"),
+    "scattered_paddings": (
+        "x: f32[n,2]",
+        """i = Const([[0,1]]); u = Pack(m); s = Const([2,2]); p = ScatterNd(i, u, s)
+        y = Pad(x, p)""",
+    ),
+    "range_of_rows": ("", "zero = Const(0); cells = Mul(n, m); y = Range(zero, cells, m)"),
     "range_of_floats": (
         "",
         "f = Cast(n, DstT=f32); z = Const(0.0); o = Const(1.0); y = Range(z, f, o)",

@@ -51,6 +51,7 @@ from ....ops.sizes.emitter import Emitter
 from ....ops.sizes.polynomials import Size, SizeSource, is_fixed
 from .gradients import summed_to, undone_broadcast
 from .library import Library
+from .records import tensors_behind
 from .taints import RUN_TIME, Taint
 
 
@@ -303,6 +304,9 @@ class Padder(abc.ABC):
         """Records a rule's results as the node's outputs."""
         has_lists = any(x.dtype is DType.VARIANT for x in results)
         inferred = self.inferred(op.node) if has_lists else ()
+        sizes = (size for x in results for size in (*x.sizes, *op.declared.get(x.ref, ())))
+        if op.applied and any(ref.node == op.applied.name for ref in tensors_behind(sizes)):
+            op.applied = None  # A size is read from it, so it must keep its name.
         refs = self.name_results(op, [x.ref for x in results])
         outputs = tuple(x.renamed(ref) for x, ref in zip(results, refs, strict=True))
         for port, (result, x) in enumerate(zip(results, outputs, strict=True)):
