@@ -16,6 +16,7 @@ from ..graph.workload import Traces
 from ..passes import PassChoice
 from ..passes.registry import FIXES, ORIGINALS
 from .functions import one_graph, real_traces
+from .stabilizing.report import latest_rewrite, original_of
 
 Source: TypeAlias = Any
 """A path, `demo:NAME`, a `Model`, a `Graph`, a GraphDef, a `tf.function`, a concrete function or a
@@ -49,6 +50,7 @@ class Setup:
 
 
 def read_model(source: Source) -> Model:
+    source = original_of(source)
     if isinstance(source, Model):
         return source
     if isinstance(source, str | os.PathLike):
@@ -108,7 +110,7 @@ def read_live(source: Source, workload: Feeds, options: Options) -> LiveSetup | 
         raise JitscopeError("A workload is a list with one dict for each call. Write [feeds].")
     if workload is None or isinstance(workload, str | os.PathLike):
         return None
-    selection = _selection(options)
+    selection, source = _selection(options), original_of(source)
     if live.is_keras_model(source):
         function, calls = live.keras_calls(source, workload, selection.steps)
         plain: Options = {} if live.is_jit_compiled(function) else {"pipeline": "marked"}
@@ -124,6 +126,9 @@ def read_setup(source: Source, workload: Feeds, options: Options) -> Setup:
     if found := read_live(source, workload, options):
         return found.general()
     feeds = None
+    if workload is None and (rewritten := latest_rewrite(source)):
+        model, choice = rewritten
+        return Setup(model, _selection(options), _overridden(choice, options))
     if isinstance(workload, str | os.PathLike):
         feeds = formats.read_feeds(Path(workload))
     elif workload:
@@ -145,13 +150,17 @@ def _selection(options: Options) -> Selection:
 
 
 def _choice(source: Source, options: Options) -> PassChoice:
-    is_jit_compiled = live.is_jit_compiled(source)
-    base = PassChoice("jit-compile") if is_jit_compiled else PassChoice.for_source(source)
+    if not live.is_jit_compiled(original_of(source)):
+        return _overridden(PassChoice.for_source(source), options)
+    if options.get("pipeline") == "fix":
+        options = options | {"pipeline": FIXES["jit-compile"]}
+    return _overridden(PassChoice("jit-compile"), options)
+
+
+def _overridden(base: PassChoice, options: Options) -> PassChoice:
     passes = _several(options["passes"]) if "passes" in options else None
-    also = _several(options.get("also", ()))
-    pipeline = options.get("pipeline")
-    if is_jit_compiled and pipeline == "fix":
-        pipeline = FIXES[base.pipeline]
+    pipeline, also = options.get("pipeline"), _several(options.get("also", ()))
+    passes = base.passes if passes is None and pipeline is None else passes
     return base.overridden(pipeline, passes, also, options.get("settings", {}))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import traceback
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from ...formats.live.calls import placeholders
 from ...formats.live.graphs import read_graphdef
 from ...formats.live.patches import unknown_sizes_read
 from ...graph import JitscopeError
+from ...graph.node import SourceLine
+from ...probe.places import is_users
 from ...graph.wording import listed
 from ...passes.fix.bound_shapes import Buckets
 from ...passes.fix.bound_shapes.options import NamedSize
@@ -101,10 +104,20 @@ def _general_trace(original: Any, call: Call) -> Any:
         try:
             concrete = Tracer(original).trace(call, " for sizes that vary")
         except JitscopeError as error:
-            raise Refusal(reads, lines[-1]) if lines else Refusal(str(error)) from error
+            if lines:
+                raise Refusal(reads, lines[-1]) from error
+            advice = "Read such a size with tf.shape."
+            raise Refusal(f"{str(error).rstrip('.')}. {advice}", _raised_at(error.__cause__)) from error
     if lines and not original._reduce_retracing:
         raise Refusal(reads, lines[0])
     return concrete
+
+
+def _raised_at(error: Any) -> SourceLine | None:
+    """The innermost line of the user's. AutoGraph keeps those behind the code that it generates."""
+    converted = getattr(getattr(error, "ag_error_metadata", None), "translated_stack", ())
+    frames = [*converted, *reversed(traceback.extract_tb(error.__traceback__))]
+    return next((SourceLine(f.filename, f.lineno) for f in frames if is_users(f.filename)), None)
 
 
 def _constant_arguments(original: Any, first: Arguments) -> frozenset[int]:

@@ -10,19 +10,21 @@ from tensorflow.python.util.tf_decorator import make_decorator
 
 from ...formats import live
 from .dispatch import Dispatcher
-from .report import Stabilization
+from .report import Stabilization, original_of
 from .settings import Settings
 
 
 def stabilize_function(function: Any, settings: Settings) -> StableFunction:
-    if isinstance(function, StableFunction):
-        function = function.original
-    elif not live.is_function(function):
+    function = original_of(function)
+    if not live.is_function(function):
         function = tf.function(function, jit_compile=True)
     return StableFunction(function, settings, Stabilization())
 
 
 class StableFunction(tf.__internal__.function.Function):  # type: ignore[misc]
+    autograph_info__ = None
+    """Keeps AutoGraph from converting `__call__` inside another function."""
+
     def __init__(
         self, original: Any, settings: Settings, report: Stabilization, name: str = ""
     ) -> None:

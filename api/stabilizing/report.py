@@ -4,8 +4,11 @@ import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...formats import Model
+from ...formats.live import is_function
+from ...graph import JitscopeError
 from ...graph.node import SourceLine
 from ...graph.wording import counted
 from ...passes import PassChoice
@@ -111,8 +114,18 @@ class Stabilization:
             yield f"Calls go to the original. {self.fallback}"
 
 
+def original_of(source: Any) -> Any:
+    """The function behind a stabilized one; anything else as it is."""
+    is_stable = isinstance(getattr(source, "stabilization", None), Stabilization)
+    return source.original if is_stable and is_function(source) else source
+
+
 def latest_rewrite(source: object) -> tuple[Model, PassChoice] | None:
     """For something stabilized: the graph that it last rewrote, and the passes that do so."""
     report = getattr(source, "stabilization", None)
-    ledgers = report._ledgers if isinstance(report, Stabilization) else []
-    return next((ledger.latest() for ledger in ledgers if ledger.latest), None)
+    if not isinstance(report, Stabilization):
+        return None
+    if latest := next((ledger.latest for ledger in report._ledgers if ledger.latest), None):
+        return latest()
+    reason = report.fallback or "No size has varied yet."
+    raise JitscopeError(f"stabilize has rewritten nothing. {reason} Give a workload.")

@@ -11,12 +11,13 @@ from typing import Any
 import tensorflow as tf
 
 from ...diagnosis.fix.buckets import Sizes
-from ...diagnosis.fix.drop_in import CHOICE, DropIn, Variation, with_one_target
+from ...diagnosis.fix.drop_in import CHOICE, DropIn, Variation, prepared
 from ...diagnosis.fix.learning import BucketLearner, first_buckets
+from ...diagnosis.recording.advice import STABILIZED
 from ...formats import Model
 from ...formats.live.callables import as_callable
 from ...formats.live.graphs import read_without_values
-from ...graph import DType, Graph, JitscopeError, ShapeAttr, UnsupportedError
+from ...graph import DType, Graph, JitscopeError, UnsupportedError
 from ...graph.node import SourceLine
 from ...graph.wording import joined
 from ...ops import Trait, has_trait
@@ -61,17 +62,13 @@ class Rewrite:
         if len(self._inputs) != len(first.tensors) + len(concrete.captured_inputs):
             raise Refusal("An argument holds tensors that jitscope cannot tell apart.")
         self._places = dict(zip(self._inputs, range(len(first.tensors)), strict=False))
-        self._graph = with_one_target(self._pinned(read_without_values(concrete)))
+        self._graph = prepared(
+            read_without_values(concrete), dict(zip(self._places, pattern.shapes, strict=True))
+        )
         try:
             self._build(first, known)
         except JitscopeError as error:
             raise Refusal(str(error), _line_of(self._graph, error.nodes)) from error
-
-    def _pinned(self, graph: Graph) -> Graph:
-        """An `input_signature` may leave sizes open that have never varied."""
-        nodes = (graph[name] for name in self._places if graph[name].op == "Placeholder")
-        shapes = ((node, self.pattern.shapes[self._places[node.name]]) for node in nodes)
-        return graph.edited(node.with_attrs({"shape": ShapeAttr(shape)}) for node, shape in shapes)
 
     def _build(self, first: Arguments, known: Knowledge) -> None:
         self._drop_in = drop_in = DropIn(self._graph, self._variation())
@@ -101,8 +98,8 @@ class Rewrite:
             )
         tables = dict(zip(self._padded.table_names, self._padded.tables(buckets), strict=True))
         inputs = self._inputs | {name: DType.of(table.dtype) for name, table in tables.items()}
-        graph = self._padded.named(name)
-        self._call = as_callable(graph, f"{name}_stabilized", inputs)
+        graph = self._padded.named(STABILIZED + name)
+        self._call = as_callable(graph, f"padding_for_{name}", inputs)
         self._tables: tuple[Sequence[Buckets], list[Any]] = [], []
 
     def _variation(self) -> Variation:
@@ -123,7 +120,8 @@ class Rewrite:
             return f"a size from {joined([labels[at] for at in places if at is not None])}"
         if first.kind == "value":
             return labels[self._places[first.tensor.node]] + f"[{first.index}]" * bool(first.index)
-        return ",".join(f"{labels[self._places[b.tensor.node]]}:{b.index}" for b in alike)
+        axes = sorted((self._places[bound.tensor.node], bound.index) for bound in alike)
+        return ",".join(f"{labels[at]}:{axis}" for at, axis in axes)
 
     def _given(self, alike: Sequence[Bound], known: Knowledge) -> Buckets | None:
         """A size that the host works out takes the buckets of a value that it follows."""

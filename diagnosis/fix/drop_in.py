@@ -8,8 +8,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...analysis.must_be_const import must_be_const
 from ...analysis.shapes import infer_shapes
-from ...graph import Builder, Graph, NDArray, Node, ShapeAttr, TensorRef, TensorType, UnsupportedError
+from ...graph import (
+    Builder,
+    Graph,
+    JitscopeError,
+    NDArray,
+    Node,
+    Program,
+    Shape,
+    ShapeAttr,
+    TensorRef,
+    TensorType,
+    UnsupportedError,
+)
 from ...graph.functions import renamed_functions
 from ...graph.paths import ancestors, descendants
 from ...graph.tensors import static_shape
@@ -118,8 +131,32 @@ class DropIn:
         return call_seconds(self.cluster, entering)
 
 
-def with_one_target(graph: Graph) -> Graph:
-    """A target's outputs would leave its cluster, even a loop's lists. A `NoOp` has none."""
+def can_be_padded(program: Program) -> bool:
+    """Whether every size that varies in the workload can be bounded."""
+    graph, steps = program.graph, program.workload.steps
+    groups: dict[Sizes, list[Axis]] = {}
+    shapes, needs = {}, must_be_const(graph)
+    for name in (name for name in steps[0] if all(name in step for step in steps)):
+        columns = list(zip(*(step[name].shape for step in steps), strict=False))
+        shapes[name] = tuple(sizes[0] if len(set(sizes)) == 1 else None for sizes in columns)
+        for axis in (axis for axis, size in enumerate(shapes[name]) if size is None):
+            groups.setdefault(columns[axis], []).append((name, axis))
+    values = dict.fromkeys(name for name in program.workload.varying if name in needs)
+    try:
+        drop_in = DropIn(prepared(graph, shapes), Variation(list(groups.values()), values))
+        drop_in.padded([Buckets()] * len(drop_in.bounds))
+    except JitscopeError:
+        return False
+    return True
+
+
+def prepared(graph: Graph, shapes: Mapping[str, Shape]) -> Graph:
+    """The graph with these shapes for its placeholders, which may declare less, and one target.
+
+    A target's outputs would leave its cluster, even a loop's lists. A `NoOp` has none.
+    """
+    fed = (node for node in graph.nodes_with_op("Placeholder") if node.name in shapes)
+    graph = graph.edited(node.with_attrs({"shape": ShapeAttr(shapes[node.name])}) for node in fed)
     if not graph.targets:
         return graph
     effects = Builder(graph).node("NoOp", name="effects", controls=graph.targets)

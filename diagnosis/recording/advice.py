@@ -35,3 +35,9 @@ COMPILE_THE_CALL = Advice(
     "If this builds a model, it happens once and can stay. Otherwise jit the call as a whole, and "
     "pad its arguments to a few sizes."
 )
+STABILIZED = "stabilized_"
+"""How the name of a function that `stabilize` has padded begins."""
+FEWER_BUCKETS = Advice(
+    "These are the buckets of `jitscope.stabilize`, which compile once each. For fewer, give it "
+    "`examples` or `bounds`."
+)

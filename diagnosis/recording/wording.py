@@ -16,6 +16,7 @@ from .graphs import graph_of
 
 _NAMED = 3
 _QUOTED = 6
+_NOT_CURED = (advice.DROP_LAST_BATCH, advice.ONE_RANK)
 
 
 class Words(NamedTuple):
@@ -28,6 +29,22 @@ class Words(NamedTuple):
 
 
 def words_for(recording: Recording, cause: SharedCause) -> Words:
+    words = _words_for(recording, cause)
+    if cause.function.startswith(advice.STABILIZED):
+        return words._replace(advice=advice.FEWER_BUCKETS)
+    is_paddable = words.kind in ("shape", "value") and words.advice not in _NOT_CURED
+    if is_paddable and _is_compiled_whole(cause):
+        return words._replace(advice=graph_advice.after_stabilize(words.advice))
+    return words
+
+
+def _is_compiled_whole(cause: SharedCause) -> bool:
+    """Whether it is a `jit_compile` function in Python, which no tape outside it records."""
+    parts = {item.part for item in cause.history if item.event == "compilation"}
+    return not cause.is_jax and parts == {""} and cause.history[0].function.defined is not None
+
+
+def _words_for(recording: Recording, cause: SharedCause) -> Words:
     match cause.reason:
         case "new-function":
             return _new_function(cause)

@@ -29,9 +29,18 @@ PASS_AS_TENSOR = Advice(
     "Pass a number as a tensor, with `tf.constant`. If it sets a shape or a branch, keep to a few "
     "values."
 )
+STABILIZE = (
+    "First try `jitscope.stabilize` on the function or the Keras model: it pads and masks exactly, "
+    "or says why it cannot."
+)
 ONE_SIGNATURE = (
     "To trace once, give the function an `input_signature` with `None` for each size that varies."
 )
+
+
+def after_stabilize(by_hand: Advice) -> Advice:
+    text = by_hand.text
+    return Advice(f"{STABILIZE} By hand: {text[0].lower()}{text[1:]}", by_hand.code)
 
 
 def mask_extent(size: str) -> Advice:

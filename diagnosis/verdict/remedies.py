@@ -57,7 +57,20 @@ class Remedies:
         if self.result is None or self._program is None:
             return words
         trial = self._trials.padding(groups) or self._trials.fix(inputs)
-        return Advice(f"{words.text} {trial.text}", trial.code) if trial else words
+        words = Advice(f"{words.text} {trial.text}", trial.code) if trial else words
+        is_cured = kind in ("shape", "value") and bool(inputs) and self._can_be_stabilized
+        return advice.after_stabilize(words) if is_cured else words
+
+    @functools.cached_property
+    def _can_be_stabilized(self) -> bool:
+        """Whether it is a `jit_compile` function whose graph `stabilize` can pad."""
+        from ..fix.drop_in import can_be_padded
+
+        assert self._program and self.result
+        is_small = sum(map(len, self._program.graph.all_bodies())) <= _MOST_NODES
+        # The first call goes to the original, and a bucket takes another compilation.
+        may_gain = self.plan.pipeline == "jit-compile" and self.result.compilations > 2
+        return may_gain and is_small and can_be_padded(self._program)
 
     def _in_words(
         self,

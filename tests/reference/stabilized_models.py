@@ -112,7 +112,9 @@ def transformer():
     network = keras.Model(ids, layers.Dense(20)(x))
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True, ignore_class=0)
     metrics = [keras.metrics.SparseTopKCategoricalAccuracy(3)]
-    network.compile(keras.optimizers.SGD(0.1, clipnorm=1.0), loss, weighted_metrics=metrics, jit_compile=True)
+    network.compile(
+        keras.optimizers.SGD(0.1, clipnorm=1.0), loss, weighted_metrics=metrics, jit_compile=True
+    )
 
     def batch(rng, *sizes):
         ids = tokens(rng, *sizes)[0]

@@ -70,7 +70,7 @@ def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
             Decision(name, f"leaves {bound} as it is: {reason}", read=(bound.tensor.node,))
             for bound, reason in declined.items()
         )
-        meter = attempt and _describe(report, cut_clusters(flat)[name], attempt)
+        meter = _describe(report, cut_clusters(flat)[name], attempt) if attempt else None
         roots = attempt.roots if attempt else []
         kept = tuple(root.bound for root in roots)
         report.details[name] = ClusterBounds(kept, declined, meter, roots, culprits)

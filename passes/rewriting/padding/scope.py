@@ -304,8 +304,8 @@ class Padder(abc.ABC):
         """Records a rule's results as the node's outputs."""
         has_lists = any(x.dtype is DType.VARIANT for x in results)
         inferred = self.inferred(op.node) if has_lists else ()
-        sizes = (size for x in results for size in (*x.sizes, *op.declared.get(x.ref, ())))
-        if op.applied and any(ref.node == op.applied.name for ref in tensors_behind(sizes)):
+        read = (size for x in results for size in (*x.sizes, *op.declared.get(x.ref, ())))
+        if op.applied and any(ref.node == op.applied.name for ref in tensors_behind(read)):
             op.applied = None  # A size is read from it, so it must keep its name.
         refs = self.name_results(op, [x.ref for x in results])
         outputs = tuple(x.renamed(ref) for x, ref in zip(results, refs, strict=True))

@@ -1,0 +1,54 @@
+"""`jitscope.stabilize` in the real TensorFlow."""
+
+import json
+import re
+
+import pytest
+
+from support.corpus import ROOT
+from support.tensorflow import WITH_JITSCOPE, tensorflow_python, with_jitscope
+
+pytestmark = pytest.mark.reference
+
+
+def marked(script, decorator):
+    text = (ROOT / "tests" / "reference" / script).read_text()
+    return re.findall(rf"^@{decorator}\ndef (\w+)", text, re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    done = with_jitscope("stabilized_in_tensorflow.py", cwd=tmp_path_factory.mktemp("stable"))
+    return dict(part.split("\n", 1) for part in done.stderr.split("\nCHECK ")[1:])
+
+
+@pytest.mark.parametrize("name", marked("stabilized_in_tensorflow.py", "check"))
+def test_stabilize(logs, name):
+    passed = re.search(r"^PASSED (\w+)", logs[name], re.MULTILINE)
+    assert passed, logs[name][-2500:]
+    compilations = len(re.findall(r"\] Compiled \S+ \d+ times", logs[name]))
+    assert passed[1] in ("None", str(compilations))
+
+
+@pytest.fixture(scope="module")
+def models():
+    lines = with_jitscope("stabilized_models.py").stdout.splitlines()
+    return {name: result for line in lines for name, result in json.loads(line).items()}
+
+
+@pytest.mark.parametrize("name", marked("stabilized_models.py", "model"))
+def test_training_on_padded_batches_gives_the_same_losses_metrics_and_weights(models, name):
+    assert models[name]["fallback"] is None
+    assert models[name]["padding"] > 0.1
+    assert models[name]["error"] < 1e-4
+
+
+def test_neither_jax_nor_dash_is_needed():
+    script = """
+import sys
+sys.modules["jax"] = sys.modules["dash"] = None
+import tensorflow as tf, jitscope
+mean = jitscope.stabilize(lambda x: tf.reduce_mean(tf.math.erf(x)))
+assert [mean(tf.zeros(n)) for n in (3, 4, 2)] == [0] * 3 and mean.stabilization.saved == 1
+"""
+    tensorflow_python("-c", WITH_JITSCOPE + script)
