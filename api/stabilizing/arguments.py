@@ -14,9 +14,8 @@ from tensorflow.python.eager.polymorphic_function.function_type_utils import (
 from tensorflow.python.util.nest import flatten_with_tuple_paths
 
 from ...formats.live import Call
-from ...graph import Dim
+from .history import Dims
 
-Sizes = tuple[Dim, ...]
 _LITERALS = (type(None), bool, int, float, str, bytes)
 
 
@@ -59,7 +58,7 @@ class Arguments:
         return Call(self._bound.args, self._bound.kwargs)
 
     @functools.cached_property
-    def shapes(self) -> tuple[Sizes, ...]:
+    def shapes(self) -> tuple[Dims, ...]:
         return tuple([tuple(x.shape) if x.shape.rank else () for x in self.tensors])
 
     @property
@@ -82,7 +81,7 @@ class Arguments:
         pairs = zip(self.leaf_labels[::-1], self.key[::-1], key[::-1], strict=False)
         return (label for label, own, other in pairs if own != other)
 
-    def general(self, shapes: Sequence[Sizes]) -> Call:
+    def general(self, shapes: Sequence[Dims]) -> Call:
         """The call with a `TensorSpec` of the given shape for each array."""
         leaves = list(self._leaves)
         for place, tensor, shape in zip(self._owners, self.tensors, shapes, strict=True):

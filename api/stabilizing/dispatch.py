@@ -27,7 +27,7 @@ _MOST_FAMILIES = 8
 _NO_GRADIENT = "jitscope.stabilize has padded this graph. Take the gradient inside the function."
 
 
-class Dispatcher:
+class CallRouter:
     def __init__(self, original: Any, settings: Settings, ledger: Ledger) -> None:
         self._original, self._settings, self._ledger = original, settings, ledger
         self._families: dict[Sequence[Hashable], list[Family]] = {}

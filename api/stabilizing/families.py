@@ -17,14 +17,14 @@ from ...formats.live.graphs import read_graphdef
 from ...formats.live.patches import unknown_sizes_read
 from ...graph import JitscopeError
 from ...graph.node import SourceLine
-from ...probe.places import is_users
 from ...graph.wording import listed
 from ...passes.fix.bound_shapes import Buckets
 from ...passes.fix.bound_shapes.options import NamedSize
-from .arguments import Arguments, Sizes
-from .history import History, Signature
+from ...probe.places import is_users
+from .arguments import Arguments
+from .history import Dims, History, CallSignature
 from .report import Ledger
-from .rewrites import Knowledge, Refusal, Rewrite
+from .rewrites import InexactError, Rewrite
 
 _MOST_WATCHED = 1024
 """A tensor of more elements is not taken to hold sizes."""
@@ -46,24 +46,23 @@ class Family:
         self._watched = _constant_arguments(original, first)
         given = dict(_given_buckets(first, bounds))
         signatures = map(self.signature, (*examples, first))
-        self._history = History(dict.fromkeys(signatures), set(given))
-        self._known = Knowledge(self._history, bool(examples), given)
+        self._history = History(dict.fromkeys(signatures), given, bool(examples))
         self._plain = None if self._history.pattern().varies else self.signature(first)
         """The signature that the original was compiled for, before anything varied."""
         self._rewrites: list[Rewrite] = []
-        self._traces: dict[tuple[Sizes, ...], Any] = {}
+        self._traces: dict[tuple[Dims, ...], Any] = {}
         self._is_refused = False
 
-    def signature(self, arguments: Arguments) -> Signature:
+    def signature(self, arguments: Arguments) -> CallSignature:
         values = (
             _elements(x) if at in self._watched else () for at, x in enumerate(arguments.tensors)
         )
-        return Signature(arguments.shapes, tuple(values))
+        return CallSignature(arguments.shapes, tuple(values))
 
-    def is_plain(self, signature: Signature) -> bool:
+    def is_plain(self, signature: CallSignature) -> bool:
         return signature == self._plain
 
-    def rewrite_for(self, arguments: Arguments, signature: Signature) -> Rewrite | None:
+    def rewrite_for(self, arguments: Arguments, signature: CallSignature) -> Rewrite | None:
         """None if the call must go to the original. An earlier rewrite keeps the calls it fits."""
         self._history.signatures[signature] = None
         found = next((item for item in self._rewrites if item.pattern.fits(signature)), None)
@@ -72,8 +71,15 @@ class Family:
         pattern = self._history.pattern()
         try:
             concrete = self._trace(arguments, pattern.shapes)
-            self._rewrites.append(Rewrite(concrete, pattern, arguments, self._known, self._ledger))
-        except Refusal as refusal:
+            self._rewrites.append(
+                Rewrite(concrete, pattern, arguments, self._history, self._ledger)
+            )
+        except tf.errors.OpError:
+            return None  # The call's own sizes are at fault.
+        except Exception as error:  # Whatever goes wrong here, the user's program goes on.
+            refusal = (
+                error if isinstance(error, InexactError) else InexactError(f"jitscope failed: {error!r}")
+            )
             self._is_refused = True
             self._ledger.fall_back(refusal.reason, refusal.line)
             return None
@@ -84,10 +90,10 @@ class Family:
         self._is_refused, self._rewrites = True, []
         self._ledger.fall_back(reason)
 
-    def _trace(self, arguments: Arguments, shapes: tuple[Sizes, ...]) -> Any:
+    def _trace(self, arguments: Arguments, shapes: tuple[Dims, ...]) -> Any:
         """A trace that leaves the varying sizes unknown. The original keeps none of it."""
         if any(x.shape.rank is None for x in arguments.tensors):
-            raise Refusal("The rank of an argument is unknown. Give it a shape.")
+            raise InexactError("The rank of an argument is unknown. Give it a shape.")
         if self._original.input_signature is not None or shapes == arguments.shapes:
             return self._original.get_concrete_function(
                 *arguments.call.args, **arguments.call.kwargs
@@ -105,11 +111,13 @@ def _general_trace(original: Any, call: Call) -> Any:
             concrete = Tracer(original).trace(call, " for sizes that vary")
         except JitscopeError as error:
             if lines:
-                raise Refusal(reads, lines[-1]) from error
+                raise InexactError(reads, lines[-1]) from error
             advice = "Read such a size with tf.shape."
-            raise Refusal(f"{str(error).rstrip('.')}. {advice}", _raised_at(error.__cause__)) from error
+            raise InexactError(
+                f"{str(error).rstrip('.')}. {advice}", _raised_at(error.__cause__)
+            ) from error
     if lines and not original._reduce_retracing:
-        raise Refusal(reads, lines[0])
+        raise InexactError(reads, lines[0])
     return concrete
 
 
@@ -117,7 +125,7 @@ def _raised_at(error: Any) -> SourceLine | None:
     """The innermost line of the user's. AutoGraph keeps those behind the code that it generates."""
     converted = getattr(getattr(error, "ag_error_metadata", None), "translated_stack", ())
     frames = [*converted, *reversed(traceback.extract_tb(error.__traceback__))]
-    return next((SourceLine(f.filename, f.lineno) for f in frames if is_users(f.filename)), None)
+    return next((SourceLine(f.filename, f.lineno or 0) for f in frames if is_users(f.filename)), None)
 
 
 def _constant_arguments(original: Any, first: Arguments) -> frozenset[int]:
@@ -129,7 +137,10 @@ def _constant_arguments(original: Any, first: Arguments) -> frozenset[int]:
     if not small:
         return frozenset()
     concrete = original.get_concrete_function(*first.call.args, **first.call.kwargs)
-    needs = must_be_const(read_graphdef(concrete.graph.as_graph_def()))
+    try:
+        needs = must_be_const(read_graphdef(concrete.graph.as_graph_def()))
+    except JitscopeError:
+        return frozenset()  # A rewrite will meet the same fault, and report it.
     return frozenset(at for at, name in enumerate(placeholders(concrete)) if name in needs) & small
 
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tensorflow.python.util.tf_decorator import make_decorator
 
 from ...formats import live
-from .dispatch import Dispatcher
+from .dispatch import CallRouter
 from .report import Stabilization, original_of
 from .settings import Settings
 
@@ -31,7 +31,7 @@ class StableFunction(tf.__internal__.function.Function):  # type: ignore[misc]
         super().__init__(original.python_function, original._name, autograph=False)
         self.original, self.stabilization, self._settings = original, report, settings
         ledger = report._open(name or original._name)
-        self._dispatch = dispatch = Dispatcher(original, settings, ledger)
+        self._dispatch = dispatch = CallRouter(original, settings, ledger)
         self._bound: weakref.WeakKeyDictionary[Any, StableFunction] = weakref.WeakKeyDictionary()
 
         def dispatched(*args: Any, **kwargs: Any) -> Any:

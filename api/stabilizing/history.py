@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .arguments import Sizes
+from ...graph import Dim
+from ...passes.fix.bound_shapes import Buckets
 
+Dims = tuple[Dim, ...]
 Place = tuple[int, int]
 """A tensor among the arguments, and one of its axes."""
 
 
-class Signature(NamedTuple):
+class CallSignature(NamedTuple):
     """What XLA compiles the original for. While tracing, a size or a value may be None."""
 
-    shapes: tuple[Sizes, ...]
+    shapes: tuple[Dims, ...]
     values: tuple[tuple[Any, ...] | None, ...]
     """The flat elements of each tensor that XLA needs as a constant; none for the others."""
 
@@ -24,7 +26,7 @@ class Signature(NamedTuple):
 class Pattern:
     """What a rewrite takes for granted."""
 
-    shapes: tuple[Sizes, ...]
+    shapes: tuple[Dims, ...]
     """With None for each axis that may vary."""
     groups: tuple[tuple[Place, ...], ...]
     """Those axes. The ones of a group are equal."""
@@ -35,7 +37,7 @@ class Pattern:
     def varies(self) -> bool:
         return bool(self.groups) or any(own is None or None in own for own in self.values)
 
-    def fits(self, signature: Signature) -> bool:
+    def fits(self, signature: CallSignature) -> bool:
         sizes = ([signature.shapes[at][axis] for at, axis in group] for group in self.groups)
         return (
             all(map(_matches, self.shapes, signature.shapes))
@@ -54,13 +56,17 @@ def _matches(wanted: Sequence[Any] | None, found: Sequence[Any] | None) -> bool:
 
 @dataclass
 class History:
-    signatures: dict[Signature, None] = field(default_factory=dict)
-    named: set[tuple[int, int | None]] = field(default_factory=set)
-    """The axes, and with None the values, that a user has said will vary."""
+    signatures: dict[CallSignature, None] = field(default_factory=dict)
+    given: Mapping[tuple[int, int | None], Buckets] = field(default_factory=dict)
+    """A user's buckets, by tensor and axis; with None for its value. These sizes will vary."""
+    has_examples: bool = False
 
     def sizes(self, place: Place) -> list[int]:
         at, axis = place
         return [size for s in self.signatures if (size := s.shapes[at][axis]) is not None]
+
+    def elements(self, at: int, index: int) -> list[int]:
+        return [values[index] for s in self.signatures if (values := s.values[at])]
 
     def pattern(self) -> Pattern:
         """The narrowest that every signature fits."""
@@ -69,7 +75,7 @@ class History:
         for at, column in enumerate(zip(*(s.shapes for s in self.signatures), strict=True)):
             shape = list(_common(column))
             for axis, sizes in enumerate(zip(*column, strict=True)):
-                if shape[axis] is None or (at, axis) in self.named:
+                if shape[axis] is None or (at, axis) in self.given:
                     shape[axis] = None
                     groups.setdefault((at, axis) if None in sizes else sizes, []).append((at, axis))
             shapes.append(tuple(shape))
@@ -77,10 +83,10 @@ class History:
             tuple(shapes), tuple(map(tuple, groups.values())), tuple(self._values(shapes))
         )
 
-    def _values(self, shapes: Sequence[Sizes]) -> Iterator[tuple[Any, ...] | None]:
+    def _values(self, shapes: Sequence[Dims]) -> Iterator[tuple[Any, ...] | None]:
         for at, column in enumerate(zip(*(s.values for s in self.signatures), strict=True)):
             known = [values for values in column if values is not None]
-            is_open = (at, None) in self.named or (None in shapes[at] and any(known))
+            is_open = (at, None) in self.given or (None in shapes[at] and any(known))
             yield None if is_open or len(known) < len(column) else _common(known)
 
 

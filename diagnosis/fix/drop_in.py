@@ -92,7 +92,7 @@ class DropIn:
 
     def sources(self, bound: Bound) -> Collection[str]:
         """The nodes that a bounded tensor is made from, itself included."""
-        return sorted(ancestors(self.graph, [bound.tensor.node]))
+        return ancestors(self.graph, [bound.tensor.node])
 
     def dims(self, buckets: Sequence[Buckets]) -> str:
         """The bounds, as the option `bound-shapes.dims` has them."""
@@ -200,7 +200,7 @@ class PaddedDropIn:
         self._meter, self._roots = outcome.meter, roots
         tables = dict.fromkeys(root.table for root in outcome.roots)
         self._tables = {ref: value for ref in tables if (value := graph.constant(ref))}
-        self.table_names = [ref.node for ref in self._tables]
+        self.table_types = {ref.node: x.dtype for ref, x in self._tables.items()}
         fed = (
             Node(ref.node, "Placeholder", attrs={"dtype": x.dtype, "shape": _any_width(x.shape)})
             for ref, x in self._tables.items()
@@ -220,7 +220,7 @@ class PaddedDropIn:
         return renamed_functions(self.graph, dict.fromkeys(called, name))
 
     def tables(self, buckets: Sequence[Buckets]) -> list[NDArray]:
-        """What to feed to `table_names`."""
+        """What to feed to the placeholders in `table_types`."""
         pairs = zip(self._roots, buckets, strict=True)
         rows = {(root.table, root.row): chosen for alike, chosen in pairs for root in alike}
 

@@ -103,7 +103,8 @@ def _finding(
     if kind != "shape" or inputs not in advised:
         advised[inputs] = remedies.pick(kind, inputs, origin, consumer)
     remedy = advised[inputs]
-    if kind == "shape" and counts["traces"] >= max(counts["compilations"], 1):
+    is_retraced = kind == "shape" and counts["traces"] >= max(counts["compilations"], 1)
+    if is_retraced and not remedy.text.startswith(advice.STABILIZE):
         is_compiled = counts["compilations"] or counts["fallbacks"]
         rest = f" That does not stop recompiling. {remedy.text}" if is_compiled else ""
         remedy = Advice(advice.ONE_SIGNATURE + rest, remedy.code if is_compiled else "")

@@ -10,7 +10,7 @@ from ..padding.buffers import ONE
 from ..padding.masks import along, conformed, positions, reinterpret, take, window
 from ..sizes.polynomials import Size
 from ..sizes.symbolic import at_most, clip
-from .strided import Stretch, expand_masks, is_plain_slice, stretches_of
+from .strided import SlicedAxis, expand_masks, is_plain_slice, sliced_axes
 
 
 class _Target(NamedTuple):
@@ -47,8 +47,8 @@ def pad_dynamic_update_slice(op: PadContext, x: Buffer, update: Buffer, start: B
     firsts = _moved_inside(op, op.sizes(start), update.sizes, x.dims)
     if not update.is_bounded:
         return op.apply(x.dims, x, update, op.emit.vector(firsts))
-    stretches = [Stretch(first, 1, dim) for first, dim in zip(firsts, update.dims, strict=True)]
-    return _placed(op, _Target(x.dims, x), stretches, update)
+    taken = [SlicedAxis(first, 1, dim) for first, dim in zip(firsts, update.dims, strict=True)]
+    return _placed(op, _Target(x.dims, x), taken, update)
 
 
 @pads("XlaDynamicSlice", run_time=["size_indices"])
@@ -75,18 +75,18 @@ def _with_slice(
     entries = expand_masks(op.node, len(target.dims), len(op.ints(strides)))
     if is_plain_slice(op, entries, (*target.dims, *value.dims)):
         return None
-    stretches = stretches_of(op, entries, target.dims, begin, end, strides)
-    sliced = (stretch.dim for stretch in stretches)
+    taken = sliced_axes(op, entries, target.dims, begin, end, strides)
+    sliced = (part.dim for part in taken)
     shape = [ONE if entry.kind == "new" else next(sliced) for entry in entries]
     kept = [dim for dim, entry in zip(shape, entries, strict=True) if entry.kind != "shrink"]
-    value = reinterpret(op, conformed(op, value, kept), [stretch.dim for stretch in stretches])
-    return _placed(op, target, stretches, value)
+    value = reinterpret(op, conformed(op, value, kept), [part.dim for part in taken])
+    return _placed(op, target, taken, value)
 
 
-def _placed(op: PadContext, target: _Target, stretches: Sequence[Stretch], value: Buffer) -> Buffer:
+def _placed(op: PadContext, target: _Target, taken: Sequence[SlicedAxis], value: Buffer) -> Buffer:
     """The background, with the value's real cells in their places."""
     emit, starts, covered = op.emit, [], list[TensorRef]()
-    for axis, ((first, step, own), dim) in enumerate(zip(stretches, target.dims, strict=True)):
+    for axis, ((first, step, own), dim) in enumerate(zip(taken, target.dims, strict=True)):
         starts.append(-clip(first, 0, dim.extent) if step == 1 else 0)
         if (first, step, own) == (0, 1, dim):
             continue

@@ -48,7 +48,7 @@ class Index(NamedTuple):
     has_end: bool = False
 
 
-class Stretch(NamedTuple):
+class SlicedAxis(NamedTuple):
     """The cells that a slice takes along one axis."""
 
     first: Size
@@ -121,13 +121,13 @@ def pad_strided_slice(
     entries = expand_masks(op.node, x.rank, len(op.ints(strides)))
     if is_plain_slice(op, entries, x.dims):
         return None
-    stretches = stretches_of(op, entries, x.dims, begin, end, strides)
-    for axis, (first, step, dim) in enumerate(stretches):
+    taken = sliced_axes(op, entries, x.dims, begin, end, strides)
+    for axis, (first, step, dim) in enumerate(taken):
         if step != 1:
             offsets = op.emit.op("Mul", positions(op, dim.extent), step)
             x = masks.take(op, x, axis, op.emit.op("AddV2", offsets, op.emit.scalar(first)), dim)
-    starts = [first if step == 1 else 0 for first, step, _ in stretches]
-    dims = [stretch.dim for stretch in stretches]
+    starts = [first if step == 1 else 0 for first, step, _ in taken]
+    dims = [part.dim for part in taken]
     sliced = iter(dims)
     shape = [ONE if entry.kind == "new" else next(sliced) for entry in entries]
     kept = [dim for dim, entry in zip(shape, entries, strict=True) if entry.kind != "shrink"]
@@ -140,28 +140,28 @@ def is_plain_slice(op: PadContext, entries: Sequence[Index], dims: Sequence[Dime
     return not (op.bucketed or has_range or any(dim.is_bounded for dim in dims))
 
 
-def stretches_of(
+def sliced_axes(
     op: PadContext,
     entries: Sequence[Index],
     dims: Sequence[Dimension],
     begin: Buffer,
     end: Buffer,
     strides: Buffer,
-) -> list[Stretch]:
+) -> list[SlicedAxis]:
     """One for each of `dims`."""
     begins, ends, steps = op.sizes(begin), op.sizes(end), op.ints(strides)
     if 0 in steps:
         raise op.error("a stride cannot be 0")
 
-    def stretch(entry: Index, dim: Dimension) -> Stretch:
+    def sliced_axis(entry: Index, dim: Dimension) -> SlicedAxis:
         if (at := entry.position) is None:
-            return Stretch(0, 1, dim)
+            return SlicedAxis(0, 1, dim)
         if entry.kind == "shrink":
-            return Stretch(_shrunk_index(op, begins[at], dim), 1, ONE)
+            return SlicedAxis(_shrunk_index(op, begins[at], dim), 1, ONE)
         first, left = _sliced_range(op, entry, dim, begins[at], ends[at], steps[at])
-        return Stretch(first, steps[at], left)
+        return SlicedAxis(first, steps[at], left)
 
-    return list(map(stretch, (entry for entry in entries if entry.kind != "new"), dims))
+    return list(map(sliced_axis, (entry for entry in entries if entry.kind != "new"), dims))
 
 
 def _wrapped(index: Size, dim: Dimension) -> Size:

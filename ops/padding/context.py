@@ -69,7 +69,7 @@ class UnboundedError(NotConstantError):
     """A size is known only at run time, and no upper bound follows from the graph."""
 
 
-class Operands(Protocol):
+class Surroundings(Protocol):
     """What the walk over a graph can tell a rule."""
 
     def elements(self, operand: Buffer) -> Sequence[Size] | None: ...
@@ -98,7 +98,7 @@ class Purpose(enum.Enum):
 
 
 class PadContext(NodeContext):
-    def __init__(self, node: Node, emit: Emitter, operands: Operands, purpose: Purpose) -> None:
+    def __init__(self, node: Node, emit: Emitter, operands: Surroundings, purpose: Purpose) -> None:
         super().__init__(node)
         self.emit = emit
         self.operands = operands
