@@ -112,7 +112,7 @@ class CallRouter:
                 return padded()
             return self._verified(family, rewrite, arguments, original, padded)
         except tf.errors.OpError as error:
-            if rewrite.has_run(error):
+            if rewrite.has_written(error):
                 raise
             fault = error.message
         # Nothing has changed yet, and the original has the last word on a doubtful call.

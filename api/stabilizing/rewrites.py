@@ -51,7 +51,8 @@ class Rewrite:
         if len(inputs) != len(self._inputs(first)):
             raise InexactError("An argument holds tensors that jitscope cannot tell apart.")
         shapes = dict(zip(inputs, pattern.shapes, strict=False))
-        self._graph = prepared(read_without_values(concrete), shapes)
+        values = {n: x for n, x in zip(inputs, pattern.values, strict=False) if x and None not in x}
+        self._graph = prepared(read_without_values(concrete), shapes, values)
         try:
             self._build(inputs, first, history)
         except JitscopeError as error:
@@ -91,9 +92,10 @@ class Rewrite:
         self._count(sizes, self._learner.admit(sizes))
         return functools.partial(self._call, *inputs, *self._eager_tables(*self._learner.buckets))
 
-    def has_run(self, error: Exception) -> bool:
+    def has_written(self, error: Exception) -> bool:
         """Whether a call that failed so has changed its variables."""
-        return any(f"node {name}}}" in str(error) for name in self._padded.late_nodes)
+        is_late = any(f"node {name}}}" in str(error) for name in self._padded.late_nodes)
+        return is_late and self._padded.writes_variables
 
     @property
     def is_random(self) -> bool:

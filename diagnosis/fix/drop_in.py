@@ -12,6 +12,7 @@ from ...analysis.must_be_const import must_be_const
 from ...analysis.shapes import infer_shapes
 from ...graph import (
     Builder,
+    Constant,
     Graph,
     JitscopeError,
     NDArray,
@@ -32,10 +33,12 @@ from ...ops.sizes.symbolic import evaluate
 from ...passes import PassChoice, make_plan, run_graph_passes, run_pass
 from ...passes.fix.bound_shapes import Bound, BoundShapesOptions, Buckets, ClusterBounds
 from ...passes.fix.bound_shapes.entering import Root, bucket_table
+from ...passes.fix.bound_shapes.gradients import with_summed_axes
 from ...passes.registry import REWRITES, find_pass
 from ...passes.tensorflow.cluster_all import ClusterAllOptions
 from ...passes.tensorflow.encapsulate import Cluster, cut_clusters
 from ..export import encapsulated
+from ..export.freezing import is_variable_write
 from .buckets import Sizes, call_seconds, compile_seconds
 
 CHOICE = PassChoice(
@@ -74,7 +77,7 @@ class DropIn:
         *_, last = run_graph_passes(graph, plan.first(-1))
         if len(last.after.clusters) != 1:
             raise UnsupportedError("It has no ops to compile.")
-        self.graph = last.after
+        self.graph, _ = with_summed_axes(last.after, last.after.clusters)
         """Before `bound-shapes`."""
         (self.cluster,) = cut_clusters(self.graph).values()
         sizes: dict[object, list[Bound]] = {}
@@ -150,13 +153,22 @@ def can_be_padded(program: Program) -> bool:
     return True
 
 
-def prepared(graph: Graph, shapes: Mapping[str, Shape]) -> Graph:
-    """The graph with these shapes for its placeholders, which may declare less, and one target.
+def prepared(
+    graph: Graph, shapes: Mapping[str, Shape], values: Mapping[str, Sequence[object]] = {}
+) -> Graph:
+    """The graph with the shapes and flat values that its placeholders keep, and with one target.
 
     A target's outputs would leave its cluster, even a loop's lists. A `NoOp` has none.
     """
-    fed = (node for node in graph.nodes_with_op("Placeholder") if node.name in shapes)
-    graph = graph.edited(node.with_attrs({"shape": ShapeAttr(shapes[node.name])}) for node in fed)
+
+    def pinned(node: Node) -> Node:
+        shape, dtype = shapes[node.name], node.attr("dtype")
+        if node.name not in values:
+            return node.with_attrs({"shape": ShapeAttr(shape)})
+        value = np.reshape(np.array(values[node.name], dtype.numpy), static_shape(shape) or ())
+        return node.replace(op="Const", attrs={"dtype": dtype, "value": Constant.of(value, dtype)})
+
+    graph = graph.edited(pinned(n) for n in graph.nodes_with_op("Placeholder") if n.name in shapes)
     if not graph.targets:
         return graph
     effects = Builder(graph).node("NoOp", name="effects", controls=graph.targets)
@@ -213,6 +225,10 @@ class PaddedDropIn:
         """Those that come after the compiled function, such as the checks that need its results."""
         calls = {node.name for node in self.graph if node.function_names}
         return descendants(self.graph, calls) - calls
+
+    @property
+    def writes_variables(self) -> bool:
+        return any(is_variable_write(node) for body in self.graph.all_bodies() for node in body)
 
     def named(self, name: str) -> Graph:
         """The graph, with this name for its compiled function, which logs and profiles show."""
