@@ -64,6 +64,15 @@ def is_call(graph: Graph, node: Node) -> bool:
     return node.op in CALL_OPS or is_direct_call(graph, node)
 
 
+def as_call_op(graph: Graph, node: Node) -> Node:
+    """A direct call as a `StatefulPartitionedCall`; any other node as it is."""
+    if not is_direct_call(graph, node):
+        return node
+    function = graph.functions[node.op]
+    attrs: Any = {"Tin": function.input_dtypes, "Tout": function.output_dtypes}
+    return node.replace(op="StatefulPartitionedCall").with_attrs(attrs | {"f": FunctionRef(node.op)})
+
+
 def runs_functions(graph: Graph, node: Node) -> bool:
     """Whether the node is a call, a loop or a conditional."""
     return node.op in FUNCTIONAL_OPS or is_direct_call(graph, node)

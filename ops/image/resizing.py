@@ -148,9 +148,14 @@ def _source_places(op: PadContext, old: Dimension, new: Dimension) -> TensorRef:
     return emit.op("Mul", place, emit.op("RealDiv", *ratio))
 
 
+def _inside(op: PadContext, whole: TensorRef, dim: Dimension) -> TensorRef:
+    """The index of the real cell that is nearest to each of some whole numbers."""
+    index = op.emit.op("Maximum", op.emit.cast(whole, DType.INT32), 0)
+    return op.emit.op("Minimum", index, op.emit.scalar(dim.size - 1))
+
+
 def _cells_at(op: PadContext, x: Buffer, axis: int, whole: TensorRef, dim: Dimension) -> Buffer:
-    last = op.emit.scalar(x.dims[axis].size - 1)
-    return take(op, x, axis, op.emit.op("Minimum", op.emit.cast(whole, DType.INT32), last), dim)
+    return take(op, x, axis, _inside(op, whole, x.dims[axis]), dim)
 
 
 def _nearest_cells(op: PadContext, x: Buffer, axis: int, dim: Dimension) -> Buffer:
@@ -160,15 +165,23 @@ def _nearest_cells(op: PadContext, x: Buffer, axis: int, dim: Dimension) -> Buff
     return _cells_at(op, x, axis, op.emit.op("Floor", place), dim)
 
 
-def _blended_cells(op: PadContext, x: Buffer, axis: int, dim: Dimension) -> Buffer:
-    emit = op.emit
-    place = _source_places(op, x.dims[axis], dim)
+def _neighbours(op: PadContext, old: Dimension, new: Dimension) -> tuple[TensorRef, ...]:
+    """For each output cell: the input's cells on either side, and the weight of the second."""
+    emit, place = op.emit, _source_places(op, old, new)
     if op.attr("half_pixel_centers"):
         place = emit.op("Sub", place, 0.5)
     floor = emit.op("Floor", place)
-    low, high = (_cells_at(op, x, axis, whole, dim) for whole in (floor, emit.op("Ceil", place)))
-    weight = masks.along(op, emit.op("Sub", place, floor), axis, x.rank)
-    blend = emit.op("AddV2", low, emit.op("Mul", emit.op("Sub", high, low), weight))
+    return floor, emit.op("Ceil", place), emit.op("Sub", place, floor)
+
+
+def _blend(op: PadContext, low: TensorRef, high: TensorRef, weight: TensorRef) -> TensorRef:
+    return op.emit.op("AddV2", low, op.emit.op("Mul", op.emit.op("Sub", high, low), weight))
+
+
+def _blended_cells(op: PadContext, x: Buffer, axis: int, dim: Dimension) -> Buffer:
+    *ends, weight = _neighbours(op, x.dims[axis], dim)
+    low, high = (_cells_at(op, x, axis, whole, dim).ref for whole in ends)
+    blend = _blend(op, low, high, masks.along(op, weight, axis, x.rank))
     return x.held_in(blend, replaced(x.dims, axis, dim))
 
 
@@ -203,6 +216,22 @@ def resize_bilinear_grad_shape(
 
 @pads("ResizeBilinearGrad")
 def pad_resize_grad(op: PadContext, gradient: Buffer, x: Buffer) -> Buffer:
-    op.require_static([*gradient.dims[1:], *x.dims[1:]], "image whose resizing has a gradient")
-    gradient, x = masks.align(op, (gradient, 0), (x, 0))
-    return op.apply(x.dims, gradient, x)
+    """Along each axis, it multiplies by the matrix of the weights that the resize blends with."""
+    emit = op.emit
+    for axis in (0, 3):
+        gradient, x = masks.align(op, (gradient, axis), (x, axis))
+    space = [y.dims[axis] for y in (gradient, x) for axis in _SPACE]
+    if not any(dim.is_bounded for dim in space):
+        return op.apply(x.dims, gradient, x)
+    op.require((less(0, dim.size) for dim in space), "an image must not be empty")
+    for axis, equation in zip(_SPACE, ("bowc,oh->bhwc", "bhoc,ow->bhwc"), strict=True):
+        old = x.dims[axis]
+        *ends, weight = _neighbours(op, old, gradient.dims[axis])
+        low, high = (
+            emit.op("OneHot", _inside(op, end, old), emit.scalar(old.extent), 1.0, 0.0, T=DType.FLOAT)
+            for end in ends
+        )
+        matrix = _blend(op, low, high, masks.along(op, weight, 0, 2))
+        spread = emit.op("Einsum", [masks.mask(op, gradient, [axis], 0), matrix], equation=equation)
+        gradient = gradient.held_in(spread, replaced(gradient.dims, axis, old))
+    return x.held_in(emit.cast(gradient.ref, x.dtype))

@@ -348,6 +348,12 @@ _TABLE = {
     ),
     "local_response_gradient": ("x: f32[n,1,2,m]", "r = LRN(x); y = LRNGrad(x, x, r)"),
     "resize_gradient": ("g: f32[n,4,4,1]; x: f32[n,2,2,1]", "y = ResizeBilinearGrad(g, x)"),
+    "resize_gradient_of_bounded_images": (
+        "x: f32[1,n,m,2]",
+        """four = Const(4); s = Pack(four, n); g = ResizeBilinear(x, s)
+        a = ResizeBilinearGrad(g, x, half_pixel_centers=true)
+        b = ResizeBilinearGrad(g, x, align_corners=true); return a, b""",
+    ),
     "bounded_classes": (
         "x: f32[m,n]; i: i32[m]; p: f32[m,n]",
         """a = SparseSoftmaxCrossEntropyWithLogits(x, i); b = SoftmaxCrossEntropyWithLogits(x, p)

@@ -32,7 +32,7 @@ from ....graph import (
     TensorRef,
     TensorType,
 )
-from ....graph.functions import FUNCTIONAL_OPS
+from ....graph.functions import FUNCTIONAL_OPS, as_call_op
 from ....graph.ports import group_inputs, input_ports, output_ports
 from ....graph.tensors import static_shape
 from ....ops import AbstractValue
@@ -199,7 +199,7 @@ class Padder(abc.ABC):
     def visit_all(self, nodes: Iterable[Node]) -> Padder:
         for node in nodes:
             if node.output() not in self._taints:
-                self._visit(node)
+                self._visit(as_call_op(self.graph, node))
         return self
 
     @property
