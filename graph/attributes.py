@@ -27,6 +27,8 @@ FROM_SIGNATURE = "_jitscope_from_signature"
 """On a `Const` whose value is, or was computed from, an argument of the cluster."""
 TABLE_CONTENTS = "_jitscope_contents"
 """On a lookup table: its keys and its values, so that a plain GraphDef can carry them."""
+BUCKETED = "_jitscope_bucketed"
+"""On a tensor that enters a cluster with each of its varying sizes rounded up to a bucket."""
 KEPT_CHECK = "_jitscope_check"
 """On an `Assert` in compiled code that must not be dropped, as XLA drops the others."""
 

@@ -70,7 +70,9 @@ def as_call_op(graph: Graph, node: Node) -> Node:
         return node
     function = graph.functions[node.op]
     attrs: Any = {"Tin": function.input_dtypes, "Tout": function.output_dtypes}
-    return node.replace(op="StatefulPartitionedCall").with_attrs(attrs | {"f": FunctionRef(node.op)})
+    return node.replace(op="StatefulPartitionedCall").with_attrs(
+        attrs | {"f": FunctionRef(node.op)}
+    )
 
 
 def runs_functions(graph: Graph, node: Node) -> bool:

@@ -22,7 +22,7 @@ from ...passes.fix.bound_shapes import Buckets
 from ...passes.fix.bound_shapes.options import NamedSize
 from ...probe.places import is_users
 from .arguments import Arguments
-from .history import Dims, History, CallSignature
+from .history import CallSignature, Dims, History
 from .report import Ledger
 from .rewrites import InexactError, Rewrite
 
@@ -78,7 +78,9 @@ class Family:
             return None  # The call's own sizes are at fault.
         except Exception as error:  # Whatever goes wrong here, the user's program goes on.
             refusal = (
-                error if isinstance(error, InexactError) else InexactError(f"jitscope failed: {error!r}")
+                error
+                if isinstance(error, InexactError)
+                else InexactError(f"jitscope failed: {error!r}")
             )
             self._is_refused = True
             self._ledger.fall_back(refusal.reason, refusal.line)
@@ -125,7 +127,9 @@ def _raised_at(error: Any) -> SourceLine | None:
     """The innermost line of the user's. AutoGraph keeps those behind the code that it generates."""
     converted = getattr(getattr(error, "ag_error_metadata", None), "translated_stack", ())
     frames = [*converted, *reversed(traceback.extract_tb(error.__traceback__))]
-    return next((SourceLine(f.filename, f.lineno or 0) for f in frames if is_users(f.filename)), None)
+    return next(
+        (SourceLine(f.filename, f.lineno or 0) for f in frames if is_users(f.filename)), None
+    )
 
 
 def _constant_arguments(original: Any, first: Arguments) -> frozenset[int]:

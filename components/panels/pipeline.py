@@ -6,16 +6,16 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, ctx, html, no_update
 from dash.development.base_component import Component
 
+from ...passes.registry import FIXES
 from ...runtime.results import Policy
 from ..widgets.panel import Panel, Place
 from ..widgets.showing import TabContext, ViewData
 from ..widgets.view_state import watch, whole_view
 
-_PIPELINES = {
-    "tensorflow": "What TensorFlow's auto-clustering does",
-    "jit-compile": "What tf.function(jit_compile=True) does",
-    "fix": "jitscope's rewrites, for the fewest compilations",
-    "fix-jit-compile": "The same rewrites, of what jit_compile=True compiles",
+_MODES = {
+    "tensorflow": "Auto-clustering",
+    "jit-compile": "All of it under jit_compile=True",
+    "marked": "No flags: only what is marked",
 }
 _POLICIES = {
     "strict": "Compile every new signature at once",
@@ -24,8 +24,19 @@ _POLICIES = {
 
 
 def layout() -> Component:
-    switches = [*_switch("Pipeline", _PIPELINES), *_switch("Policy", _POLICIES)]
-    return html.Div(switches, className="header-group")
+    pipeline = dmc.Select(
+        id="pipeline",
+        data=[{"group": text, "items": [mode, FIXES[mode]]} for mode, text in _MODES.items()],
+        value="tensorflow",
+        allowDeselect=False,
+        maxDropdownHeight=400,
+        comboboxProps={"width": 220},
+        size="xs",
+        w=130,
+        **{"aria-label": "Pipeline"},
+    )
+    label = html.Span("Pipeline", className="header-label")
+    return html.Div([label, pipeline, *_switch("Policy", _POLICIES)], className="header-group")
 
 
 def _switch(title: str, meanings: dict[str, str]) -> list[Component]:

@@ -7,7 +7,7 @@ from ...analysis.dependence.lineage import ancestry
 from ...analysis.dependence.relation import Aspect, CallSite, Fact, is_feed, moves_by_itself
 from ...analysis.shapes import infer_shapes
 from ...graph import DType, Graph
-from ...graph.attributes import MUST_COMPILE
+from ...graph.attributes import BUCKETED, MUST_COMPILE
 from ...graph.facts import CALL_OPS
 from ...graph.functions import reachable_functions
 from ...graph.ports import dtype_of
@@ -56,6 +56,8 @@ def _find_risks(graph: Graph) -> list[Risk]:
         for index, (ref, argument) in enumerate(
             zip(cluster.inputs, cluster.body.arguments, strict=True)
         ):
+            if graph[ref.node].get(BUCKETED):
+                continue
             if constant := cluster.constants.get(index):
                 use = cluster.name, constant.operand, constant.path
             else:
@@ -103,6 +105,10 @@ def risk_verdict(graph: Graph, plan: Plan, remedies: Remedies) -> Verdict:
         )
     if not graph.clusters:
         return Verdict("Nothing in this graph is clustered, so nothing is compiled.", ())
+    if any(node.get(BUCKETED) for node in graph):
+        return Verdict(
+            "Each size that varies is padded: a cluster compiles once for each bucket.", ()
+        )
     return Verdict("No input can change a cluster's signature: each compiles once.", ())
 
 

@@ -228,7 +228,9 @@ def pad_resize_grad(op: PadContext, gradient: Buffer, x: Buffer) -> Buffer:
         old = x.dims[axis]
         *ends, weight = _neighbours(op, old, gradient.dims[axis])
         low, high = (
-            emit.op("OneHot", _inside(op, end, old), emit.scalar(old.extent), 1.0, 0.0, T=DType.FLOAT)
+            emit.op(
+                "OneHot", _inside(op, end, old), emit.scalar(old.extent), 1.0, 0.0, T=DType.FLOAT
+            )
             for end in ends
         )
         matrix = _blend(op, low, high, masks.along(op, weight, 0, 2))

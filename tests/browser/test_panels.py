@@ -82,7 +82,9 @@ def test_the_fix_is_proved_and_downloaded_and_another_tab_sees_none_of_it(page, 
     other = page.context.new_page()
     other.goto(page.url)
     expect(other.locator("#graph-stages")).to_contain_text("increase-dynamism")
-    other.locator("#pipeline").get_by_text("fix", exact=True).click()
+    other.locator("#pipeline").click()
+    expect(other.get_by_role("option", name="marked", exact=True)).to_be_visible()
+    other.get_by_role("option", name="fix", exact=True).click()
     expect(other.locator("#graph-stages")).to_contain_text("dynamic-windows")
     expect(other.locator("#fix-body")).to_contain_text("Compile less")
     assert documents.get(view_state(page)["document"]).choice.pipeline == "tensorflow"

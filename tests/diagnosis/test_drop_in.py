@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from jitscope.api.stabilizing.history import History, CallSignature
+from jitscope.api.stabilizing.history import CallSignature, History
 from jitscope.diagnosis.fix.drop_in import DropIn, Variation, prepared
 from jitscope.diagnosis.fix.learning import BucketLearner, first_buckets
 from jitscope.graph import JitscopeError

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from jitscope import runtime
+from jitscope.diagnosis import explain
 from jitscope.graph import JitscopeError, TensorRef
 from jitscope.graph.text import parse
 from jitscope.passes import PassChoice, make_plan, run_graph_passes, run_pass
@@ -100,6 +101,62 @@ def test_only_the_dimension_that_an_op_cannot_take_is_left_alone():
     assert "bounded number of channels" in result.reason_for("c")
 
 
+def test_axes_of_one_entry_share_a_size_and_must_be_equal():
+    text = """
+        x = Placeholder(dtype=f32, shape=[?])
+        z = Placeholder(dtype=f32, shape=[?])
+        y = Mul(x, z)
+        return y
+    """
+    apart, shared = (bounded(text, dims).graph for dims in ("x:0=4; z:0=4", "x:0, z:0=4"))
+    assert apart.nodes_with_op("SelectV2") and not shared.nodes_with_op("SelectV2")
+    assert evaluate_graph(shared, x=[1, 2, 3], z=[2, 2, 2])[0].tolist() == [2, 4, 6]
+    with pytest.raises(JitscopeError, match="needs axis 0 of 'x' to equal axis 0 of 'z'"):
+        evaluate_graph(shared, x=[1, 2, 3], z=[2])
+
+
+@pytest.mark.parametrize(("dims", "risks"), [("x:0=4; x:1=4", 0), ("x:0=4", 1)])
+def test_without_a_workload_a_padded_size_is_no_risk(dims, risks):
+    verdict = explain(program_of(MODEL), plan_with(dims, "jit-compile"))
+    assert len(verdict.findings) == risks
+    assert ("once for each bucket" in verdict.headline) == (not risks)
+
+
+def test_only_a_drop_in_pads_a_random_op():
+    graph = clustered("""
+        x = Placeholder(dtype=f32, shape=[?])
+        shape = Shape(x)
+        y = RandomUniform(shape, dtype=f32)
+        return y
+    """)
+    assert not bound_shapes(graph, BoundShapesOptions("x:0=4")).details["c"].kept
+    result = bound_shapes(graph, BoundShapesOptions("x:0=4", drop_in=True))
+    assert result.details["c"].kept
+    assert evaluate_graph(result.graph, x=[1, 2, 3])[0].shape == (3,)
+
+
+@pytest.mark.parametrize("how", ["Add", "Mul", "Min", "Max", "Update", "NdAdd", "NdUpdate"])
+def test_padding_never_reaches_a_variable(how):
+    graph = parse(f"""
+        i = Placeholder(dtype=i32, shape={"[?,1]" if "Nd" in how else "[?]"})
+        u = Placeholder(dtype=f32, shape=[?,2])
+        v = VarHandleOp(dtype=f32, shape=[3,2], shared_name="v")
+        start = Const([[1.0,2.0],[3.0,4.0],[5.0,6.0]])
+        set = AssignVariableOp(v, start)
+        e = Exp(u)
+        write = ResourceScatter{how}(v, i, e, ^set)
+        y = ReadVariableOp(v, ^write, dtype=f32)
+        return y
+    """)
+    inside = (node.with_cluster("c") for node in graph if node.name not in ("i", "u", "v"))
+    result = bound_shapes(graph.edited(inside), BoundShapesOptions("i:0,u:0=4"))
+    assert not result.details["c"].declined
+    for count in range(4):
+        indices = np.array([2, 1, 2][:count]).reshape((count, 1) if "Nd" in how else count)
+        feeds = {"i": indices, "u": np.arange(2 * count).reshape(count, 2) / 2}
+        np.testing.assert_allclose(*(evaluate_graph(g, **feeds) for g in (result.graph, graph)))
+
+
 def test_a_fed_permutation_is_left_alone_with_the_reason():
     graph = clustered("""
         x = Placeholder(dtype=f32, shape=[2,3])
@@ -170,6 +227,8 @@ def test_bad_dims_get_one_clear_message(dims, message):
         ("model_transformer_encoder", "tokens:0=4; tokens:1=16"),
         ("conv_norm_pool_residual", "x:1=12; x:2=128"),
         ("dynamic_concat_reshape_cumsum", "a:1=8; b:1=8"),
+        ("frames_v2_tensor_list", "x:0=16; x:1=4"),
+        ("model_lstm", "tokens:0=4; tokens:1=16"),
     ],
 )
 def test_the_graphs_that_break_tensorflows_padder_compile_once(name, dims):

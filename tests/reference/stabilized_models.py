@@ -228,6 +228,33 @@ def chosen_rows():
     return stepped(loss, [weight]), sequences
 
 
+@model
+def ctc():
+    weight = variable(3, 5)
+
+    def loss(x, labels):
+        lengths = (tf.fill(tf.shape(labels), length) for length in (2, tf.shape(x)[1]))
+        targets = tf.stack([labels + 1, labels + 2], 1)
+        return tf.reduce_mean(tf.nn.ctc_loss(targets, x @ weight, *lengths, False, blank_index=0))
+
+    return stepped(loss, [weight]), sequences
+
+
+@model
+def gradient_penalty():
+    kernel = variable(2, 2, 2, 3)
+
+    def loss(x, _):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.nn.leaky_relu(tf.nn.conv2d(x, kernel, 2, "SAME"))
+            score = tf.reduce_mean(tf.nn.avg_pool2d(y, 2, 1, "SAME") ** 2, [1, 2])
+        slopes = tf.reshape(tape.gradient(score, x), [tf.shape(x)[0], -1])
+        return tf.reduce_mean((tf.norm(slopes, axis=1) - 1) ** 2)
+
+    return stepped(loss, [kernel]), images
+
+
 def trained(name, wrap):
     keras.utils.set_random_seed(0)
     (target, make_batch), rng = MODELS[name](), np.random.default_rng(0)

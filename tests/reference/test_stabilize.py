@@ -2,11 +2,19 @@
 
 import json
 import re
+import textwrap
+from collections import Counter
 
 import pytest
 
 from support.corpus import ROOT
-from support.tensorflow import WITH_JITSCOPE, tensorflow_python, with_jitscope
+from support.tensorflow import (
+    WITH_JITSCOPE,
+    python_with_tensorflow,
+    tensorflow_python,
+    with_jitscope,
+)
+from support.watching import watch
 
 pytestmark = pytest.mark.reference
 
@@ -41,6 +49,40 @@ def test_training_on_padded_batches_gives_the_same_losses_metrics_and_weights(mo
     assert models[name]["fallback"] is None
     assert models[name]["padding"] > 0.1
     assert models[name]["error"] < 1e-4
+
+
+def test_a_random_function_gives_the_same_answers_or_is_left_as_it_is():
+    """XLA ends the process on the originals of the seeds that are left out."""
+    seeds = sorted(set(range(120)) - {32, 73})
+    lines = with_jitscope("stabilized_functions.py", *seeds).stdout.splitlines()
+    outcomes = Counter(line.split()[1] for line in lines)
+    assert [line for line in lines if " wrong: " in line] == []
+    assert outcomes["padded"] >= 50 and outcomes["left:"] <= 5
+
+
+WATCHED = """
+    import numpy as np, tensorflow as tf, jitscope
+
+    @tf.function(jit_compile=True)
+    def plain(x):
+        return tf.reduce_mean(x)
+
+    @jitscope.stabilize
+    def stable(x):
+        return tf.reduce_mean(x)
+
+    for size in (3, 9, 5, 20, 40):
+        plain(np.ones(size, np.float32)), stable(np.ones(size, np.float32))
+"""
+
+
+def test_watch_advises_stabilize_first_and_knows_its_buckets(tmp_path):
+    script = WITH_JITSCOPE + textwrap.dedent(WATCHED)
+    verdict = watch(tmp_path, script, python=python_with_tensorflow(), XLA_FLAGS="").verdict
+    advice = {finding.function: finding.advice.text for finding in verdict.all_findings}
+    assert verdict.compilations == 5 + 4
+    assert advice["plain"].startswith("First try `jitscope.stabilize`")
+    assert advice["stabilized_stable"].startswith("These are the buckets")
 
 
 def test_neither_jax_nor_dash_is_needed():

@@ -1,7 +1,7 @@
 """The host's side of a tensor that enters a cluster: find its bucket, and pad to it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ....analysis.values import ValueRange
 from ....analysis.values.terms import as_terms
 from ....graph import Builder, DType, NDArray, Node, TensorRef, TensorType
+from ....graph.attributes import BUCKETED
 from ....ops.padding import Buffer, Dimension
 from ....ops.sizes import symbolic
 from ....ops.sizes.polynomials import Interval, Size, SizeSource
@@ -47,7 +48,8 @@ def padded(
     chosen = [item for buckets in _buckets(bounds, rank) for item in (None, buckets)]
     column = build.op("Reshape", shape, [rank, 1, 1])
     paddings, table = _gaps(build, column, chosen, (rank, 2))
-    buffer = static_buffer(build.op("Pad", ref, paddings, name="padded"), type_)
+    marks = _marks((size is None for size in type_.shape or ()), bounds)
+    buffer = static_buffer(build.op("Pad", ref, paddings, name="padded", **marks), type_)
     assert buffer is not None
     roots = {}
     for axis, bound in bounds.items():
@@ -75,7 +77,8 @@ def bucketed(
     gaps, table = _gaps(build, build.op("ExpandDims", value, -1), chosen, shape)
     # A negative value, such as the -1 of a shape, has a meaning of its own and is kept.
     is_negative = build.op("Less", value, 0)
-    twin = build.op("SelectV2", is_negative, value, build.op("AddV2", value, gaps), name="bucket")
+    rounded, marks = build.op("AddV2", value, gaps), _marks(known.dynamic.flat, bounds)
+    twin = build.op("SelectV2", is_negative, value, rounded, name="bucket", **marks)
     terms: list[Size] = []
     roots = []
     for at, (is_dynamic, number) in enumerate(
@@ -91,6 +94,11 @@ def bucketed(
             roots.append(Root(bounds[at], size, term, table, at))
         terms.append(roots[-1].size if at in bounds else term if is_dynamic else int(number))
     return known.replace(terms=as_terms(terms, shape)), roots
+
+
+def _marks(varying: Iterable[object], bounds: Mapping[int, Bound]) -> dict[str, bool]:
+    is_complete = all(at in bounds for at, varies in enumerate(varying) if varies)
+    return {BUCKETED: True} if is_complete else {}
 
 
 def _buckets(bounds: Mapping[int, Bound], count: int) -> list[Buckets | None]:
