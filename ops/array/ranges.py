@@ -169,7 +169,7 @@ def one_hot_shape(
 def _steps_between(op: PadContext, first: Size, last: Size, delta: Buffer) -> Size:
     """A delta may vary if it is a factor of the span, as that of the rows of a flat matrix is."""
     (step,) = op.sizes(delta)
-    if not isinstance(step, int) and op.bucketed and floor_mod(last - first, step) == 0:
+    if not isinstance(step, int) and floor_mod(last - first, step) == 0:
         op.require([less(0, step)], "its delta {} must be positive", step)
         return floor_div(last - first, step)
     (step,) = op.ints(delta)

@@ -127,7 +127,7 @@ def test_the_maximum_of_fed_lengths_is_traced_into_range():
     steps = [{"lengths": [1, n]} for n in (2, 3, 4)]
     (finding,) = verdict_of(program_of(text, steps), "jit-compile").findings
     assert finding.path == ("lengths", "longest", "positions")
-    assert "Compute at the largest size" in finding.advice.text
+    assert "By hand: compute at the largest size" in finding.advice.text
 
 
 def test_a_loop_counter_as_a_slices_begin_is_found():
