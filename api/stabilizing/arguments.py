@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.function import trace_type
+from tensorflow.core.function.trace_type.util import is_np_ndarray
 from tensorflow.python.eager.polymorphic_function.function_type_utils import (
     canonicalize_function_inputs,
 )
@@ -41,8 +42,9 @@ class Arguments:
             return type(leaf).__name__, leaf
         key: Hashable
         if isinstance(leaf, tf.Variable):
-            is_new = not any(leaf is other for other in self._leaves[:place])
-            key, tensors = leaf.ref(), [leaf.handle] * is_new
+            first = next(at for at, other in enumerate(self._leaves) if other is leaf)
+            key = leaf.dtype, str(leaf.shape), leaf.trainable, first
+            tensors = [leaf.handle] * (first == place)
         elif _is_array(leaf):
             tensors = [tf.convert_to_tensor(leaf)]
             key = tensors[0].dtype, tensors[0].shape.rank
@@ -86,17 +88,14 @@ class Arguments:
         leaves = list(self._leaves)
         for place, tensor, shape in zip(self._owners, self.tensors, shapes, strict=True):
             if _is_array(leaves[place]):
-                leaves[place] = tf.TensorSpec(
-                    None if tensor.shape.rank is None else shape, tensor.dtype
-                )
-        values = dict(
-            zip(self._names, tf.nest.pack_sequence_as(self.structure, leaves), strict=True)
-        )
+                leaves[place] = tf.TensorSpec(shape, tensor.dtype)
+        packed = tf.nest.pack_sequence_as(self.structure, leaves)
+        values = dict(zip(self._names, packed, strict=True))
         bound = type(self._bound)(self._bound.signature, values)
         return Call(bound.args, bound.kwargs)
 
 
 def _is_array(leaf: Any) -> bool:
     """Whether TensorFlow takes it for one tensor."""
-    is_other = isinstance(leaf, tf.Variable | tf.__internal__.CompositeTensor | type)
-    return isinstance(leaf, tf.Tensor) or (hasattr(leaf, "__array__") and not is_other)
+    has_own_type = hasattr(leaf, "__tf_tracing_type__")
+    return isinstance(leaf, tf.Tensor) or (not has_own_type and is_np_ndarray(leaf))

@@ -36,7 +36,8 @@ class CallRouter:
 
     @property
     def general_calls(self) -> list[Call]:
-        return [family.general for alike in self._families.values() for family in alike]
+        families = (family for alike in self._families.values() for family in alike)
+        return [family.general for family in families if family.general]
 
     def __call__(self, call: Call) -> Any:
         plain = functools.partial(self._original, *call.args, **call.kwargs)

@@ -41,8 +41,8 @@ class Family:
     ) -> None:
         self._original, self._ledger = original, ledger
         self.skeleton = tf.nest.map_structure(lambda _: None, first.structure)
-        self.general = first.general(first.shapes)
-        """A call of specs that stands for all of its calls."""
+        self.general: Call | None = None
+        """A call of specs that stands for all those that were padded."""
         self._watched = _constant_arguments(original, first)
         given = dict(_given_buckets(first, bounds))
         signatures = map(self.signature, (*examples, first))
@@ -76,21 +76,23 @@ class Family:
             )
         except tf.errors.OpError:
             return None  # The call's own sizes are at fault.
+        except InexactError as error:
+            self._refuse(error.reason, error.line)
         except Exception as error:  # Whatever goes wrong here, the user's program goes on.
-            refusal = (
-                error
-                if isinstance(error, InexactError)
-                else InexactError(f"jitscope failed: {error!r}")
-            )
-            self._is_refused = True
-            self._ledger.fall_back(refusal.reason, refusal.line)
+            self._refuse(f"jitscope failed: {error!r}")
+        if self._is_refused:
             return None
         self.general = arguments.general(pattern.shapes)
         return self._rewrites[-1]
 
     def give_up(self, reason: str) -> None:
-        self._is_refused, self._rewrites = True, []
-        self._ledger.fall_back(reason)
+        """No call is padded from now on."""
+        self._rewrites, self.general = [], None
+        self._refuse(reason)
+
+    def _refuse(self, reason: str, line: SourceLine | None = None) -> None:
+        self._is_refused = True
+        self._ledger.fall_back(reason, line)
 
     def _trace(self, arguments: Arguments, shapes: tuple[Dims, ...]) -> Any:
         """A trace that leaves the varying sizes unknown. The original keeps none of it."""
@@ -114,10 +116,8 @@ def _general_trace(original: Any, call: Call) -> Any:
         except JitscopeError as error:
             if lines:
                 raise InexactError(reads, lines[-1]) from error
-            advice = "Read such a size with tf.shape."
-            raise InexactError(
-                f"{str(error).rstrip('.')}. {advice}", _raised_at(error.__cause__)
-            ) from error
+            reason = f"{str(error).rstrip('.')}. Read such a size with tf.shape."
+            raise InexactError(reason, _raised_at(error.__cause__)) from error
     if lines and not original._reduce_retracing:
         raise InexactError(reads, lines[0])
     return concrete
@@ -134,10 +134,9 @@ def _raised_at(error: Any) -> SourceLine | None:
 
 def _constant_arguments(original: Any, first: Arguments) -> frozenset[int]:
     """The tensors whose values are part of the signature."""
-    small = {
-        at for at, x in enumerate(first.shapes) if math.prod(n or 1 for n in x) <= _MOST_WATCHED
-    }
-    small = {at for at in small if first.tensors[at].dtype.is_numpy_compatible}
+    counts = (math.prod(size or 1 for size in shape) for shape in first.shapes)
+    pairs = enumerate(zip(counts, first.tensors, strict=True))
+    small = {at for at, (n, x) in pairs if n <= _MOST_WATCHED and x.dtype.is_numpy_compatible}
     if not small:
         return frozenset()
     concrete = original.get_concrete_function(*first.call.args, **first.call.kwargs)

@@ -69,7 +69,10 @@ class StableFunction(tf.__internal__.function.Function):  # type: ignore[misc]
         return self.original._clone(python_function)
 
     def _list_all_concrete_functions_for_serialization(self) -> Any:
-        """A SavedModel gets a trace for the calls so far, with each size that varied left open."""
-        for call in self._dispatch.general_calls if self.input_signature is None else ():
-            self.get_concrete_function(*call.args, **call.kwargs)
+        """A SavedModel takes the calls so far, and any other size on an axis that was padded."""
+        if self.input_signature is None:
+            traces = self.original._list_all_concrete_functions_for_serialization()
+            calls = (trace.structured_input_signature for trace in traces)
+            for args, kwargs in (*self._dispatch.general_calls, *calls):
+                self.get_concrete_function(*args, **kwargs)
         return super()._list_all_concrete_functions_for_serialization()

@@ -13,6 +13,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
 
 import jitscope
 
@@ -218,6 +219,60 @@ def treats_a_stray_index_as_xla_does():
 
 
 @check
+def moves_a_window_inside_as_xla_does():
+    def windows(x, at):
+        start, most = tf.stack([at, 0]), tf.stack([tf.shape(x)[0] - 1, 3])
+        written = (xla.dynamic_update_slice(x, -part, start) for part in (x[:1], x[2:]))
+        return *written, xla.dynamic_slice(x, start, [2, 3]), xla.dynamic_slice(x, start, most)
+
+    stable = jitscope.stabilize(windows)
+    for count, at in ((4, 0), (5, 1), (6, 9), (7, -2), (3, 2)):
+        same(stable(rows(count), np.int32(at)), stable.original(rows(count), np.int32(at)))
+    assert stable.stabilization.fallback is None
+
+
+@check
+def interleaves_rows_and_gathers_from_a_list():
+    def mixed(x):
+        places = tf.range(tf.shape(x)[0])
+        listed = tf.TensorArray(x.dtype, tf.shape(x)[0]).unstack(x).gather(places[::-2])
+        return tf.dynamic_stitch([2 * places, 2 * places + 1], [x, -x]), listed
+
+    stable = jitscope.stabilize(mixed)
+    agrees(stable, mixed)
+    assert stable.stabilization.fallback is None
+
+
+@check
+def cuts_padding_off_what_it_writes_to_a_variable():
+    def steps(wrap):
+        state, speed = tf.Variable(rows(2)), tf.Variable(rows(2))
+
+        @wrap
+        def step(x):
+            state.assign_add(x[-2:])
+            tf.raw_ops.ResourceApplyKerasMomentum(
+                var=state.handle, accum=speed.handle, lr=0.1, grad=x[:2], momentum=0.5
+            )
+
+        for count in (5, 6, 7):
+            step(rows(count))
+        return [state.numpy(), speed.numpy()], step
+
+    (got, stable), (want, _) = steps(jitscope.stabilize), steps(jit)
+    same(got, want)
+    assert stable.stabilization.saved == 1
+
+
+@check
+def never_draws_a_padded_class():
+    stable = jitscope.stabilize(lambda logits: tf.random.categorical(logits, 500))
+    for count in (7, 5, 3):
+        assert np.unique(stable(tf.fill([2, count], -50.0))).tolist() == list(range(count))
+    assert stable.stabilization.saved == 1
+
+
+@check
 def keeps_the_distribution_of_random_numbers():
     dropout = keras.layers.Dropout(0.25, seed=1)
     stable = jitscope.stabilize(
@@ -372,6 +427,41 @@ def is_saved_and_needs_no_jitscope_to_load():
     done = subprocess.run([sys.executable, "-c", LOADING], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     assert done.stderr.count("] Compiled ") - done.stderr.count("Compiled cluster") <= 3
+
+
+@check
+def saves_each_trace_of_a_function_that_was_left_as_it_is():
+    module = tf.Module()
+    module.scaled = jitscope.stabilize(lambda x: x * x.shape[0])
+    warned(module.scaled, [rows(2)], [rows(3)])
+    tf.saved_model.save(module, "left")
+    agrees(tf.saved_model.load("left").scaled, lambda x: x * len(x), (2, 3))
+
+
+@check
+def shares_its_buckets_among_variables_that_are_alike():
+    stable = jitscope.stabilize(lambda total, x: total.assign_add(tf.reduce_mean(x)))
+    for count in range(5, 17):
+        total = tf.Variable(1.0)
+        stable(total, rows(21 - count))
+        same(total, 1 + rows(21 - count).mean())
+    assert stable.stabilization.fallback is None
+    return 2
+
+
+@check
+def takes_a_keras_variable_and_an_object_as_tensorflow_does():
+    class Scale:
+        factor = 3.0
+
+    def step(x, bias, scale):
+        return tf.reduce_mean(x, 0) * scale.factor + bias
+
+    stable, bias, scale = jitscope.stabilize(step), keras.Variable(rows(1)[0]), Scale()
+    for count in (3, 4, 2):
+        bias.assign_add(rows(count)[0])
+        same(stable(rows(count), bias, scale), step(rows(count), bias, scale))
+    assert stable.stabilization.saved == 1
 
 
 def network(**options):
