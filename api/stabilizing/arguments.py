@@ -12,9 +12,9 @@ from tensorflow.core.function.trace_type.util import is_np_ndarray
 from tensorflow.python.eager.polymorphic_function.function_type_utils import (
     canonicalize_function_inputs,
 )
-from tensorflow.python.util.nest import flatten_with_tuple_paths
 
 from ...formats.live import Call
+from ...formats.live.calls import in_placeholder_order, labelled_leaves
 from .history import Dims
 
 _LITERALS = (type(None), bool, int, float, str, bytes)
@@ -24,16 +24,14 @@ class Arguments:
     def __init__(self, function: Any, call: Call) -> None:
         kind = function._function_type
         self._bound = canonicalize_function_inputs(*call, kind, function._default_values)
-        given = self._bound.arguments
-        named = sorted(name for name, p in kind.parameters.items() if p.kind is p.KEYWORD_ONLY)
-        self._names = [*(name for name in given if name not in named), *named]
-        self.structure = [given[name] for name in self._names]
+        self._given = in_placeholder_order(kind, self._bound.arguments)
+        self.structure = list(self._given.values())
         self._leaves = tf.nest.flatten(self.structure)
         self.tensors: list[Any] = []
         """In the order of the placeholders."""
         self._owners: list[int] = []
         """For each tensor, its leaf."""
-        self.key = (*self._names, *map(self._take, range(len(self._leaves))))
+        self.key = (*self._given, *map(self._take, range(len(self._leaves))))
         """With the structure, all that a trace depends on other than sizes."""
 
     def _take(self, place: int) -> Hashable:
@@ -69,9 +67,7 @@ class Arguments:
 
     @functools.cached_property
     def leaf_labels(self) -> list[str]:
-        """Each leaf as the user would write it, as in `batch['tokens']`."""
-        paths = (path for path, _ in flatten_with_tuple_paths(self.structure))
-        return [self._names[at] + "".join(f"[{step!r}]" for step in rest) for at, *rest in paths]
+        return [label for label, _ in labelled_leaves(self._given)]
 
     @property
     def labels(self) -> list[str]:
@@ -90,7 +86,7 @@ class Arguments:
             if _is_array(leaves[place]):
                 leaves[place] = tf.TensorSpec(shape, tensor.dtype)
         packed = tf.nest.pack_sequence_as(self.structure, leaves)
-        values = dict(zip(self._names, packed, strict=True))
+        values = dict(zip(self._given, packed, strict=True))
         bound = type(self._bound)(self._bound.signature, values)
         return Call(bound.args, bound.kwargs)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from ...formats.live import is_jit_compiled
 from ...formats.live.patches import wrapping
 from ...graph import JitscopeError
 from .function import StableFunction
@@ -45,7 +46,7 @@ def _make_step(owner: Any, step: str, settings: Settings, force: bool = False) -
 
     def stabilized(make: Any, *args: Any, **kwargs: Any) -> Any:
         function = make(*args, **kwargs)
-        if getattr(function, "_jit_compile", False):
+        if is_jit_compiled(function):
             made.append(function := StableFunction(function, settings, model.stabilization, name))
         return function
 

@@ -145,18 +145,24 @@ def placeholders(concrete: Any) -> list[str]:
     return [tensor.op.name for tensor in concrete.inputs[:count]]
 
 
+def in_placeholder_order(kind: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a function of this type. Keyword-only parameters come last, by name."""
+    named = sorted(name for name, p in kind.parameters.items() if p.kind is p.KEYWORD_ONLY)
+    return {name: given[name] for name in (*(name for name in given if name not in named), *named)}
+
+
+def labelled_leaves(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Each leaf, after its name as the user would write it, as in `batch['tokens']`."""
+    nest = sys.modules["tensorflow.python.util.nest"]
+    for name, argument in arguments.items():
+        for path, leaf in nest.flatten_with_tuple_paths(argument):
+            yield name + "".join(f"[{step!r}]" for step in path), leaf
+
+
 def _leaves(concrete: Any, call: Call) -> dict[str, Any]:
-    """In the order of the placeholders: keyword-only parameters come last, by name."""
     kind = concrete.function_type
     given = kind.bind(*call.args, **call.kwargs).arguments
-    named = sorted(name for name, p in kind.parameters.items() if p.kind is p.KEYWORD_ONLY)
-    return {
-        name + "".join(f"[{step!r}]" for step in path): leaf
-        for name in (*(name for name in given if name not in named), *named)
-        for path, leaf in sys.modules["tensorflow.python.util.nest"].flatten_with_tuple_paths(
-            given[name]
-        )
-    }
+    return dict(labelled_leaves(in_placeholder_order(kind, given)))
 
 
 def _spec(leaf: Any) -> Any:

@@ -22,6 +22,7 @@ from ...graph.attributes import MUST_COMPILE, TABLE_CONTENTS
 from ...graph.ports import dtype_of
 from ...probe.tensorflow_graphs import add_lines
 from ..model import SAVED_VALUE, Model
+from ..tensorflow.attributes import read_shape
 from ..tensorflow.graphdef import from_graphdef
 
 _GIVEN_OPS = ("Placeholder", "VarHandleOp", "HashTableV2")
@@ -79,10 +80,9 @@ def read_without_values(concrete: Any) -> Graph:
     handles = []
     for tensor in (tensor for tensor in concrete.inputs if tensor.dtype.name == "resource"):
         for held in get_resource_handle_data(tensor).shape_and_type[:1]:
-            sizes = tuple(None if dim.size < 0 else dim.size for dim in held.shape.dim)
             attrs: Any = {
                 "dtype": DType.from_number(held.dtype),
-                "shape": ShapeAttr(None if held.shape.unknown_rank else sizes),
+                "shape": ShapeAttr(read_shape(held.shape)),
                 "shared_name": tensor.op.name,
             }
             handles.append(Node(tensor.op.name, "VarHandleOp", attrs=attrs))

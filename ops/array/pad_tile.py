@@ -132,14 +132,19 @@ def surround(op: PadContext, x: Buffer, amounts: list[tuple[Size, Size]], fill: 
     return window(op, mask(op, x, opened, fill), starts, dims, fill)
 
 
+def _require_mirror(op: PadContext, low: Size, high: Size, size: Size, edge: int) -> None:
+    """`edge` is 1 if the outermost cell is mirrored too."""
+    fits = [at_most(amount, size - 1 + edge) for amount in (low, high)]
+    op.require(fits, "it cannot mirror {} and {} cells of {}", low, high, size)
+
+
 @pads("MirrorPad", run_time=["paddings"])
 def pad_mirror_pad(op: PadContext, x: Buffer, paddings: Buffer) -> Buffer:
     emit = op.emit
     edge = int(op.choice("mode", "REFLECT", "SYMMETRIC") == "SYMMETRIC")
     for axis, (low, high) in enumerate(pairs(op, paddings)):
         size = x.dims[axis].size
-        fits = [at_most(amount, size - 1 + edge) for amount in (low, high)]
-        op.require(fits, "it cannot mirror {} and {} cells of {}", low, high, size)
+        _require_mirror(op, low, high, size, edge)
         if low == high == 0:
             continue
         added = op.dimension(low + high, "paddings")
@@ -205,8 +210,7 @@ def pad_mirror_pad_grad(op: PadContext, x: Buffer, paddings: Buffer) -> Buffer:
             continue
         whole = x.dims[axis].size
         dim = rebound(op, x.dims[axis], size := whole - low - high)
-        fits = [at_most(amount, size - 1 + edge) for amount in (low, high)]
-        op.require(fits, "it cannot mirror {} and {} cells of {}", low, high, size)
+        _require_mirror(op, low, high, size, edge)
         place = positions(op, dim.extent)
         summed = take(op, x, axis, emit.op("AddV2", place, emit.scalar(low)), dim)
         images = (low - edge, 0, low), (low + 2 * size - 2 + edge, low + size, whole)

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from ...graph import TensorRef
 from ..padding import Buffer, Dimension, PadContext, pads
-from ..padding.buffers import ONE
 from ..padding.masks import along, conformed, positions, reinterpret, take, window
 from ..sizes.polynomials import Size
 from ..sizes.symbolic import at_most, clip
-from .strided import SlicedAxis, expand_masks, is_plain_slice, sliced_axes
+from .strided import SlicedAxis, expand_masks, is_plain_slice, result_dims, sliced_axes
 
 
 class _Target(NamedTuple):
@@ -76,10 +75,8 @@ def _with_slice(
     if is_plain_slice(op, entries, (*target.dims, *value.dims)):
         return None
     taken = sliced_axes(op, entries, target.dims, begin, end, strides)
-    sliced = (part.dim for part in taken)
-    shape = [ONE if entry.kind == "new" else next(sliced) for entry in entries]
-    kept = [dim for dim, entry in zip(shape, entries, strict=True) if entry.kind != "shrink"]
-    value = reinterpret(op, conformed(op, value, kept), [part.dim for part in taken])
+    value = conformed(op, value, result_dims(entries, taken))
+    value = reinterpret(op, value, [part.dim for part in taken])
     return _placed(op, target, taken, value)
 
 

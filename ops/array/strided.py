@@ -127,11 +127,15 @@ def pad_strided_slice(
             offsets = op.emit.op("Mul", positions(op, dim.extent), step)
             x = masks.take(op, x, axis, op.emit.op("AddV2", offsets, op.emit.scalar(first)), dim)
     starts = [first if step == 1 else 0 for first, step, _ in taken]
-    dims = [part.dim for part in taken]
-    sliced = iter(dims)
+    moved = window(op, x, starts, [part.dim for part in taken])
+    return reinterpret(op, moved, result_dims(entries, taken))
+
+
+def result_dims(entries: Sequence[Index], taken: Sequence[SlicedAxis]) -> list[Dimension]:
+    """Those of a slice: with its new axes, and without the ones that an index removes."""
+    sliced = (part.dim for part in taken)
     shape = [ONE if entry.kind == "new" else next(sliced) for entry in entries]
-    kept = [dim for dim, entry in zip(shape, entries, strict=True) if entry.kind != "shrink"]
-    return reinterpret(op, window(op, x, starts, dims), kept)
+    return [dim for dim, entry in zip(shape, entries, strict=True) if entry.kind != "shrink"]
 
 
 def is_plain_slice(op: PadContext, entries: Sequence[Index], dims: Sequence[Dimension]) -> bool:
