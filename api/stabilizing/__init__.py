@@ -1,6 +1,6 @@
 """`jitscope.stabilize`: a function or a Keras model that compiles once for each bucket of sizes.
 
-The other modules here import TensorFlow, so they are loaded by the first use.
+All but the report is loaded by the first use, since it imports TensorFlow or the fix passes.
 """
 
 import functools
@@ -9,9 +9,7 @@ from typing import Any
 
 from ...formats import live
 from ...graph import JitscopeError
-from ...passes.fix.bound_shapes.options import parse_dims
 from .report import Stabilization
-from .settings import Settings, example_calls
 
 __all__ = ["Stabilization", "stabilize"]
 
@@ -32,8 +30,10 @@ def stabilize(
             f"Cannot stabilize a {type(target).__name__}. Give a tf.function, a Python function "
             "of TensorFlow ops, or a Keras model."
         )
+    from .settings import Settings
+
     is_model = live.is_keras_model(target)
-    settings = Settings(example_calls(examples, is_model), parse_dims(bounds), verify)
+    settings = Settings.of(examples, is_model, bounds, verify)
     if is_model:
         from .keras_models import stabilize_model
 

@@ -45,9 +45,9 @@ class Family:
         """A call of specs that stands for all those that were padded."""
         self._watched = _constant_arguments(original, first)
         given = dict(_given_buckets(first, bounds))
-        signatures = map(self.signature, (*examples, first))
+        signatures = list(map(self.signature, (*examples, first)))
         self._history = History(dict.fromkeys(signatures), given, bool(examples))
-        self._plain = None if self._history.pattern().varies else self.signature(first)
+        self._plain = None if self._history.pattern().varies else signatures[-1]
         """The signature that the original was compiled for, before anything varied."""
         self._rewrites: list[Rewrite] = []
         self._traces: dict[tuple[Dims, ...], Any] = {}
@@ -77,7 +77,7 @@ class Family:
         except tf.errors.OpError:
             return None  # The call's own sizes are at fault.
         except InexactError as error:
-            self._refuse(error.reason, error.line)
+            self._refuse(str(error), error.line)
         except Exception as error:  # Whatever goes wrong here, the user's program goes on.
             self._refuse(f"jitscope failed: {error!r}")
         if self._is_refused:

@@ -38,7 +38,7 @@ class InexactError(Exception):
 
     def __init__(self, reason: str, line: SourceLine | None = None) -> None:
         super().__init__(reason)
-        self.reason, self.line = reason, line
+        self.line = line
 
 
 class Rewrite:
@@ -66,9 +66,10 @@ class Rewrite:
         self._sizes = BoundedSizes(drop_in, {name: at for at, name in enumerate(names)}, front)
         self._labels = self._sizes.labels(first.labels)
         measured = self._sizes.measure(self._inputs(first)) if tf.executing_eagerly() else None
-        buckets = self._sizes.first_buckets(history, measured)
-        given = list(map(bool, self._sizes.given(history)))
-        self._learner = BucketLearner(buckets, given, self._seconds, drop_in.compile_s)
+        given, guessed = self._sizes.given(history), self._sizes.first_buckets(history, measured)
+        buckets = [own or other for own, other in zip(given, guessed, strict=True)]
+        is_given = list(map(bool, given))
+        self._learner = BucketLearner(buckets, is_given, self._seconds, drop_in.compile_s)
         self._ledger.latest = self._as_model
         self._padded = drop_in.padded(buckets)
         sizes = measured or [_TYPICAL_SIZE] * len(buckets)

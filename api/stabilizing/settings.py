@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from ...formats.live import Call
 from ...formats.live.keras_steps import MOST_BATCHES
-from ...passes.fix.bound_shapes.options import NamedSize
+from ...passes.fix.bound_shapes.options import NamedSize, parse_dims
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,12 @@ class Settings:
     """Each names an argument as the user would write it."""
     verify: int
 
+    @classmethod
+    def of(cls, examples: Iterable[Any], are_batches: bool, bounds: str, verify: int) -> Self:
+        return cls(_example_calls(examples, are_batches), parse_dims(bounds), verify)
 
-def example_calls(examples: Iterable[Any], are_batches: bool) -> list[Call]:
+
+def _example_calls(examples: Iterable[Any], are_batches: bool) -> list[Call]:
     """A tuple holds a call's arguments and a dict its keywords. A batch is one argument."""
 
     def as_call(example: Any) -> Call:

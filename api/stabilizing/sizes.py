@@ -75,7 +75,7 @@ class BoundedSizes:
                 )
             is_sample = history.has_examples and at is not None
             chosen.append(first_buckets(seen, is_sample) if seen else Buckets())
-        return [own or other for own, other in zip(self.given(history), chosen, strict=True)]
+        return chosen
 
     def _sources(self, bound: Bound) -> list[int]:
         return sorted(self.places[n] for n in self.drop_in.sources(bound) if n in self.places)

@@ -114,7 +114,7 @@ class DropIn:
         flat = tuple(bound for alike in bounds for bound in alike)
         options = BoundShapesOptions(bounds=flat, drop_in=True)
         stage = run_pass(find_pass("bound-shapes"), self.graph, options)
-        outcome = stage.result.details.get(self.cluster.name, ClusterBounds((), {}))
+        outcome = stage.result.details.get(self.cluster.name, ClusterBounds({}))
         if outcome.declined:
             raise UnsupportedError(next(iter(outcome.declined.values())), outcome.culprits[:1])
         roots = {root.bound: root for root in outcome.roots}

@@ -42,10 +42,11 @@ class BucketLearner:
     def admit(self, sizes: Sizes) -> Sizes:
         """Counts a call, and gives its buckets."""
         self.calls[sizes] += 1
-        self._padding_s += self.seconds(_rounded(self.buckets, sizes)) - self.seconds(sizes)
+        rounded = _rounded(self.buckets, sizes)
+        self._padding_s += self.seconds(rounded) - self.seconds(sizes)
         if self._padding_s > max(self.compile_s, _PATIENCE * self._searched_at_s):
             self._refine()
-        rounded = _rounded(self.buckets, sizes)
+            rounded = _rounded(self.buckets, sizes)
         self.compiled.add(rounded)
         return rounded
 

@@ -42,13 +42,16 @@ class _Bounded(NamedTuple):
 class ClusterBounds:
     """What became of one cluster's bounds."""
 
-    kept: tuple[Bound, ...]
     declined: Mapping[Bound, str]
     meter: Meter | None = None
     roots: Sequence[Root] = ()
     """The kept bounds, with the tensors that hold their sizes."""
     culprits: Sequence[str] = ()
     """The nodes that could not take a bound."""
+
+    @property
+    def kept(self) -> tuple[Bound, ...]:
+        return tuple(root.bound for root in self.roots)
 
 
 def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
@@ -72,8 +75,7 @@ def bound_shapes(graph: Graph, options: BoundShapesOptions) -> PassResult:
         )
         meter = _describe(report, cut_clusters(flat)[name], attempt) if attempt else None
         roots = attempt.roots if attempt else []
-        kept = tuple(root.bound for root in roots)
-        report.details[name] = ClusterBounds(kept, declined, meter, roots, culprits)
+        report.details[name] = ClusterBounds(declined, meter, roots, culprits)
     return report.result()
 
 

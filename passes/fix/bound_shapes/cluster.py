@@ -219,10 +219,11 @@ def _leave(attempt: Attempt) -> None:
 
 def _may_come_first(attempt: Attempt, check: Check) -> bool:
     """A drop-in makes a check before it has changed a variable, if the host has all it takes."""
+    if attempt.scope.purpose is not Purpose.DROP_IN or not check.conditions:
+        return False
     sizes = (*check.conditions, *(part for part in check.wording if not isinstance(part, str)))
     entered = attempt.entered
-    is_at_hand = all(source.node in entered for source in tensors_behind(sizes))
-    return attempt.scope.purpose is Purpose.DROP_IN and bool(check.conditions) and is_at_hand
+    return all(source.node in entered for source in tensors_behind(sizes))
 
 
 def _trimmed(attempt: Attempt, host: Emitter, node: Node) -> Iterator[TensorRef]:
