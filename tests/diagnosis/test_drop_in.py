@@ -22,9 +22,9 @@ STEP = """
 ROWS = [("x", 0), ("y", 0)]
 
 
-def drop_in(text, groups, values=None):
+def drop_in(text, groups):
     graph = prepared(parse(text), dict.fromkeys("xy", (None, 2)))
-    return DropIn(graph, Variation(groups, values or {}))
+    return DropIn(graph, Variation(groups, {}))
 
 
 def call(padded, buckets, **feeds):

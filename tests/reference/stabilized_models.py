@@ -45,8 +45,8 @@ def fitted(shape, *stack, optimizer="sgd", dtype="float32", loss=None, metrics=(
     return network
 
 
-def stepped(loss_of, weights, optimizer=None):
-    optimizer = optimizer or keras.optimizers.SGD(0.1, momentum=0.5)
+def stepped(loss_of, weights):
+    optimizer = keras.optimizers.SGD(0.1, momentum=0.5)
     optimizer.build(weights)
 
     @tf.function(jit_compile=True)

@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -19,18 +20,18 @@ from support.watching import watch
 pytestmark = pytest.mark.reference
 
 
-def marked(script, decorator):
-    text = (ROOT / "tests" / "reference" / script).read_text()
+def marked(scripts, decorator):
+    text = "".join(map(Path.read_text, sorted((ROOT / "tests" / "reference").glob(scripts))))
     return re.findall(rf"^@{decorator}\ndef (\w+)", text, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
 def logs(tmp_path_factory):
-    done = with_jitscope("stabilized_in_tensorflow.py", cwd=tmp_path_factory.mktemp("stable"))
+    done = with_jitscope("stabilized_checks", cwd=tmp_path_factory.mktemp("stable"))
     return dict(part.split("\n", 1) for part in done.stderr.split("\nCHECK ")[1:])
 
 
-@pytest.mark.parametrize("name", marked("stabilized_in_tensorflow.py", "check"))
+@pytest.mark.parametrize("name", marked("stabilized_checks/*.py", "check"))
 def test_stabilize(logs, name):
     passed = re.search(r"^PASSED (\w+)", logs[name], re.MULTILINE)
     assert passed, logs[name][-2500:]

@@ -37,7 +37,7 @@ def tensorflow_python(*arguments, cwd=None, **environment):
 
 
 def with_jitscope(script, *arguments, **environment):
-    """Runs a file of `tests/reference`, which may import jitscope, with compilations logged."""
+    """Runs a program of `tests/reference`, which may import jitscope, with compilations logged."""
     path = ROOT / "tests" / "reference" / script
     start = f"{WITH_JITSCOPE}import runpy; runpy.run_path({str(path)!r}, run_name='__main__')"
     logged = {"TF_CPP_VMODULE": "device_compilation_profiler=1", "TF_CPP_MIN_LOG_LEVEL": "0"}
