@@ -3,10 +3,11 @@ import re
 import numpy as np
 import pytest
 
+# The values to look for are negative, so that no measured time can be taken for one.
 MODEL = """
 x = Placeholder(dtype=f32, shape=[?,3])
-big = Const(f32[3,3]{0.7311,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9})
-small = Const([0.6427,0.1,0.2])
+big = Const(f32[3,3]{-0.7311,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9})
+small = Const([-0.6427,0.1,0.2])
 product = MatMul(x, big)
 "<script>alert(1)</script>" = BiasAdd(product, small)
 a = Tanh("<script>alert(1)</script>")
@@ -27,7 +28,7 @@ def report(jitscope, tmp_path):
 
 
 def test_a_report_has_every_part_but_no_weights_data_or_markup(report, tmp_path):
-    feeds = {f"{step}/x": np.full((step + 1, 3), 0.5813, np.float32) for step in range(3)}
+    feeds = {f"{step}/x": np.full((step + 1, 3), -0.5813, np.float32) for step in range(3)}
     np.savez(tmp_path / "feeds.npz", **feeds)
     page = report(MODEL, "--feeds", tmp_path / "feeds.npz")
     for part in ("3 compilations in 3 steps", "The outputs agree", "Timeline", "<h3>cluster</h3>"):
@@ -36,7 +37,7 @@ def test_a_report_has_every_part_but_no_weights_data_or_markup(report, tmp_path)
     text = " ".join(
         re.findall(r">([^<]+)<", re.sub(r"<script.*?</script>", "", page, flags=re.DOTALL))
     )
-    assert not [value for value in ("0.731", "0.642", "0.581") if value in text]
+    assert not [value for value in ("-0.731", "-0.642", "-0.581") if value in text]
     assert "<script>alert" not in page
     assert "&lt;script&gt;alert" in page
     assert not re.search(r'(src|href)="(?!#|data:)', page)
