@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..graph import Graph
+from ..graph.hlo import HloGraph
 from ..graph.validation import Problem, find_problems
 from .caching import per_graph
 from .frames import Frames, infer_frames
@@ -46,8 +47,25 @@ class Analysis:
         }
 
 
+@dataclass(frozen=True)
+class HloAnalysis(Analysis):
+    """Its `nodes` are the entry computation's instructions. It has no frames and no constants."""
+
+    computations: Mapping[str, int]
+    """How many instructions each has."""
+    opcodes: Mapping[str, int]
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {"computations": dict(self.computations), "opcodes": dict(self.opcodes)}
+        return super().as_json() | counts
+
+
 @per_graph
 def analyze(graph: Graph) -> Analysis:
+    if isinstance(graph, HloGraph):
+        module = graph.module
+        sizes = {name: len(c.instructions) for name, c in module.computations.items()}
+        return HloAnalysis(sizes[module.entry.name], (), 0, {}, (), {}, sizes, module.opcodes)
     view = infer_frames(graph)
     return Analysis(
         nodes=len(graph),

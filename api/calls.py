@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Unpack
 from .. import diagnosis, runtime
 from ..analysis import report
 from ..diagnosis import Proof, Verdict
+from ..diagnosis.dumps import explain_dump
 from ..diagnosis.recording import explain_recording
 from ..diagnosis.verdict.explaining import explain_traces
 from ..formats import Model, require_workload
@@ -22,7 +23,9 @@ from ..formats.recording import Recording
 from ..formats.saved_model.writing import servable
 from ..graph import Graph, JitscopeError
 from ..passes import Stage, make_plan
+from ..passes.hlo import dumped_stages
 from ..runtime.results import Policy, RunOptions, RunResult
+from .jax_functions import WATCH_JAX, is_for_jax
 from .sources import Feeds, Options, Source, read_any, read_live, read_model, read_setup
 
 if TYPE_CHECKING:
@@ -40,12 +43,23 @@ def analyze(source: Source) -> report.Analysis:
 
 
 def run_passes(
-    source: Source, workload: Feeds = None, *, step: int = 0, **options: Unpack[Options]
+    source: Source,
+    workload: Feeds = None,
+    *,
+    step: int = 0,
+    xla: bool = False,
+    **options: Unpack[Options],
 ) -> list[Stage]:
-    """Each graph pass, then, with a workload, the compile-time passes of one step."""
+    """Each graph pass, then, with a workload, the compile-time passes of one step.
+
+    With `xla`, XLA's own passes follow. A dump or a JAX function has only those.
+    """
     setup = read_setup(source, workload, options)
+    if setup.model.is_hlo:
+        return list(dumped_stages(setup.model))
     program = setup.program()
-    return diagnosis.all_stages(program, diagnosis.plan_passes(program, setup.choice), step)
+    stages = diagnosis.all_stages(program, diagnosis.plan_passes(program, setup.choice), step)
+    return diagnosis.with_xla_stages(stages) if xla else stages
 
 
 def run(
@@ -71,7 +85,9 @@ def run(
 def explain(
     source: Source, workload: Feeds = None, *, policy: Policy = "strict", **options: Unpack[Options]
 ) -> Verdict:
-    """Whether it compiles, what recompiles and what to change. It takes a recording too."""
+    """Whether it compiles, what recompiles and what to change. Also of a recording or a dump."""
+    if is_for_jax(source, workload):
+        raise JitscopeError(WATCH_JAX)
     called = read_live(source, workload, options)
     if called and not called.is_rewritten:
         plan = make_plan(called.choice)
@@ -79,6 +95,8 @@ def explain(
     setup = called.general() if called else read_any(source, workload, options)
     if isinstance(setup, Recording):
         return explain_recording(setup)
+    if setup.model.dump:
+        return explain_dump(setup.model.dump)
     program = setup.program()
     return diagnosis.explain(program, diagnosis.plan_passes(program, setup.choice), policy)
 

@@ -10,19 +10,22 @@ import numpy as np
 
 from .. import formats
 from ..formats import Model, Selection, live
+from ..formats.hlo import HLO_TAKES_NO_OPTIONS
 from ..formats.recording import TAKES_NO_OPTIONS, Recording
 from ..graph import Graph, JitscopeError, Program
 from ..graph.workload import Traces
 from ..passes import PassChoice
 from ..passes.registry import FIXES, ORIGINALS
 from .functions import one_graph, real_traces
+from .jax_functions import WATCH_JAX, is_for_jax, read_jax_function
 from .stabilizing.report import latest_rewrite, original_of
 
 Source: TypeAlias = Any
-"""A path, `demo:NAME`, a `Model`, a `Graph`, a GraphDef, a `tf.function`, a concrete function or a
-Keras model."""
-Feeds: TypeAlias = Sequence[Mapping[str, Any]] | str | os.PathLike[str] | None
-"""One dict of arrays for each call, or the path of an `.npz` file; for Keras, a dataset."""
+"""A path, `demo:NAME`, a `Model`, a `Graph`, a GraphDef, a `tf.function`, a concrete function, a
+Keras model, or a JAX function or its lowering."""
+Feeds: TypeAlias = Sequence[Mapping[str, Any]] | tuple[Any, ...] | str | os.PathLike[str] | None
+"""One dict of arrays for each call, or the path of an `.npz` file. For Keras, a dataset; for JAX,
+a tuple of example arguments."""
 
 
 class Options(TypedDict, total=False):
@@ -59,6 +62,8 @@ def read_model(source: Source) -> Model:
         return Model("graph", "Graph", source)
     if type(source).__name__ == "GraphDef":
         return Model("graph", "GraphDef", live.read_graphdef(source))
+    if is_for_jax(source, None):
+        return read_jax_function(source, None)
     if live.is_concrete_function(source):
         return live.read_concrete_function(source)
     if live.is_function(source):
@@ -66,7 +71,7 @@ def read_model(source: Source) -> Model:
     raise JitscopeError(
         f"Cannot read a graph from a {type(source).__name__}. "
         "Give a path, a GraphDef, a tf.function, a concrete function, or a Keras model with "
-        "a dataset. For a JAX function, call it inside `with jitscope.watch():`."
+        f"a dataset. {WATCH_JAX}"
     )
 
 
@@ -123,6 +128,8 @@ def read_live(source: Source, workload: Feeds, options: Options) -> LiveSetup | 
 
 
 def read_setup(source: Source, workload: Feeds, options: Options) -> Setup:
+    if is_for_jax(source, workload):
+        source, workload = read_jax_function(source, workload), None
     if found := read_live(source, workload, options):
         return found.general()
     feeds = None
@@ -134,8 +141,10 @@ def read_setup(source: Source, workload: Feeds, options: Options) -> Setup:
     elif workload:
         steps = enumerate(workload)
         feeds = {f"{n}/{name}": np.asarray(v) for n, step in steps for name, v in step.items()}
-    selection = replace(_selection(options), feeds=feeds)
-    return Setup(read_model(source), selection, _choice(source, options))
+    model = read_model(source)
+    if model.is_hlo and (workload or options):
+        raise JitscopeError(HLO_TAKES_NO_OPTIONS)
+    return Setup(model, replace(_selection(options), feeds=feeds), _choice(source, options))
 
 
 def _selection(options: Options) -> Selection:

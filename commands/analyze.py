@@ -6,8 +6,8 @@ import click
 
 from ..analysis.frames import infer_frames
 from ..analysis.must_be_const import must_be_const
-from ..analysis.report import analyze
-from ..formats import load
+from ..analysis.report import HloAnalysis, analyze
+from ..formats import Model, load
 from ..graph import Graph
 from ..graph.wording import counted
 from . import flags
@@ -18,11 +18,16 @@ from .terminal import print_json, say, say_remarks, say_some
 @flags.request
 @flags.as_json
 def command(request: flags.Request, as_json: bool) -> None:
-    """List a graph's problems, frames and must-be-const nodes."""
+    """List a graph's problems, frames and must-be-const nodes, or count HLO's instructions."""
     model = load(request.source)
     graph, analysis = model.graph, analyze(model.graph)
     if as_json:
-        print_json(analysis.as_json() | {"signatures": list(model.signatures)})
+        print_json(
+            analysis.as_json() | {"signatures": list(model.signatures), "notes": model.notes}
+        )
+        return
+    if isinstance(analysis, HloAnalysis):
+        _tell_of_hlo(model, analysis)
         return
     sizes = f"{counted(len(graph), 'node')}, {counted(len(graph.functions), 'function')}"
     say(f"{model.name} ({model.format}): {sizes}", bold=True)
@@ -33,6 +38,15 @@ def command(request: flags.Request, as_json: bool) -> None:
     _section("Frames", [f"{' › '.join(s)}: {counted(n, 'node')}" for s, n in members.items()])
     _section("Must be constant", _demands(graph))
     _section("Arguments that must be constant", _constant_arguments(graph), always=False)
+
+
+def _tell_of_hlo(model: Model, analysis: HloAnalysis) -> None:
+    total, count = sum(analysis.opcodes.values()), len(analysis.computations)
+    sizes = f"{counted(total, 'instruction')} in {counted(count, 'computation')}"
+    title = f"{model.name}, {model.module.id}" if model.module else model.name
+    say(f"{title} ({model.format}): {sizes}, {analysis.nodes:,} in the entry", bold=True)
+    say_remarks(model.notes)
+    _section("Opcodes", [f"{name}: {n:,}" for name, n in Counter(analysis.opcodes).most_common()])
 
 
 def _section(title: str, lines: list[str], always: bool = True) -> None:

@@ -4,13 +4,11 @@ import click
 
 from ..formats import load
 from ..graph import Graph
-from ..graph.text import format_node
 from ..graph.wording import counted
+from ..view.dialects import dialect_of
 from ..view.diff.comparison import GraphDiff, body_or_nothing, diff_graphs
 from . import flags
 from .terminal import print_json, say, say_some
-
-_VALUES_SHOWN = 8
 
 
 @click.command()
@@ -46,7 +44,7 @@ def _summary(diff: GraphDiff) -> str:
 
 
 def _show(diff: GraphDiff, old: Graph, new: Graph) -> None:
-    say_some([f"- {format_node(old, old[name], _VALUES_SHOWN)}" for name in diff.removed])
-    say_some([f"+ {format_node(new, new[name], _VALUES_SHOWN)}" for name in diff.added])
+    say_some([f"- {dialect_of(old).line(old, name)}" for name in diff.removed])
+    say_some([f"+ {dialect_of(new).line(new, name)}" for name in diff.added])
     say_some([f"~ {change.name}: {'; '.join(change.describe())}" for change in diff.changed])
     say_some([f"= {was} is now {name}" for was, name in diff.renamed.items()])

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ..formats import Model, Selection, load, load_any, make_program, read_feeds
+from ..formats.hlo import HLO_TAKES_NO_OPTIONS
 from ..formats.recording import TAKES_NO_OPTIONS, Recording
 from ..graph import JitscopeError, Program
 from ..passes import PassChoice
@@ -31,6 +32,7 @@ device = click.option(
 _SHARED = (
     click.option("--fetch", multiple=True, metavar="TENSOR", help="An output; repeat for more."),
     click.option("--signature", metavar="NAME", help="A SavedModel's signature."),
+    click.option("--module", metavar="NAME", help="An XLA dump's module, or its function."),
     click.option("--feeds", type=FILE, metavar="FILE.npz", help="A workload, keyed STEP/INPUT."),
     click.option(
         "--input",
@@ -61,11 +63,20 @@ class Request:
     def program(self) -> Program:
         return make_program(load(self.source), self.selection)
 
+    def model(self) -> Model:
+        found = self.load()
+        return found if isinstance(found, Model) else load(self.source)  # Which refuses it.
+
     def load(self) -> Model | Recording:
         found = load_any(self.source)
-        is_plain = (self.selection, self.choice) == (Selection(), PassChoice())
+        is_plain = (self.selection, self.choice) == (
+            Selection(),
+            PassChoice.for_source(self.source),
+        )
         if isinstance(found, Recording) and not is_plain:
             raise JitscopeError(TAKES_NO_OPTIONS)
+        if isinstance(found, Model) and found.is_hlo and not is_plain:
+            raise JitscopeError(HLO_TAKES_NO_OPTIONS)
         return found
 
 
@@ -77,6 +88,7 @@ def request(command: Callable[..., None], required: bool = True) -> Callable[...
         graph: str | None,
         fetch: Sequence[str],
         signature: str | None,
+        module: str | None,
         feeds: Path | None,
         inputs: Sequence[str],
         steps: int | None,
@@ -93,7 +105,8 @@ def request(command: Callable[..., None], required: bool = True) -> Callable[...
         base = PassChoice.for_source(graph)
         choice = base.overridden(pipeline, named, _names(*also), dict(map(_setting, settings)))
         files = tuple(Path(name) for name in (graph, feeds) if name)
-        command(Request(graph or "", selection, choice, files), **others)
+        source = f"{graph}#{module}" if graph and module else graph
+        command(Request(source or "", selection, choice, files), **others)
 
     decorated: Callable[..., None] = gathered
     for flag in reversed((click.argument("graph", required=required), *_SHARED)):

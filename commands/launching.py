@@ -12,16 +12,17 @@ from pathlib import Path
 from .. import probe
 from ..formats.recording.writing import recording_into
 from ..graph import JitscopeError
-from ..probe import c_stderr, startup, tensorflow_log
+from ..probe import c_stderr, startup, tensorflow_log, xla_dumps
 
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 _GROUP_SIGNAL_S = 0.05
 
 
-def watch_command(command: Sequence[str], folder: Path) -> int:
+def watch_command(command: Sequence[str], folder: Path, xla: bool = False) -> int:
     """The command's exit status, or minus the signal that ended it."""
     paths = [str(Path(startup.__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])]
     added = {"PYTHONPATH": os.pathsep.join(paths), probe.FOLDER_VARIABLE: str(folder.absolute())}
+    added |= {xla_dumps.VARIABLE: "1"} if xla else {}
     with recording_into(folder, command) as ending:
         children: list[subprocess.Popen[bytes]] = []
         with _passing_signals_to(children):

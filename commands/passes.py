@@ -2,22 +2,26 @@
 
 import dataclasses
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..diagnosis import all_stages, final_graph, plan_with_notes
+from ..diagnosis import all_stages, final_graph, plan_with_notes, with_xla_stages
 from ..diagnosis.export import check_target
-from ..formats import load, make_program
+from ..formats import make_program
 from ..formats.saving import write_graph
 from ..graph import JitscopeError, Program
 from ..graph.wording import counted
 from ..passes import Kind, PassChoice, Plan, Stage, recorded_stages, run_graph_passes
+from ..passes.hlo import XlaStage, dumped_stages
 from ..passes.plan import Forecast
 from . import flags
 from .exporting import Export, make_export, write_export
 from .terminal import print_json, say, say_if_no_gain, say_remarks, say_some
+from .verdicts import say_modules
+from .xla_passes import Inquiry, counts_of, dump_notes, outcome_of
 
 _OUTPUTS_DIFFER = 1
 
@@ -37,15 +41,34 @@ _OUTPUTS_DIFFER = 1
 @click.option(
     "--no-proof", is_flag=True, help="Write a fix without running it beside the original."
 )
+@click.option("--xla", is_flag=True, help="Compile each cluster, and go on into XLA's own passes.")
+@flags.device
+@click.option("--follow", metavar="NAME", help="Show what XLA's passes did to this instruction.")
+@click.option(
+    "--first", metavar="WHAT", help="Find XLA's pass that first makes an opcode or shape."
+)
 @flags.as_json
 def command(
-    request: flags.Request, step: int, output: Path | None, no_proof: bool, as_json: bool
+    request: flags.Request,
+    step: int,
+    output: Path | None,
+    no_proof: bool,
+    xla: bool,
+    device: str | None,
+    follow: str | None,
+    first: str | None,
+    as_json: bool,
 ) -> None:
-    """Run the passes, and show what each decided."""
-    model, forecast, export = load(request.source), None, None
+    """Run the passes, or read them from a dump, and show what each decided."""
+    model, forecast, export = request.model(), None, None
+    if output and model.is_hlo:
+        raise JitscopeError("XLA has written each stage of this module already. Leave out -o.")
     if output:
         check_target(output, model, request.selection, request.files)
-    if model.recorded and request.choice == PassChoice():
+    stages: list[Stage]
+    if model.is_hlo:
+        stages, notes = list(dumped_stages(model)), dump_notes(model)
+    elif model.recorded and not xla and request.choice == PassChoice():
         stages = list(recorded_stages(model.graph, model.recorded))
         notes = [*model.notes, "These are TensorFlow's own passes. --passes runs jitscope's."]
         if output:
@@ -60,13 +83,18 @@ def command(
             export = make_export(program, plan, graph, step, output, prove=not no_proof)
             write_export(export, model, request.selection, output)
             notes += export.notes
+        stages = with_xla_stages(stages, device) if xla else stages
         if not program.workload.steps and not as_json:
             notes.append("Compile-time passes need a workload: give --feeds or --input.")
-    warnings = list(dict.fromkeys(text for stage in stages for text in stage.result.warnings))
+    inquiry = Inquiry.of(stages, follow, first)
     if as_json:
-        print_json(_answer(stages, notes, warnings, forecast, export))
+        print_json(_answer(stages, notes, forecast, export) | inquiry.as_json())
+    elif follow or first:
+        inquiry.tell()
     else:
-        _tell(stages, notes, warnings, forecast)
+        if model.dump and len(model.dump.modules) > 1:
+            say_modules(model.dump)
+        _tell(stages, notes, forecast)
         _tell_of_export(export, output)
     if export and export.is_wrong:
         sys.exit(_OUTPUTS_DIFFER)
@@ -86,29 +114,32 @@ def _stages(program: Program, plan: Plan, step: int, notes: list[str] | None) ->
 
 
 def _answer(
-    stages: list[Stage],
-    notes: list[str],
-    warnings: list[str],
-    forecast: Forecast | None,
-    export: Export | None,
+    stages: list[Stage], notes: list[str], forecast: Forecast | None, export: Export | None
 ) -> dict[str, Any]:
+    """Each stage is visited once, since a dump's are read on demand."""
     proof = [export.proof] if export and export.proof else []
+    visited = [(_as_json(stage), stage.result.warnings) for stage in stages]
     return {
-        "stages": list(map(_as_json, stages)),
+        "stages": [described for described, _ in visited],
         "notes": notes + proof,
-        "warnings": warnings,
+        "warnings": _distinct((text for _, texts in visited for text in texts), notes),
         "fix": forecast and dataclasses.asdict(forecast) | {"gains": forecast.gains},
         "export": export and export.as_json(),
     }
 
 
-def _tell(
-    stages: list[Stage], notes: list[str], warnings: list[str], forecast: Forecast | None
-) -> None:
-    notes = say_if_no_gain(forecast, notes)
-    for stage in stages:
+def _distinct(warnings: Iterable[str], notes: list[str]) -> list[str]:
+    return [text for text in dict.fromkeys(warnings) if text not in notes]
+
+
+def _tell(stages: list[Stage], notes: list[str], forecast: Forecast | None) -> None:
+    notes, warnings = say_if_no_gain(forecast, notes), list[str]()
+    for previous, stage in zip([None, *stages], stages, strict=False):
+        if stage.pipelines and stage.pipelines != (previous and previous.pipelines):
+            say(f"[{' › '.join(stage.pipelines)}]", dim=True)
         _show(stage)
-    say_remarks(notes, warnings)
+        warnings += stage.result.warnings
+    say_remarks(notes, _distinct(warnings, notes))
     if forecast and forecast.gains:
         before = counted(forecast.before, "compilation")
         say(f"The fix takes {before} to {forecast.after:,}.", bold=True)
@@ -134,13 +165,15 @@ def _as_json(stage: Stage) -> dict[str, Any]:
         "removed": stage.removed,
         "clusters": stage.after.clusters,
         "decisions": list(map(dataclasses.asdict, stage.decisions)),
-    }
+    } | (counts_of(stage) if isinstance(stage, XlaStage) else {})
 
 
 def _show(stage: Stage) -> None:
     title = stage.name + (f" on {stage.cluster}" if stage.cluster else "")
     if stage.kind is Kind.ANALYSIS:
         outcome = counted(len(stage.decisions), "finding")
+    elif isinstance(stage, XlaStage):
+        outcome = outcome_of(stage)
     elif stage.changed:
         outcome = f"{len(stage.added):,} added, {len(stage.removed):,} removed"
         if stage.kind is Kind.GRAPH:

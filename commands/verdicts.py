@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from ..diagnosis import Finding
 from ..diagnosis.recording import ProgramFinding, ProgramVerdict
+from ..formats.hlo import XlaDump
 from ..formats.source_code import CodeLines, code_around
 from ..graph.wording import format_seconds, route
-from .terminal import MAX_LINES, say, say_remarks
+from .terminal import MAX_LINES, say, say_remarks, say_some
 
 
 def say_findings(findings: Sequence[Finding], code: CodeLines) -> None:
@@ -33,3 +34,9 @@ def say_program_verdict(verdict: ProgramVerdict, code: CodeLines) -> None:
     if verdict.all_findings and verdict.warnings:
         say()
     say_remarks((), verdict.warnings)
+
+
+def say_modules(dump: XlaDump) -> None:
+    say("Modules, by function:", bold=True)
+    groups = ((name, [module.id for module in own]) for name, own in dump.by_function.items())
+    say_some([f"{name}: {', '.join(ids[:6])}{', …' * (len(ids) > 6)}" for name, ids in groups])

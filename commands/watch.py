@@ -29,12 +29,15 @@ _BROKEN_BUDGET = 1
     metavar="N",
     help="Exit with 1 if the command succeeds but compiles more often.",
 )
+@click.option("--xla", is_flag=True, help="Keep XLA's passes too. It slows each compilation.")
 @click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
-def command(output: Path | None, max_compilations: int | None, words: tuple[str, ...]) -> None:
+def command(
+    output: Path | None, max_compilations: int | None, xla: bool, words: tuple[str, ...]
+) -> None:
     """Run a TensorFlow or JAX program, and point at the lines that recompile it."""
     require_program(words[0])
     folder = output or Path(tempfile.mkdtemp(prefix="jitscope-"))
-    status = watch_command(words, folder)
+    status = watch_command(words, folder, xla)
     with contextlib.redirect_stdout(sys.stderr):
         try:
             is_within = _sum_up(folder, max_compilations)

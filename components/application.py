@@ -9,7 +9,7 @@ from . import ASSETS, OPENS_PATHS
 from .panels import PANELS
 from .widgets.errors import error_banner, show_error
 from .widgets.panel import Place
-from .widgets.tabs import tabs
+from .widgets.tabs import hide_what_does_not_apply, slot, tabs
 from .widgets.view_state import canvas_slot, connect_view, view_stores
 
 _THEME = {
@@ -38,6 +38,7 @@ def create_app(local: bool = True) -> Dash:
     app.server.config[OPENS_PATHS] = local
     app.layout = page()
     connect_view(app)
+    hide_what_does_not_apply(app, PANELS)
     for panel in PANELS:
         panel.register(app)
     return app
@@ -50,7 +51,10 @@ def page() -> Component:
             *_at(Place.HEADER_START),
             html.Div(className="spacer"),
             *_at(Place.HEADER_END),
-            html.Div([p.shortcut() for p in PANELS if p.shortcut], className="header-group"),
+            html.Div(
+                [slot(p, p.shortcut(), "shortcut") for p in PANELS if p.shortcut],
+                className="header-group",
+            ),
         ]
     )
     parts = [
@@ -68,4 +72,4 @@ def page() -> Component:
 
 
 def _at(place: Place) -> list[Component]:
-    return [panel.layout() for panel in PANELS if panel.place is place]
+    return [slot(panel, panel.layout()) for panel in PANELS if panel.place is place]

@@ -3,7 +3,7 @@
 from .export import exported, save, split_for_step
 from .planner import plan_passes, plan_with_notes
 from .proof import Difference, Measurement, Proof, compare, prove
-from .stages import all_stages, final_graph
+from .stages import all_stages, final_graph, with_xla_stages
 from .verdict.explaining import explain
 from .verdict.findings import Advice, Finding, Verdict
 
@@ -24,4 +24,5 @@ __all__ = [
     "prove",
     "save",
     "split_for_step",
+    "with_xla_stages",
 ]

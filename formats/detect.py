@@ -15,7 +15,9 @@ from ..graph import limits
 from .files import COPY_AGAIN, FileError
 from .tensorflow.messages import OnnxModel, PackedGraph, SavedModel
 
-WHAT_OPENS = "Open a GraphDef, a SavedModel, a .meta file, a TensorBoard log or a .graph file."
+WHAT_OPENS = (
+    "Open a GraphDef, a SavedModel, a .meta file, a TensorBoard log, a .graph file, or HLO as text."
+)
 
 WATCH = "To see what a program compiles, run: jitscope watch -- python PROGRAM.py"
 _EXPORT_KERAS = f"In Keras, call model.export('folder'), and open that folder. {WATCH}"
@@ -35,13 +37,14 @@ _BY_CONTENT = {
     rb"\x93NUMPY": WORKLOAD,
     rb"\x80[\x02-\x05]": PYTORCH,
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|(?s:.{257})ustar": "is a tar or compressed file. Unpack it.",
-    rb"HloModule ": "is XLA's HLO, which comes after the graph. Open the TensorFlow graph.",
     rb"(?i)\s*<(!doctype html|html)": "is a web page, not a graph. Download the raw file.",
     rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it as UTF-8.",
     rb"model_checkpoint_path:": _WEIGHTS,
 }
 _BY_NAME = {
     r"\.(py|ipynb)$": f"is a program, not a graph. {WATCH}",
+    r"\.(hlo|hlo_snapshot)\.pb(txt)?$": "is HLO as a protobuf. Use --xla_dump_hlo_as_text.",
+    r"\.mlir$": "is MLIR, not HLO. In JAX, write lowered.as_text('hlo') to a file, and open that.",
     r"\.keras$": KERAS,
     r"\.(h5|hdf5)$": _HDF5,
     r"\.tflite$": _TFLITE,

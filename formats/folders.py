@@ -8,6 +8,7 @@ from ..graph import limits
 from ..graph.wording import listed
 from .detect import WHAT_OPENS
 from .files import GRAPH_SUFFIXES, FileError, child, children
+from .hlo import is_dump_file
 from .recording.records import HEADER_FILE
 from .saved_model.checkpoints import latest_prefix
 from .tensorflow.dumps import find_runs
@@ -51,13 +52,13 @@ def _sources_in(folder: Path, files: Sequence[Path]) -> list[Path]:
     for name in (DEMO_FILE, HEADER_FILE, "saved_model.pb", "saved_model.pbtxt"):
         if name in names:
             return [names[name]]
-    if find_runs(files):
+    if find_runs(files) or any(map(is_dump_file, files)):
         return [folder]
     if metas := [path for path in files if path.suffix.lower() == ".meta"]:
         prefix = latest_prefix(folder)
         latest = child(folder, f"{prefix}.meta") if prefix else None
         return [latest] if latest else metas
-    graphs = [path for path in files if path.suffix.lower() in GRAPH_SUFFIXES]
+    graphs = [path for path in files if path.suffix.lower() in (*GRAPH_SUFFIXES, ".hlo")]
     graphs = [path for path in graphs if path.name.lower() not in _NOT_GRAPHS]
     return graphs or ([folder] if event_files(files) else [])
 

@@ -24,6 +24,7 @@ from .files import (
     read_text,
 )
 from .folders import DEMO_FILE, event_files, find_source
+from .hlo import DumpedModule, is_dump_file, is_hlo, read_xla_dump
 from .model import DEMO_PREFIX, Model
 from .recording import Recording, is_recording, read_recording
 from .recording.records import HEADER_FILE
@@ -39,7 +40,10 @@ _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 def load(source: str | Path) -> Model:
-    """The graph at a path or `demo:NAME`. `PATH#TAG,TAG` is a SavedModel's graph."""
+    """The graph at a path or `demo:NAME`.
+
+    `PATH#TAG,TAG` is one of a SavedModel's graphs, and `FOLDER#MODULE` one of an XLA dump's.
+    """
     found = load_any(source)
     if isinstance(found, Recording):
         fault = "is a recording of a program, not a graph. Explain it, report it or open its page."
@@ -57,22 +61,28 @@ def load_any(source: str | Path) -> Model | Recording:
     with _collector_paused(), blaming(Path(text)):
         path, tags = _split_tags(text)
         model = _read_folder(path, tags) if path.is_dir() else _read_file(_graph_for(path), tags)
-    if tags is not None and (isinstance(model, Recording) or set(tags) != set(model.tags)):
-        raise FileError.about(path, "is not a SavedModel, so it has no tags. Leave them out.")
+    if tags is not None and not (isinstance(model, Model) and (model.dump or model.tags)):
+        fault = "is neither a SavedModel nor an XLA dump, so it has no tags or modules"
+        raise FileError.about(path, f"{fault}. Leave them out.")
     return model
 
 
 def _load_demo(demo: Demo) -> Model | Recording:
-    graph, lesson = demo.folder / demo.graph, demo.folder / "lesson.toml"
+    lesson = demo.folder / "lesson.toml"
     name, steps = DEMO_PREFIX + demo.name, read_lesson(lesson) if lesson.exists() else ()
     if is_recording(demo.folder):
         return dataclasses.replace(read_recording(demo.folder), name=name, lesson=steps)
-    if graph.resolve().parent != demo.folder.resolve() or not graph.is_file():
-        raise JitscopeError(f"The demo '{demo.name}' has no file '{demo.graph}' of its own.")
-    inputs = tuple(demo.inputs)
-    return dataclasses.replace(
-        load(graph), name=name, inputs=inputs, steps=demo.steps, lesson=steps
+    companions: dict[str, Model] = {}
+    for key in dict.fromkeys(("", *(step.graph for step in steps))):
+        path = demo.folder / (key or demo.graph)
+        if path.resolve().parent != demo.folder.resolve() or not path.exists():
+            raise JitscopeError(f"The demo '{demo.name}' has no file '{path.name}' of its own.")
+        model = load(path).in_memory()
+        companions[key] = dataclasses.replace(model, name=name, lesson=steps, companions=companions)
+    companions[""] = dataclasses.replace(
+        companions[""], inputs=tuple(demo.inputs), steps=demo.steps
     )
+    return companions[""]
 
 
 def _split_tags(text: str) -> tuple[Path, _Tags]:
@@ -110,6 +120,8 @@ def _read_folder(folder: Path, tags: _Tags, in_zip: bool = False) -> Model | Rec
             return _read_file(source, tags, in_zip)
         files = [path for path in children(source) if path.is_file()]
         runs = find_runs(files)
+        if any(map(is_dump_file, files)) and (tags or not runs):
+            return Model.of_dump(read_xla_dump(source, files), ",".join(tags) if tags else None)
         return read_dump(source, runs) if runs else read_events(source, event_files(files))
 
 
@@ -142,7 +154,9 @@ def _read_zip(path: Path, tags: _Tags, in_zip: bool) -> Model | Recording:
 
 def _read_text(path: Path, tags: _Tags) -> Model:
     text = read_text(path)
-    if parsed := detect.parse_text(path, text):
+    if is_hlo(path, text):
+        model = Model.of_hlo(path.name, DumpedModule.of_file(path))
+    elif parsed := detect.parse_text(path, text):
         model = _read_message(path, f"{parsed.kind} text", parsed, tags)
     elif detect.is_text_form(path, text):
         model = Model(path.name, "text form", parse(text))

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from ..graph import Graph, NDArray, TensorRef
+from ..graph.hlo import flatten
 from .demos.lessons import LessonStep
+from .hlo import DumpedModule, XlaDump
 from .saved_model.packages import Package
 from .source_code import CodeLines
 
@@ -53,9 +55,38 @@ class Model:
     """The node that TensorFlow runs when it has loaded a SavedModel."""
     asset_names: Mapping[str, str] = field(default_factory=dict)
     """By the tensor that takes its path: the name of each file that came with a SavedModel."""
+    dump: XlaDump | None = field(default=None, repr=False)
+    """The folder of XLA's that it is a module of."""
+    module: DumpedModule | None = field(default=None, repr=False)
+    """If it is HLO: the files of its stages, the first of which is `graph`."""
+    companions: Mapping[str, "Model"] = field(default_factory=dict, repr=False)
+    """The graphs of its lesson, by the name that a step gives them; `""` is the demo's own."""
+
+    @staticmethod
+    def of_hlo(name: str, module: DumpedModule, dump: XlaDump | None = None) -> "Model":
+        graph = flatten(module.steps[0].file.parse())
+        notes = (*filter(None, [graph.module.fault]), *(module.notes if dump else ()))
+        return Model(
+            name, "XLA dump" if dump else "HLO", graph, notes=notes, dump=dump, module=module
+        )
+
+    @staticmethod
+    def of_dump(dump: XlaDump, wanted: str | None = None) -> "Model":
+        """One module of a dump: by default, the largest."""
+        return Model.of_hlo(dump.name, dump.find(wanted), dump)
+
+    @property
+    def is_hlo(self) -> bool:
+        """Whether it is XLA's, and so is shown but never run."""
+        return self.module is not None
 
     def in_memory(self) -> "Model":
         """The model, able to outlive the files that it was read from."""
+        if self.dump and self.module:
+            dump = self.dump.in_memory()
+            return replace(self, dump=dump, module=dump.find(self.module.id))
+        if self.module:
+            return replace(self, module=self.module.in_memory())
         return replace(self, package=self.package.in_memory()) if self.package else self
 
     @property

@@ -27,6 +27,8 @@ def write_graph(graph: Graph, path: Path) -> None:
 
 
 def _chunks(graph: Graph, suffix: str) -> Chunks:
+    if graph.dialect != Graph.dialect:
+        raise JitscopeError("HLO cannot be saved as a TensorFlow graph. Copy its own file.")
     match suffix.lower():
         case ".pb":
             return graph_chunks(graph)

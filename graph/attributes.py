@@ -55,6 +55,12 @@ class AttrVariable:
     name: str
 
 
+class Verbatim(str):
+    """An attribute that is kept and shown as it was written, as all of HLO's are."""
+
+    __slots__ = ()
+
+
 Scalar: TypeAlias = bool | int | float | str | DType | ShapeAttr | Constant | FunctionRef
 AttrValue: TypeAlias = Scalar | tuple[Scalar, ...] | AttrVariable
 """TensorFlow's strings are bytes; those that are not UTF-8 are held with `surrogateescape`."""

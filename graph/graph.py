@@ -7,7 +7,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from .attributes import ORDER_UNKNOWN, AttrValue
 from .dtypes import DType
@@ -29,6 +29,8 @@ class Graph:
     may name absent nodes, since broken graphs are drawn too; `find_problems` lists them.
     """
 
+    dialect: ClassVar[str] = "tensorflow"
+    """Whose ops its nodes are. `view/dialects` says how each dialect is drawn."""
     nodes: Mapping[str, Node]
     """By name, in file order."""
     outputs: tuple[TensorRef, ...] = ()
@@ -149,11 +151,15 @@ class Graph:
         }
         return tuple(nodes[name] for name in topological_order(needs))
 
-    def replace(self, **fields: Any) -> Graph:
+    def replace(self, **fields: Any) -> Self:
         graph = dataclasses.replace(self, **fields)
         if fields.keys() <= {"outputs", "targets"}:
             graph.__dict__["_original"] = self.original
         return graph
+
+    def emptied(self) -> Graph:
+        """A graph of the same dialect with nothing in it."""
+        return self.replace(nodes={}, outputs=(), targets=(), functions={})
 
     def reclustered(self, nodes: Iterable[Node]) -> Graph:
         """The graph with these nodes, which differ from their namesakes only in their cluster."""
@@ -190,6 +196,17 @@ class Graph:
             nodes=nodes,
             outputs=tuple(reroute.get(ref, ref) for ref in self.outputs),
             targets=tuple(reroute_controls.get(name, name) for name in self.targets),
+        )
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The graph with each of these nodes, and every mention of it, under its new name."""
+        if not names:
+            return self
+        moved = (node.renamed(names) for node in self)
+        return self.replace(
+            nodes={node.name: node for node in moved},
+            outputs=tuple(TensorRef(names.get(node, node), port) for node, port in self.outputs),
+            targets=tuple(names.get(name, name) for name in self.targets),
         )
 
     def with_functions(self, functions: Iterable[Function]) -> Graph:

@@ -18,7 +18,12 @@ MAX_LIST_LENGTH = 100_000
 MAX_RANK = 64
 """NumPy's own limit."""
 MAX_NESTING = 100
-"""Messages in a protobuf, which is protobuf's own limit, and brackets in the text form."""
+"""Messages in a protobuf, which is protobuf's own limit, and brackets in the text form.
+HLO computations that call each other open in place to the same depth."""
+MAX_HLO_NESTING = 16
+"""Brackets in one operand or attribute of HLO text."""
+MAX_HLO_COPIES = 200_000
+"""The instructions that are drawn again, since their computation has several callers."""
 
 
 def require_size(subject: str, size: int, limit: int, way_out: str) -> None:

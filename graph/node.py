@@ -136,6 +136,16 @@ class Node:
     def replace(self, **fields: Any) -> Node:
         return dataclasses.replace(self, **{"unread": b"", **fields})
 
+    def renamed(self, names: Mapping[str, str]) -> Node:
+        """The node, with these new names for itself and for what it reads."""
+        if self.name not in names and names.keys().isdisjoint(self.sources):
+            return self
+        return self.replace(
+            name=names.get(self.name, self.name),
+            inputs=tuple(TensorRef(names.get(node, node), port) for node, port in self.inputs),
+            controls=tuple(names.get(name, name) for name in self.controls),
+        )
+
     def with_attrs(self, attrs: Mapping[str, AttrValue] = {}, without: Iterable[str] = ()) -> Node:
         merged = {**self.attrs, **attrs}
         for name in without:

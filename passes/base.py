@@ -64,6 +64,8 @@ class Kind(enum.Enum):
     """Changes nothing; its decisions are its findings."""
     COMPILE_TIME = "compile-time"
     """Runs on one cluster, for one signature."""
+    XLA = "xla"
+    """One of XLA's own, as it dumped it."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,16 @@ class Stage:
     @property
     def decisions(self) -> tuple[Decision, ...]:
         return self.result.decisions
+
+    @property
+    def pipelines(self) -> tuple[str, ...]:
+        """The pipelines that it ran in, outermost first, if its compiler has such."""
+        return ()
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether its graphs are cheap to ask for. If not, a list of stages does without them."""
+        return True
 
     @functools.cached_property
     def added(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+from . import xla_dumps
 from .journal import journal
 
 FOLDER_VARIABLE = "JITSCOPE_RECORDING"
@@ -63,6 +64,7 @@ class _Finder:
         hooks = None
         with journal.guarding(name, counts=True):
             hooks = _hooks(name)
+            xla_dumps.ask()
         if hooks and spec and spec.loader and spec.origin:
             execute = spec.loader.exec_module
 

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from . import arguments
+from . import arguments, xla_dumps
 from .functions import describe_function, named, unwrapped
 from .journal import Record, journal
 from .places import calling_place, frames_from, is_users
@@ -103,7 +103,7 @@ def _compiled(name: str, seconds: float, frame: FrameType) -> None:
     from_disk, _pending.from_disk = _pending.from_disk, False
     own = trace["id"] if trace.get("function") == call["function"]["id"] else None
     details = {"trace": own, "part": part, "from_disk": from_disk, "library": _library(frame)}
-    _write("compilation", call, seconds, frame, **details)
+    _write("compilation", call, seconds, frame, module=xla_dumps.claim(name), **details)
 
 
 def _library(frame: FrameType) -> str:

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-from . import arguments, tensorflow_log, tensorflow_traces
+from . import arguments, tensorflow_log, tensorflow_traces, xla_dumps
 from .c_stderr import Tap
 from .functions import named
 from .journal import Record, journal
@@ -152,7 +152,8 @@ def _missed(miss: Miss) -> None:
     if miss.seconds is None:
         _fell_back(record | {"is_megamorphic": miss.is_megamorphic}, miss.time)
     else:
-        journal.write("compilation", time=miss.time, seconds=miss.seconds, **record)
+        module = xla_dumps.claim(miss.name)
+        journal.write("compilation", time=miss.time, seconds=miss.seconds, module=module, **record)
 
 
 def _described(miss: Miss) -> Record:

@@ -6,7 +6,9 @@ from typing import Literal
 
 from ..graph import Graph
 from ..passes import Stage
+from .dialects import dialect_of
 from .diff.union import unite
+from .layout import Rect
 from .scene.drawing import Drawing, lay_out
 from .scene.excerpt import excerpt
 from .scene.groups import Hierarchy, hierarchy
@@ -33,12 +35,9 @@ def render_svg(
     subject = (source if isinstance(source, Subject) else Subject.of(source)).inside(
         state.functions
     )
-    drawing = draw(subject, state)
-    panes = [
-        (mode, paint(Marks(drawing, subject, state.replace(mode=mode), analysed=True)))
-        for mode in pane_modes(state)
-    ]
-    width, height = drawing.bounds[2:]
+    marks = {mode: marked(subject, state, mode, analysed=True) for mode in pane_modes(state)}
+    panes = [(mode, paint(pane)) for mode, pane in marks.items()]
+    width, height = Rect.around(Rect(0, 0, *m.drawing.bounds[2:]) for m in marks.values())[2:]
     styles = resources.files(__package__.rpartition(".")[0]) / "assets" / "canvas" / "picture.css"
     return element(
         "svg",
@@ -62,10 +61,10 @@ def pane_modes(state: ViewState) -> tuple[Mode, ...]:
 
 
 def arrangement(subject: Subject, state: ViewState) -> Hierarchy:
-    before, after = subject.before, subject.after
-    if state.compact and state.mode in ("before", "after"):
-        before = after = before if state.mode == "before" else after
-    union = unite(before, after, subject.by_structure)
+    union = unite(subject.before, subject.after, subject.by_structure)
+    if state.mode in ("before", "after") and (state.compact or not union.dialect.shares_layout):
+        side = union.before if state.mode == "before" else union.after
+        union = unite(side, side, False)
     part = excerpt(union, state.focus, state.focus_on if state.focus else (), state.hidden)
     return hierarchy(part, state.grouping, subject.folds)
 
@@ -74,6 +73,13 @@ def draw(subject: Subject, state: ViewState) -> Drawing:
     groups = arrangement(subject, state)
     opened = open_groups(groups, set(state.opened), set(state.closed))
     return lay_out(groups, opened, state.direction == "right")
+
+
+def marked(subject: Subject, state: ViewState, mode: Mode, analysed: bool) -> Marks:
+    """One pane. Side by side, the two have one layout if their dialect allows it."""
+    shared = state.mode == "split" and dialect_of(subject.after).shares_layout
+    drawing = draw(subject, state if shared else state.replace(mode=mode))
+    return Marks(drawing, subject, state.replace(mode=mode), analysed)
 
 
 def revealing(subject: Subject, state: ViewState, names: Iterable[str]) -> ViewState:

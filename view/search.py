@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..graph import Graph, JitscopeError, Node
-from ..graph.text import format_attr
+from .dialects import Dialect, dialect_of
 
 REGEX_SECONDS = 5
-_VALUES_SEARCHED = 16
 
 
 class Hit(NamedTuple):
@@ -28,14 +27,14 @@ def search(graph: Graph, query: str) -> list[Hit]:
     words = re.findall(r"/(?:\\.|[^\\])+?/(?!\S)|\S+", query)
     if not words:
         return []
-    tests = [_test(word) for word in words]
+    tests = [_test(word, dialect_of(graph)) for word in words]
     hits = [
         Hit(node.name, node.op, function)
         for function, body in _bodies(graph)
         for node in body
         if all(test(node) for test in tests)
     ]
-    wanted = re.sub(r":\d+$", "", query.strip().casefold())
+    wanted = re.sub(r"^%|:\d+$", "", query.strip().casefold())
     return sorted(hits, key=lambda hit: (hit.function is not None, _distance(hit, wanted)))
 
 
@@ -50,7 +49,7 @@ def _distance(hit: Hit, wanted: str) -> int:
     return [name == wanted, wanted in (last, hit.op.casefold()), wanted in last, True].index(True)
 
 
-def _test(word: str) -> Callable[[Node], object]:
+def _test(word: str, dialect: Dialect) -> Callable[[Node], object]:
     if len(word) > 2 and word[0] == word[-1] == "/":
         return _regular_expression(word)
     word = word.casefold()
@@ -58,8 +57,10 @@ def _test(word: str) -> Callable[[Node], object]:
         return lambda node: node.op.casefold() == word.removeprefix("op:")
     if "=" in word:
         attribute, _, value = word.partition("=")
-        return lambda node: any(value in text.casefold() for text in _values(node, attribute))
-    part = re.sub(r"^\^|:\d+$", "", word)  # As pasted from a GraphDef's inputs.
+        return lambda node: any(
+            value in text.casefold() for text in dialect.fields(node, attribute)
+        )
+    part = re.sub(r"^[\^%]|:\d+$", "", word)  # As pasted from a node's operands.
     return lambda node: part in node.name.casefold() or part in node.op.casefold()
 
 
@@ -82,12 +83,3 @@ def _regular_expression(word: str) -> Callable[[Node], object]:
             ) from None
 
     return lambda node: matches(node.name) or matches(node.op)
-
-
-def _values(node: Node, attribute: str) -> Iterator[str]:
-    if attribute == "device" and node.device:
-        yield node.device
-    defaults = node.facts.defaults if node.facts else {}
-    for name, value in {**defaults, **node.attrs}.items():
-        if name.casefold() == attribute:
-            yield format_attr(value, _VALUES_SEARCHED)

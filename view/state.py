@@ -42,6 +42,10 @@ class ViewState:
     """A node of the graph or body that is shown."""
     cluster: str | None = None
     """The selected cluster, which is also the one whose compile-time stages are shown."""
+    xla: bool = False
+    """Whether that cluster's stages go on into XLA's own passes."""
+    origin: str | None = None
+    """The graph node whose instructions are lit in those."""
     run: str | None = None
     """The key of the run whose measurements colour the clusters."""
     highlight: tuple[str, ...] = ()
@@ -66,6 +70,11 @@ class ViewState:
     @property
     def function(self) -> str | None:
         return self.functions[-1] if self.functions else None
+
+    @property
+    def call(self) -> tuple[int, str | None, bool]:
+        """What chooses the stages that follow the graph passes."""
+        return self.step, self.cluster, self.xla
 
     def replace(self, **fields: Any) -> ViewState:
         return dataclasses.replace(self, **fields)

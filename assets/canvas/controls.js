@@ -35,6 +35,7 @@ onScene(() => {
   reflectState();
   one("#modes").classList.toggle("idle", !scene.differs);
   one("[data-field=overlay]").value = scene.overlay;
+  one("[data-field=overlay]").hidden = !scene.hasOverlays;
 });
 reflectState();
 
@@ -55,6 +56,10 @@ function fillMenus() {
     (name, index) => new Option(index ? `After ${name}` : "As loaded", index),
   );
   fill("[data-field=against]", [new Option("The stage before", ""), ...stages]);
+  fill(
+    "[data-field=grouping]",
+    scene.groupings.map(([value, label]) => new Option(label, value)),
+  );
   const count = (number) => make("small", {}, number.toLocaleString("en"));
   fill(
     "#common-ops",
@@ -85,6 +90,7 @@ function showFilters() {
   const other = state.against_document ? "another graph" : scene.stages[against];
   const chips = [
     focus && viewButton({ focus: "", focus_on: [] }, focused),
+    state.origin && viewButton({ origin: null }, `Made from ${state.origin}`),
     hidden.length && viewButton({ hidden: [] }, `Hiding ${hidden.join(", ")}`),
     against !== null && viewButton({ against: null }, `Compared with ${other}`),
   ];

@@ -8,11 +8,14 @@ const USES_ARROWS = "[role=slider], [role=tab], [role=listbox], [role=menu], [ro
 const USES_ENTER = "button, a, summary, [role=button], [role=option]";
 const SYMBOLS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
 
+/** Without those of panels that do not apply to what is open. */
+const keyed = () => all("[data-key]:not(.panel-slot[hidden] *)", document);
+
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.defaultPrevented || isForTheFocus(event)) return;
   const key = event.key === "=" ? "+" : event.key;
   const name = event.shiftKey && key.length > 1 ? `Shift+${key}` : key;
-  const element = all("[data-key]", document).find((candidate) => candidate.dataset.key === name);
+  const element = keyed().find((candidate) => candidate.dataset.key === name);
   if (!element) return;
   event.preventDefault();
   if (element.matches("input, summary")) element.focus();
@@ -26,9 +29,7 @@ function isForTheFocus({ key, target, altKey }) {
 }
 
 export function showKeys() {
-  const help = new Map(
-    all("[data-key]", document).map(({ dataset }) => [dataset.key, dataset.keyHelp]),
-  );
+  const help = new Map(keyed().map(({ dataset }) => [dataset.key, dataset.keyHelp]));
   const line = (keys, text) => make("div", {}, make("dt", {}, ...keys), make("dd", {}, text));
   const caps = (key) => key.split(/\+(?=.)/).map((part) => make("kbd", {}, SYMBOLS[part] ?? part));
   const lines = [

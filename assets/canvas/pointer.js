@@ -76,6 +76,7 @@ function click(target, wantsPath) {
   if (node) return select(node);
   if (folds) return setOpen([folds], false);
   if (item?.matches(".folded")) return setOpen([group], true);
+  if (item?.dataset.caller) return select(item.dataset.caller);
   // In a compile-time stage the cluster chooses what is shown, so it stays.
   patch({
     selected: null,

@@ -14,6 +14,7 @@ const REVEALING = [
   "overlay",
   "grouping",
   "against",
+  "origin",
   "document",
 ];
 const SOUGHT = {
@@ -40,7 +41,11 @@ export const redraw = oneAtATime(async () => {
   const asked = state;
   canvas.dataset.status = "drawing";
   notify("busy", scene ? "Laying out…" : "Reading the graph…");
-  const answer = await ask("picture", { reveal: pending.reveal, hurry: scene ? "quick" : "first" });
+  const answer = await ask("picture", {
+    reveal: pending.reveal,
+    hurry: scene ? "quick" : "first",
+    carriedFrom: pending.carries ? shown?.stage : null,
+  });
   if (state !== asked) return redraw();
   if (answer.error) return fail(answer.error);
   setHomeDocument(answer.home);
@@ -72,6 +77,9 @@ subscribe((changed, { quiet }) => {
   pending.reveal ||=
     changed.some((field) => REVEALING.includes(field)) && !changed.includes("closed");
   pending.seek.push(...changed.filter((field) => field in SOUGHT && isSet(field)));
+  // From stage to stage, the server finds what the selection has become.
+  if (changed.includes("selected") || changed.includes("document")) pending.carries = false;
+  else if (changed.includes("stage")) pending.carries ??= true;
   canvas.dataset.status = "drawing";
   showMode(state.mode);
   redraw();
@@ -79,6 +87,8 @@ subscribe((changed, { quiet }) => {
 
 function show(answer) {
   scene = answer;
+  if (answer.settled.selected !== state.selected) pending.seek.push("selected");
+  if (answer.settled.origin && pending.reveal) pending.seek.push("highlight");
   patch({ document: answer.document, ...answer.settled }, { quiet: true });
   const { seek, anchor } = pending;
   pending = { reveal: false, seek: [], anchor: null };

@@ -12,6 +12,8 @@ export const DEFAULTS = Object.freeze({
   overlay: "",
   selected: null,
   cluster: null,
+  xla: false,
+  origin: null,
   run: null,
   highlight: [],
   focus: "",

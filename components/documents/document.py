@@ -13,13 +13,17 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache
+
 from ...formats import Model, Selection, load, make_program, opening_graph
 from ...formats.demos.catalog import find_demo
 from ...formats.model import DEMO_PREFIX
 from ...graph import Constant, Graph, JitscopeError, NDArray, Program
 from ...graph.cancelling import stop_if_cancelled
 from ...passes import Kind, PassChoice, PassResult, Plan, Stage, recorded_stages, run_graph_passes
+from ...passes.hlo import dumped_stages
 from ..jobs.runs import before_rewrites
+from ..jobs.xla import through_xla
 from .background import Task
 from .store import Store, new_key
 
@@ -34,6 +38,7 @@ _BYTES_A_DOCUMENT = 4 << 20
 _BYTES_A_NODE = 4 << 10
 """An estimate that covers the node, its copies in the stages and their analyses."""
 
+_XLA_KEPT = 4
 _DEFAULT_SELECTION = Selection()
 _DEFAULT_CHOICE = PassChoice()
 
@@ -64,15 +69,17 @@ class Document:
         self.verdict_before_rewrites: Task[Verdict | None] = Task(self._explain_before_rewrites)
         self.problems: Task[Sequence[Problem]] = Task(self._find_problems)
 
-        shown = opening_graph(model, selection)
-        part = "as it was read" if shown is model.graph else "what its signature computes"
-        summary = f"{model.name}, {part}."
-        self._stages = [Stage("loaded", Kind.ANALYSIS, summary, shown, PassResult(shown))]
+        self._dumped = dumped_stages(model) if model.is_hlo else None
+        self._stages = [next(self._dumped) if self._dumped else _as_loaded(model, selection)]
         self._stage_ended = threading.Condition()
         self._passes_over = False
         self.compile_time = functools.lru_cache(8)(self._compile_time)
         """By step: the task that gives the compile-time stages of every cluster."""
+        self._xla: LRUCache[tuple[int, str | None], Task[Sequence[Stage]]] = LRUCache(_XLA_KEPT)
         self._shapes = functools.lru_cache(8)(self._infer_shapes)
+
+    def key_of_module(self, module: str) -> str:
+        return f"{self.key.partition('#')[0]}#{module}"
 
     def start(self) -> None:
         """Starts the passes, and the verdict after them."""
@@ -85,16 +92,24 @@ class Document:
             task.cancel()
         self._end_passes()
 
-    def stages(self, step: int = 0, cluster: str | None = None) -> Sequence[Stage]:
-        """The stages that have ended: as loaded, the graph passes, then one cluster's."""
+    def stages(
+        self, step: int = 0, cluster: str | None = None, xla: bool = False
+    ) -> Sequence[Stage]:
+        """The stages that have ended: as loaded, the graph passes, one cluster's, then XLA's."""
         if self.passes.value is None:
             return tuple(self._stages)
         task = self.compile_time(step)
         task.start()
-        return (*self._stages, *task.of_cluster(cluster))
+        later = self.xla(step, cluster).value if xla and task.done else None
+        return (*self._stages, *task.of_cluster(cluster), *(later or ()))
 
-    def stage(self, index: int, step: int = 0, cluster: str | None = None) -> Stage:
-        """Waits for the stage; gives the last one if there are not so many."""
+    def stage(
+        self, index: int, step: int = 0, cluster: str | None = None, xla: bool = False
+    ) -> Stage:
+        """Waits for the stage; gives the last one if there are not so many.
+
+        It does not wait for XLA, which may take minutes.
+        """
         if index >= len(self._stages):
             self.passes.start()
             with self._stage_ended:
@@ -102,8 +117,24 @@ class Document:
         if index < len(self._stages):
             return self._stages[max(index, 0)]
         self.compile_time(step).settle()
-        stages = self.stages(step, cluster)
+        stages = self.stages(step, cluster, xla)
         return stages[min(index, len(stages) - 1)]
+
+    def xla(self, step: int, cluster: str | None) -> Task[Sequence[Stage]]:
+        """The task, under way, that gives XLA's stages. Ask after the compile-time passes."""
+        passes = self.compile_time(step)
+        fresh = Task(lambda: through_xla(passes.of_cluster(cluster), passes.error))
+        with self._stage_ended:
+            task = self._xla.setdefault((step, passes.chosen(cluster)), fresh)
+        task.start()
+        return task
+
+    def drop_xla(self, step: int, cluster: str | None) -> None:
+        """Gives that task up, so that asking again starts afresh."""
+        with self._stage_ended:
+            task = self._xla.pop((step, self.compile_time(step).chosen(cluster)), None)
+        if task:
+            task.cancel()
 
     def shapes(self, graph: Graph, step: int) -> Shapes:
         """The types that a step's feeds give a stage's graph. Callers share one inference."""
@@ -124,6 +155,7 @@ class Document:
         arrays = [value.stored for value in values if isinstance(value, Constant)]
         arrays += [*model.variables.values(), *(self.selection.feeds or {}).values()]
         held = sum(a.nbytes for a in arrays) + (model.package.size_in_bytes if model.package else 0)
+        held += model.dump.size_in_memory if model.dump else 0
         return _BYTES_A_DOCUMENT + _BYTES_A_NODE * len(values) + held
 
     def _make_plan(self) -> Plan:
@@ -140,6 +172,8 @@ class Document:
                     self._stage_ended.notify_all()
         finally:
             self._end_passes()
+        if self._dumped:
+            return self.model.graph  # A dump's last stage is not read until it is looked at.
         return self._stages[-1].after if len(self._stages) > 1 else self.program.wait().graph
 
     def _end_passes(self) -> None:
@@ -148,15 +182,20 @@ class Document:
             self._stage_ended.notify_all()
 
     def _graph_stages(self) -> Iterator[Stage]:
+        if self._dumped:
+            return self._dumped
         if self.model.recorded:
             return recorded_stages(self.model.graph, self.model.recorded)
         return run_graph_passes(self.program.wait().graph, self.plan.wait())
 
     def _compile_time(self, step: int) -> CompileTime:
         def compute() -> Iterable[Stage]:
+            graph = self.passes.wait()
+            if self.model.is_hlo:
+                return ()
             from ...runtime import compile_time_stages
 
-            graph, program = self.passes.wait(), self.program.wait()
+            program = self.program.wait()
             if self.model.recorded or not 0 <= step < len(program.workload):
                 return ()
             return compile_time_stages(program, self.plan.wait(), graph, step)
@@ -165,8 +204,11 @@ class Document:
 
     def _explain(self) -> Verdict:
         from ...diagnosis import explain
+        from ...diagnosis.dumps import explain_dump
 
         self.passes.settle()  # Even if a pass failed, the verdict may be able to say why.
+        if self.model.dump:
+            return explain_dump(self.model.dump)
         passed = None if self.model.recorded else self.passes.value
         return explain(self.program.wait(), self.plan.wait(), self.policy, passed)
 
@@ -174,7 +216,7 @@ class Document:
         from ...diagnosis import explain
 
         predicted = self.verdict.wait().compilations is not None
-        plan = before_rewrites(self.plan.wait())
+        plan = None if self.model.is_hlo else before_rewrites(self.plan.wait())
         if plan is None or not predicted or self.model.recorded:
             return None
         return explain(
@@ -185,7 +227,7 @@ class Document:
         from ...analysis.report import all_problems
 
         self.passes.settle()
-        return all_problems(self.model.graph)
+        return () if self.model.is_hlo else all_problems(self.model.graph)
 
     def _infer_shapes(self, graph: Graph, step: int) -> Task[Shapes]:
         from ...analysis.shapes import infer_shapes
@@ -193,6 +235,12 @@ class Document:
 
         known = {name: AbstractValue.of(value) for name, value in self.feeds(step).items()}
         return Task(lambda: infer_shapes(graph, known))
+
+
+def _as_loaded(model: Model, selection: Selection) -> Stage:
+    shown = opening_graph(model, selection)
+    part = "as it was read" if shown is model.graph else "what its signature computes"
+    return Stage("loaded", Kind.ANALYSIS, f"{model.name}, {part}.", shown, PassResult(shown))
 
 
 class CompileTime(Task[None]):
@@ -267,9 +315,20 @@ class Documents:
         )
 
     def get(self, key: str) -> Document:
-        """The document with this key. `demo:NAME` is one too, so that its link outlives the
-        server."""
+        """The document with this key.
+
+        `demo:NAME` is one too, so that its link outlives the server. So is `KEY#MODULE`, for
+        another module of a dump.
+        """
         if document := self._pinned.get(key) or self._open.find(key):
+            return document
+        outer, _, module = key.partition("#")
+        if module and (dump := (whole := self.get(outer)).model.dump):
+            if whole.model.module is dump.find(module):
+                return whole
+            model = Model.of_dump(dump, module)
+            document = Document(key, model, whole.selection, whole.choice, "strict", whole.source)
+            self._open.put(key, document)
             return document
         if not key.startswith(DEMO_PREFIX):
             raise JitscopeError("This graph is no longer open on the server. Open it again.")

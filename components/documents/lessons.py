@@ -1,5 +1,6 @@
 """Turns a lesson's step into a document, a view and, for a question, the plan to measure."""
 
+from ...formats import Selection
 from ...formats.demos.lessons import LessonStep
 from ...graph import JitscopeError
 from ...graph.wording import listed
@@ -14,9 +15,13 @@ def document_for(start: Document, step: LessonStep) -> Document:
     policy = step.policy or start.policy
     if policy not in ("strict", "lazy"):
         raise JitscopeError(f"The lesson asks for the policy '{policy}'. Write strict or lazy.")
-    if (choice, policy) == (start.choice, start.policy):
+    model = start.model.companions.get(step.graph, start.model)
+    if (model, choice, policy) == (start.model, start.choice, start.policy):
         return start
-    return documents.revise(start, choice=choice, policy="lazy" if policy == "lazy" else "strict")
+    selection = start.selection if model.graph is start.model.graph else Selection()
+    return documents.open(
+        model, selection, choice, "lazy" if policy == "lazy" else "strict", start.source
+    )
 
 
 def view_for(document: Document, step: LessonStep) -> ViewState:
@@ -27,7 +32,10 @@ def view_for(document: Document, step: LessonStep) -> ViewState:
     names = [stage.name for stage in stages]
     if step.stage not in names:
         raise JitscopeError(f"The lesson's stage '{step.stage}' is not one of {listed(names)}.")
-    index = names.index(step.stage)
+    # XLA repeats its passes, and the first time that one changes something is meant.
+    index = max(
+        (i for i, name in enumerate(names) if name == step.stage), key=lambda i: stages[i].changed
+    )
     sides = {"before": [stages[index].before], "after": [stages[index].after]}
     graphs = sides.get(step.mode, [*sides["before"], *sides["after"]])
     if step.function:

@@ -6,6 +6,7 @@ from ..widgets.panel import Panel
 
 _MODULES = (
     "opening",
+    "modules",
     "workload",
     "pipeline",
     "report",
@@ -14,6 +15,7 @@ _MODULES = (
     "decisions",
     "verdict",
     "node",
+    "xla",
     "run",
     "fix",
     "split",

@@ -11,8 +11,8 @@ from dash.development.base_component import Component
 from ...passes import Decision, Kind, Stage
 from ...view.diff.comparison import GraphDiff, diff_graphs
 from ..documents.document import Document, documents
-from ..documents.outline import outline
-from ..widgets.elements import Child, error_notice, hint, notice, presses, sets_view
+from ..documents.outline import XLA_PASSES, outline
+from ..widgets.elements import Child, error_notice, hint, notice, presses, sets_view, waiting
 from ..widgets.option_controls import option_controls, with_option_values
 from ..widgets.panel import Panel, Place
 from ..widgets.showing import TabContext, ViewData, on_showing, view_on
@@ -21,7 +21,7 @@ from ..widgets.view_state import whole_view
 PAGE_SIZE = 25
 _MAX_LIT = 2000
 """The names travel with the row, and one cluster can hold most of a huge graph."""
-_FIELDS = ("document", "stage", "step", "cluster", "against", "against_document")
+_FIELDS = ("document", "stage", "step", "cluster", "xla", "against", "against_document")
 
 
 def layout() -> Component:
@@ -57,10 +57,12 @@ def pass_summary(showing: TabContext) -> list[Child]:
             html.Button("Stop comparing", className="button", **stop),
         ]
     stage = showing.stage
-    last = outline(document, view.step, view.cluster)[: view.stage + 1][-1]
+    last = outline(document, *view.call)[: view.stage + 1][-1]
     if last.error:
         return [html.H2(last.name), error_notice(last.error), _options(document, last.name)]
-    if view.stage == 0:
+    if last.is_pending and last.name == XLA_PASSES:
+        return [html.H2(last.name), waiting("Compiling the cluster, apart from any run…")]
+    if view.stage == 0 and not document.model.is_hlo:
         begin = html.Button("Step through the passes", className="button", **presses("next-stage"))
         return [html.H2("The graph as loaded"), hint("The arrow keys step too."), begin]
     return [
@@ -116,6 +118,8 @@ def decision_list(stage: Stage, decisions: Sequence[Decision], page: int) -> lis
         titles["applied"] = "different"
     elif stage.kind is Kind.ANALYSIS:
         titles = {"applied": "found", "declined": "noted"}
+    elif stage.kind is Kind.XLA:
+        titles = {"applied": "changed", "declined": "noted"}
     rows: list[Child] = []
     for outcome in dict.fromkeys(map(_outcome, shown)):
         total = sum(_outcome(decision) == outcome for decision in decisions)
@@ -145,7 +149,11 @@ def _row(stage: Stage, decision: Decision) -> Component:
 
 
 def register(app: Dash) -> None:
-    app.callback(Output("pass-summary", "children"), *view_on(*_FIELDS))(on_showing(pass_summary))
+    # The list of stages is refreshed while any is under way, and this follows it.
+    listed = Input("notable-stages", "data")
+    app.callback(Output("pass-summary", "children"), listed, *view_on(*_FIELDS))(
+        on_showing(pass_summary)
+    )
 
     @app.callback(
         Output("decisions", "children"),

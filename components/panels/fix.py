@@ -31,7 +31,7 @@ from ..widgets.elements import (
     section,
 )
 from ..widgets.job_panel import JobPanel
-from ..widgets.panel import Panel, Place
+from ..widgets.panel import Panel, Place, can_run
 from ..widgets.showing import TabContext, ViewData
 from ..widgets.view_state import whole_view
 from .run.tables import totals
@@ -126,4 +126,4 @@ def register(app: Dash) -> None:
         return dcc.send_bytes(*fixed_file(TabContext.of(view).document, proof.graph))  # type: ignore[attr-defined,no-untyped-call]
 
 
-PANEL = Panel("Fix", Place.TAB, _JOB.layout, register, button)
+PANEL = Panel("Fix", Place.TAB, _JOB.layout, register, button, applies=can_run)

@@ -41,11 +41,16 @@ def serve_pictures(server: flask.Flask) -> None:
 
 @functools.cache
 def _picture(name: str) -> str:
-    """A demo's SVG, with its clusters unless a pass refuses its graph."""
+    """A demo's SVG, with its clusters or fusions, unless a pass refuses its graph."""
     if is_recording(find_demo(name).folder):
         recording = find_recording(DEMO_PREFIX + name)
         return render_timeline(recording, explain_recording(recording))
     document = documents.get(DEMO_PREFIX + name)
     document.passes.settle()
-    clustered = next((s.after for s in document.stages() if s.after.clusters), document.model.graph)
-    return render_svg(clustered, ViewState(direction="right"), theme="light dark")
+    stages, model = document.stages(), document.model
+    boxed = stages[-1:] if model.is_hlo else (stage for stage in stages if stage.after.clusters)
+    return render_svg(
+        next((stage.after for stage in boxed), model.graph),
+        ViewState(direction="right"),
+        theme="light dark",
+    )

@@ -15,7 +15,7 @@ from ...formats.demos.catalog import find_demo
 from ...formats.model import DEMO_PREFIX
 from ...formats.recording import Recording, is_recording
 from ...graph import JitscopeError, NDArray
-from ...graph.wording import counted
+from ...view.dialects import dialect_of
 from ...view.state import ViewState
 from .. import OPENS_PATHS
 from ..documents.document import Document, documents
@@ -66,8 +66,8 @@ def _drop_zone() -> Component:
         icon("upload"),
         html.Strong("Drop a graph here, or click to choose"),
         hint(
-            "A GraphDef, MetaGraph, SavedModel, event file, pass dump or recording, as a file, "
-            "folder or zip. Add an .npz to bring its workload."
+            "A GraphDef, MetaGraph, SavedModel, event file, recording, HLO module or dump, as a "
+            "file, folder or zip. Add an .npz to bring its workload."
         ),
     ]
     folder = html.Button("Choose a folder", className="link")
@@ -91,7 +91,7 @@ def _path_form() -> list[Component]:
 
 def graph_title(document: Document) -> list[Component]:
     model = document.model
-    size = f"{model.format} · {counted(len(model.graph), 'node')}"
+    size = f"{model.format} · {dialect_of(model.graph).size_of(model.graph)}"
     return [html.Strong(model.name, title=document.source), html.Span(size)]
 
 

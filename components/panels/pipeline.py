@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 
 from ...passes.registry import FIXES
 from ...runtime.results import Policy
-from ..widgets.panel import Panel, Place
+from ..widgets.panel import Panel, Place, can_run
 from ..widgets.showing import TabContext, ViewData
 from ..widgets.view_state import watch, whole_view
 
@@ -68,4 +68,4 @@ def register(app: Dash) -> None:
         return no_update, no_update
 
 
-PANEL = Panel("Pipeline", Place.HEADER_END, layout, register)
+PANEL = Panel("Pipeline", Place.HEADER_END, layout, register, applies=can_run)

@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 from ..jobs.reports import write_report
 from ..jobs.runs import runs
 from ..widgets.elements import icon_button, waiting
-from ..widgets.panel import Panel, Place
+from ..widgets.panel import Panel, Place, can_run
 from ..widgets.polling import Poll
 from ..widgets.showing import TabContext, ViewData
 from ..widgets.view_state import whole_view
@@ -60,4 +60,4 @@ def register(app: Dash) -> None:
         return dcc.send_bytes(state.result, job["file"])  # type: ignore[attr-defined,no-untyped-call]
 
 
-PANEL = Panel("Report", Place.HEADER_END, layout, register)
+PANEL = Panel("Report", Place.HEADER_END, layout, register, applies=can_run)

@@ -19,7 +19,7 @@ from ...graph.text import TextError, parse, to_text
 from ...graph.wording import counted, listed
 from ..documents.document import Document, documents
 from ..widgets.elements import Child, facts, hint, notice
-from ..widgets.panel import Panel, Place
+from ..widgets.panel import Panel, Place, can_run
 from ..widgets.showing import TabContext, ViewData
 from ..widgets.view_state import patch_view, whole_view
 
@@ -152,4 +152,4 @@ def register(app: Dash) -> None:
         return dcc.send_bytes(content, name)  # type: ignore[attr-defined,no-untyped-call]
 
 
-PANEL = Panel("Edit", Place.TAB, layout, register)
+PANEL = Panel("Edit", Place.TAB, layout, register, applies=can_run)

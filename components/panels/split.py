@@ -16,7 +16,7 @@ from ..documents.document import Document, documents
 from ..jobs.runs import runs, sweep_splits
 from ..widgets.elements import Child, chart, hint, icon, notice, section, table
 from ..widgets.job_panel import JobPanel
-from ..widgets.panel import Panel, Place
+from ..widgets.panel import Panel, Place, can_run
 from ..widgets.showing import TabContext, ViewData
 from ..widgets.view_state import patch_view, whole_view
 
@@ -147,4 +147,4 @@ def register(app: Dash) -> None:
         return dcc.send_bytes(*converted_file(TabContext.of(view)))  # type: ignore[attr-defined,no-untyped-call]
 
 
-PANEL = Panel(_TAB, Place.TAB, layout, register)
+PANEL = Panel(_TAB, Place.TAB, layout, register, applies=can_run)

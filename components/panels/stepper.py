@@ -1,24 +1,36 @@
 """Steps through the graph passes, then the compile-time passes of one step and cluster."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash import (
+    ClientsideFunction,
+    Dash,
+    Input,
+    Output,
+    State,
+    ctx,
+    dcc,
+    html,
+    no_update,
+)
 from dash.development.base_component import Component
 
 from ...graph.wording import counted
 from ...passes import Stage
 from ...passes.registry import COMPILE_TIME, PIPELINES, pass_names
+from ...view.dialects import dialect_of
+from ...view.state import ViewState
 from ..documents.background import CancelledError
 from ..documents.document import Document
-from ..documents.outline import StageRow, findings, outline
-from ..widgets.elements import Child, heading, hint, icon, icon_button, sets_view
+from ..documents.outline import XLA_PASSES, StageRow, findings, outline
+from ..widgets.elements import Child, heading, hint, icon, icon_button, presses, sets_view
 from ..widgets.panel import Panel, Place
 from ..widgets.polling import Poll
 from ..widgets.showing import TabContext, ViewData, mirror, on_showing, view_on
-from ..widgets.view_state import watch, whole_view
+from ..widgets.view_state import patch_view, watch, whole_view
 
 _POLL = Poll("stepper-poll")
 _PATIENCE_S = 0.3
@@ -39,6 +51,7 @@ def layout() -> Component:
                 [html.Div(id="graph-stages"), _call_controls(), html.Div(id="cluster-stages")],
                 className="stages",
             ),
+            html.Button(id="xla-leave", hidden=True),
             dcc.Store("notable-stages", data=[]),
             _POLL.timer(),
         ],
@@ -62,7 +75,7 @@ def _extra_passes() -> Component:
         shadow="md",
         keepMounted=True,
     )
-    return popover
+    return html.Div(popover, id="extra-passes-slot")
 
 
 def _call_controls() -> Component:
@@ -84,15 +97,34 @@ def _call_controls() -> Component:
 def stage_lists(entries: Sequence[StageRow], current: int) -> tuple[list[Child], list[Child]]:
     """The rows of the graph passes, and those of the compile-time passes."""
     current = min(current, len(entries) - 1)
-    rows = [_row(index, entry, index == current) for index, entry in enumerate(entries)]
-    split = sum(not entry.is_compile_time for entry in entries)
-    return [*rows[:split]], [*rows[split:]] or [hint("Nothing is compiled in this step.")]
+    lists: tuple[list[Child], list[Child]] = ([], [])
+    around: tuple[str, ...] = ()
+    for index, entry in enumerate(entries):
+        rows, pipelines = lists[entry.is_compile_time], entry.stage.pipelines if entry.stage else ()
+        if entry.is_start and index:
+            rows.append(html.H4("In XLA"))
+        rows += _pipeline_titles(around, pipelines)
+        rows.append(_row(index, entry, index == current))
+        around = pipelines
+    return lists[0], lists[1] or [hint("Nothing is compiled in this step.")]
+
+
+def _pipeline_titles(earlier: Sequence[str], pipelines: Sequence[str]) -> Iterator[Component]:
+    """A title for each pipeline that begins here."""
+    for depth, name in enumerate(pipelines):
+        if pipelines[: depth + 1] != earlier[: depth + 1]:
+            title = name.replace("_", " ")
+            yield html.Div(title, className="pipeline", title=title, style=_indented(depth))
+
+
+def _indented(depth: int) -> dict[str, str]:
+    return {"--depth": str(depth)}
 
 
 def _row(index: int, entry: StageRow, is_current: bool) -> Component:
-    if entry.stage:
-        state = "notable" if entry.is_notable or index == 0 else "unchanged"
-        effect = _effect(entry.stage) if index else counted(len(entry.stage.after), "node")
+    if stage := entry.stage:
+        state = "notable" if entry.is_notable else "unchanged"
+        effect = _size(stage) if entry.is_start else _effect(stage)
     else:
         outcome = "cancelled" if isinstance(entry.error, CancelledError) else "failed"
         state, effect = ("failed", outcome) if entry.error else ("pending", "")
@@ -100,11 +132,28 @@ def _row(index: int, entry: StageRow, is_current: bool) -> Component:
     return html.Button(
         [html.Span(entry.name, className="stage-name"), html.Span(effect, className="effect")],
         className=f"stage stage-{state}",
-        title=entry.stage.summary if entry.stage else None,
+        title=f"{stage.name}: {stage.summary}" if stage else None,
         disabled=entry.is_pending,
+        style=_indented(len(stage.pipelines)) if stage and stage.pipelines else None,
         **attributes,
         **sets_view(stage=index),
     )
+
+
+def _size(stage: Stage) -> str:
+    return "" if stage.pipelines else dialect_of(stage.after).size_of(stage.after)
+
+
+def _xla_control(entries: Sequence[StageRow], view: ViewState) -> Child:
+    """The way on into XLA's passes, or out of waiting for them."""
+    last = entries[-1]
+    if last.name == XLA_PASSES:
+        label = "Go back" if last.error else "Cancel"
+        return html.Button(label, className="button", **presses("xla-leave"))
+    if view.xla or not (last.stage and last.is_compile_time):
+        return None
+    goes_on = sets_view(xla=True, stage=len(entries))
+    return html.Button("Go on into XLA's passes", className="button", **goes_on)
 
 
 def _effect(stage: Stage) -> str | list[Child]:
@@ -112,6 +161,8 @@ def _effect(stage: Stage) -> str | list[Child]:
         return f"{found:,} found"
     if not stage.changed:
         return ""
+    if not stage.is_at_hand:
+        return "changed"
     if stage.added or stage.removed:
         changes = (("added", "+", stage.added), ("removed", "−", stage.removed))
         return [html.Span(f"{sign}{len(n):,}", className=kind) for kind, sign, n in changes if n]
@@ -144,14 +195,15 @@ def register(app: Dash) -> None:
         Output("step", "max"),
         Output("cluster", "data"),
         Output("cluster", "placeholder"),
+        Output("extra-passes-slot", "hidden"),
         _POLL.ticks,
-        *view_on("document", "stage", "step", "cluster"),
+        *view_on("document", "stage", "step", "cluster", "xla"),
     )
     @on_showing
     def show_stages(showing: TabContext) -> tuple[object, ...]:
         document, view = showing.document, showing.view
         document.compile_time(view.step).settle(_PATIENCE_S)
-        entries = outline(document, view.step, view.cluster)
+        entries = outline(document, *view.call)
         if any(entry.is_pending for entry in entries):
             _POLL.again()
         steps, clusters = call_choices(document, view.step)
@@ -159,13 +211,22 @@ def register(app: Dash) -> None:
         has_calls = steps > 0 and document.passes.value is not None
         return (
             graph_rows,
-            cluster_rows if has_calls else None,
+            [*cluster_rows, _xla_control(entries, view)] if has_calls else None,
             [entry.is_notable for entry in entries if not entry.is_pending],
             not has_calls,
             max(steps - 1, 0),
             clusters,
             document.compile_time(view.step).chosen(None) or "No cluster",
+            document.model.is_hlo,
         )
+
+    @app.callback(Input("xla-leave", "n_clicks"), whole_view(), prevent_initial_call=True)
+    @on_showing
+    def leave_xla(showing: TabContext) -> None:
+        document, view = showing.document, showing.view
+        last = len(document.stages(view.step, view.cluster)) - 1
+        patch_view(xla=False, origin=None, stage=min(view.stage, last))
+        document.drop_xla(view.step, view.cluster)
 
     @app.callback(
         Output("extra-passes", "data"),

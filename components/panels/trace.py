@@ -20,7 +20,7 @@ from ..widgets.elements import (
     sets_view,
     waiting,
 )
-from ..widgets.panel import Panel, Place
+from ..widgets.panel import Panel, Place, can_run
 from ..widgets.polling import Poll
 from ..widgets.showing import TabContext, ViewData, on_showing, view_on
 from ..widgets.view_state import patch_view, whole_view
@@ -131,4 +131,4 @@ def register(app: Dash) -> None:
         return waiting("Running the step…"), True
 
 
-PANEL = Panel("Trace", Place.TAB, layout, register)
+PANEL = Panel("Trace", Place.TAB, layout, register, applies=can_run)

@@ -6,9 +6,11 @@ from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
 
 from ...diagnosis import Finding, Verdict
+from ...diagnosis.dumps import DumpFinding, DumpVerdict
 from ...diagnosis.verdict.findings import KIND_TITLES, OBSTACLES
 from ...graph.validation import Problem
 from ...graph.wording import counted, route
+from ...passes import Kind
 from ..documents.background import CancelledError
 from ..documents.document import Document
 from ..documents.outline import locate
@@ -18,6 +20,7 @@ from ..widgets.elements import (
     code_block,
     empty_state,
     error_notice,
+    facts,
     figure_pair,
     hint,
     left_out,
@@ -51,7 +54,12 @@ def layout() -> Component:
 def verdict_view(document: Document) -> list[Child]:
     """The panel's content, as far as it is known by now."""
     task, program = document.verdict, document.program.value
-    if task.value:
+    if document.model.is_hlo and not document.model.dump:
+        way_on = "For its passes and its recompilations, open the folder that XLA dumped."
+        top: list[Child] = [empty_state("One module of XLA's", way_on)]
+    elif isinstance(task.value, DumpVerdict):
+        top = _dump_verdict(document, task.value)
+    elif task.value:
         top = _verdict(document, task.value)
     elif isinstance(task.error, CancelledError):
         again = html.Button("Start again", className="button", **presses("verdict-restart"))
@@ -61,7 +69,8 @@ def verdict_view(document: Document) -> list[Child]:
     else:
         cancel = html.Button("Cancel", className="button", **presses("verdict-cancel"))
         top = [waiting(_progress(document)), cancel]
-    warnings = [w for stage in document.stages() for w in stage.result.warnings]
+    own = (stage for stage in document.stages() if stage.kind is not Kind.XLA)
+    warnings = [warning for stage in own for warning in stage.result.warnings]
     warnings += task.value.warnings if task.value else ()
     return [
         *top,
@@ -96,6 +105,31 @@ def _verdict(document: Document, verdict: Verdict) -> list[Child]:
         )
         if cured
         else None,
+    ]
+
+
+def _dump_verdict(document: Document, verdict: DumpVerdict) -> list[Child]:
+    def links(modules: Sequence[str]) -> list[Child]:
+        opens = ((m, sets_view(document=document.key_of_module(m))) for m in modules[:LISTED])
+        buttons = (html.Button(m, className="node-link", **attrs) for m, attrs in opens)
+        return [html.Div(list(buttons), className="links"), left_out(len(modules))]
+
+    def card(finding: DumpFinding) -> Component:
+        kind = html.Span(KIND_TITLES[finding.kind], className="kind")
+        source = source_view(finding.source, document.model)
+        parts = [
+            html.Div([kind, html.P(prose(finding.message))]),
+            html.Div([source, html.P(prose(finding.advice.text)), *links(finding.modules)]),
+        ]
+        return html.Article(parts, className=f"finding finding-{finding.kind}")
+
+    functions = list(verdict.functions.items())
+    rows = facts((name, links(modules)) for name, modules in functions[:LISTED])
+    return [
+        html.H2(verdict.headline, className="headline"),
+        *map(card, verdict.findings[:LISTED]),
+        left_out(len(verdict.findings)),
+        section("Modules, by function", rows, left_out(len(functions))),
     ]
 
 

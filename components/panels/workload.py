@@ -16,7 +16,7 @@ from ...graph.wording import counted
 from ..documents.document import Document
 from ..documents.uploads import Upload
 from ..widgets.elements import code, facts, heading, hint, icon, on_key
-from ..widgets.panel import Panel, Place
+from ..widgets.panel import Panel, Place, can_run
 from ..widgets.showing import TabContext, ViewData, on_showing, view_on
 from ..widgets.view_state import whole_view
 
@@ -196,4 +196,4 @@ def register(app: Dash) -> None:
             _apply(TabContext.of(view), edited(Selection(feeds=feeds), form))
 
 
-PANEL = Panel("Workload", Place.HEADER_START, layout, register)
+PANEL = Panel("Workload", Place.HEADER_START, layout, register, applies=can_run)

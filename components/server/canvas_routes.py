@@ -8,10 +8,12 @@ import flask
 from ...graph import JitscopeError
 from ...view import ViewState, render_svg
 from ...view.diff.comparison import text_diff
+from ...view.diff.union import unite
 from ...view.picture import arrangement
 from ...view.search import search
 from ..documents.background import as_user_error
 from ..documents.document import Document, documents
+from ..documents.following import carried_over, with_origin_lit
 from .canvas_scene import is_ready, prepare, scene, subject_of
 
 _MOST_HITS = 60
@@ -62,6 +64,8 @@ def canvas_routes(home: Home) -> flask.Blueprint:
             keys = {"document": document.key, "home": "" if home.redirect else home.document().key}
             if not is_ready(document, state):
                 return {"waiting": True, **keys}
+            if isinstance(earlier := body.get("carriedFrom"), int):
+                state = carried_over(document, state, earlier)
             seconds = _ANALYSIS_SECONDS[body.get("hurry", "full")]
             return scene(document, state, bool(body.get("reveal")), seconds) | keys
         finally:
@@ -88,7 +92,11 @@ def canvas_routes(home: Home) -> flask.Blueprint:
     def changes() -> dict[str, Any]:
         """The changed node `by` places after the selected one."""
         document, state, body = asked()
-        names = list(arrangement(subject_of(document, state), state).excerpt.union.statuses)
+        names = list(
+            arrangement(
+                subject_of(document, state), state.replace(mode="diff")
+            ).excerpt.union.statuses
+        )
         if not names:
             raise JitscopeError("No node differs here.")
         by = 1 if body.get("by", 1) > 0 else -1
@@ -99,13 +107,15 @@ def canvas_routes(home: Home) -> flask.Blueprint:
     def text() -> dict[str, Any]:
         document, state, _ = asked()
         subject = subject_of(document, state)
-        lines = text_diff(subject.before, subject.after).splitlines()
+        union = unite(subject.before, subject.after, subject.by_structure)
+        lines = text_diff(union.before, union.after).splitlines()
         return {"lines": lines[:_MOST_LINES], "count": len(lines)}
 
     @routes.post("/export")
     def export() -> dict[str, Any]:
         document, state, body = asked()
         subject = subject_of(document, state.replace(functions=()))
+        state = with_origin_lit(state, subject.after)
         svg = render_svg(subject, state, "dark" if body.get("dark") else "light")
         return {"svg": svg, "name": document.model.name}
 

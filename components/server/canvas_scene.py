@@ -8,12 +8,15 @@ from typing import Any
 from ...analysis.caching import per_graph
 from ...analysis.must_be_const import must_be_const
 from ...graph import Graph
+from ...passes import Kind
 from ...view import Subject, ViewState
-from ...view.picture import draw, paint, paint_overview, pane_modes, revealing
+from ...view.dialects import dialect_of
+from ...view.picture import draw, marked, paint, paint_overview, pane_modes, revealing
 from ...view.svg.marks import MEASURES, Marks
 from ..documents.background import Task
 from ..documents.document import Document, documents
 from ..documents.firings import flow_at
+from ..documents.following import with_origin_lit
 from ..jobs.runs import runs
 
 _OPS_OFFERED = 12
@@ -24,22 +27,28 @@ _HUGE = 25_000
 def is_ready(document: Document, state: ViewState) -> bool:
     """Whether the stages have ended, or soon do. A request must not hold a thread for long."""
     index = max(state.stage, state.against or 0)
-    if index < len(document.stages(state.step, state.cluster)):
+    if index < len(document.stages(*state.call)):
         return True
     document.passes.settle(_STAGE_SECONDS)
     if document.passes.done:
         document.compile_time(state.step).settle(_STAGE_SECONDS)
+        if state.xla and document.compile_time(state.step).done:
+            (task := document.xla(state.step, state.cluster)).settle(_STAGE_SECONDS)
+            return task.done or index < len(document.stages(*state.call))
         return document.compile_time(state.step).done
-    return index < len(document.stages(state.step, state.cluster))
+    return index < len(document.stages(*state.call))
 
 
 def subject_of(document: Document, state: ViewState) -> Subject:
-    stage = document.stage(state.stage, state.step, state.cluster)
+    stage = document.stage(state.stage, *state.call)
     subject = Subject.of(stage).replace(shapes=lambda graph: document.shapes(graph, state.step))
     if state.against is not None:
         other = documents.get(state.against_document) if state.against_document else document
-        before = other.stage(state.against, state.step, state.cluster).after
-        subject = subject.replace(before=before, by_structure=other.model is not document.model)
+        before = other.stage(
+            state.against, state.step, state.cluster, state.xla and other is document
+        ).after
+        is_apart = other.model is not document.model or stage.kind is Kind.XLA
+        subject = subject.replace(before=before, by_structure=is_apart)
     if state.run:
         subject = subject.replace(run=runs.result(state.run, document.plan.value, state.stage))
     if state.firing is not None:
@@ -52,30 +61,35 @@ def scene(
 ) -> dict[str, Any]:
     """What the canvas mounts. With no time for analysis, as for the first picture, none starts."""
     subject = subject_of(document, state)
-    if analysis_seconds is None and state.grouping == "auto" and len(subject.after) > _HUGE:
+    dialect, kept = dialect_of(subject.after), state.highlight
+    is_huge = dialect.is_analysed and len(subject.after) > _HUGE
+    if analysis_seconds is None and state.grouping == "auto" and is_huge:
         state = state.replace(grouping="scope")  # Frames are an analysis too, and lie deep inside.
+    state = with_origin_lit(state, subject.after)
     if reveal:
         state = revealing(subject, state, _to_reveal(subject, state))
-    drawing = draw(subject, state)
+    draw(subject, state)  # Before the analysis starts, which would slow it.
     analysis = _analysis_for(document, state)
-    if analysis_seconds is not None:
+    if analysis_seconds is not None or not dialect.is_analysed:
         analysis.settle(analysis_seconds)
     is_final = analysis.done
     analysed = is_final and not analysis.error
-    panes = [Marks(drawing, subject, state.replace(mode=m), analysed) for m in pane_modes(state)]
+    panes = [marked(subject, state, mode, analysed) for mode in pane_modes(state)]
     marks = panes[-1]
-    stage = document.stage(state.stage, state.step, state.cluster)
+    stage = document.stage(state.stage, *state.call)
     return {
         "panes": [paint(pane) for pane in panes],
         "overview": paint_overview(marks),
         "analysed": is_final,
-        "settled": _settled(subject, state),
+        "settled": _settled(subject, state.replace(highlight=kept)),
         "model": id(document.model),
         "title": stage.cluster or document.model.name,
         "compileTime": stage.cluster is not None,
-        "stages": [done.name for done in document.stages(state.step, state.cluster)],
+        "stages": [done.name for done in document.stages(*state.call)],
         "differs": subject.before is not subject.after,
         "overlay": marks.overlay,
+        "groupings": list(dialect.groupings.items()),
+        "hasOverlays": dialect.is_analysed,
         "ops": _common_ops(subject.after),
         "note": str(analysis.error or _note(marks)),
         "selection": _selection(marks),
@@ -86,16 +100,19 @@ def prepare(document: Document, state: ViewState) -> None:
     """Does the work of a picture ahead of time, so that stepping to it only has to paint."""
     subject = subject_of(document, state)
     state = revealing(subject, state, [state.selected] if state.selected else [])
-    drawing = draw(subject, state)
+    draw(subject, state)
     _analysis_for(document, state).settle()
-    paint(Marks(drawing, subject, state, analysed=True))
+    for mode in pane_modes(state):
+        paint(marked(subject, state, mode, analysed=True))
+    _common_ops(subject.after)
 
 
 def _settled(subject: Subject, state: ViewState) -> dict[str, Any]:
     """Turning off a stage's own overlay lasts while that stage is shown."""
     overlay = "" if state.overlay == "none" and not subject.overlay else state.overlay
     groups = {"opened": state.opened, "closed": state.closed}
-    return groups | {"functions": subject.functions, "overlay": overlay}
+    followed = {"selected": state.selected, "highlight": state.highlight, "origin": state.origin}
+    return groups | followed | {"functions": subject.functions, "overlay": overlay}
 
 
 def _analysis_for(document: Document, state: ViewState) -> Task[None]:
@@ -106,7 +123,7 @@ def _analysis_for(document: Document, state: ViewState) -> Task[None]:
 @functools.lru_cache(4)
 def _analysis(document: Document, before: Graph, after: Graph, step: int) -> Task[None]:
     def analyse() -> None:
-        for graph in (after, before):
+        for graph in (after, before) if dialect_of(after).is_analysed else ():
             must_be_const(graph)
             document.shapes(graph, step)
 
@@ -116,7 +133,7 @@ def _analysis(document: Document, before: Graph, after: Graph, step: int) -> Tas
 def _to_reveal(subject: Subject, state: ViewState) -> Sequence[str]:
     names = [*filter(None, [state.selected]), *state.highlight]
     if (state.overlay or subject.overlay) == "must-be-const" and state.selected:
-        demands = must_be_const(subject.after)
+        demands = dialect_of(subject.after).demands(subject.after)
         names += demands.local_path(state.selected) if state.selected in demands else ()
     if not names and state.cluster:
         names += subject.after.clusters.get(state.cluster, ())[:1]
@@ -133,6 +150,8 @@ def _note(marks: Marks) -> str:
     state, union = marks.state, marks.drawing.union
     if not marks.drawing.rects:
         return "Every node is hidden." if union.graph.nodes else "This graph has no nodes."
+    if state.origin and not marks.lit:
+        return f"No instruction here names {state.origin} as its origin."
     if marks.overlay in MEASURES and not marks.subject.run:
         return "Run the graph to colour its clusters."
     if marks.overlay in MEASURES and not marks.measured_cards:

@@ -1,11 +1,13 @@
-"""A recording's page, its report, and the way from a finding into the stepper."""
+"""A recording's page, its report, and the way from a finding or a compilation into the stepper."""
 
+import dataclasses
 import html
 from urllib.parse import urlencode
 
 import flask
 from werkzeug.wrappers import Response
 
+from ...formats import Model
 from ...graph import JitscopeError
 from ..documents.document import documents
 from ..documents.recordings import address_of, find_recording
@@ -37,6 +39,20 @@ def graph(key: str) -> Response:
     document = documents.open(*recorded_program(find_recording(key), asked.get("function", "")))
     node = {"selected": asked["node"]} if asked.get("node") in document.model.graph.nodes else {}
     return flask.redirect(f"/?{urlencode({'document': document.key, **node})}")
+
+
+@routes.get("/<key>/passes")
+def passes(key: str) -> Response:
+    recording = find_recording(key)
+    found = recording.dump_of(flask.request.args.get("module", ""))
+    if found is None:
+        raise JitscopeError(
+            "This recording has no such passes. Record with `jitscope watch --xla`."
+        )
+    dump, module = found
+    model = Model.of_dump(dataclasses.replace(dump, name=recording.name), module)
+    document = documents.open(dataclasses.replace(model, code=recording.code))
+    return flask.redirect(f"/?{urlencode({'document': document.key})}")
 
 
 def _rendered(key: str, address: str | None = None, lesson: int = -1) -> bytes:

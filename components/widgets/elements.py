@@ -73,7 +73,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Children]]) -> Componen
     return html.Table([head, body], className="table")
 
 
-def chart(figure: Any, chart_id: str) -> Component:
+def chart(figure: Any, chart_id: str | dict[str, str]) -> Component:
     # Plotly's own buttons include one that uploads the chart.
     config: Any = {"displayModeBar": False, "showSendToCloud": False}
     height = {"height": figure.layout.height}

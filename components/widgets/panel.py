@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from dash import Dash
 from dash.development.base_component import Component
 
+from .showing import TabContext
+
 
 class Place(enum.Enum):
     """The parts of the page. Panels that share one appear in the registry's order."""
@@ -31,3 +33,10 @@ class Panel:
     """Adds the panel's callbacks."""
     shortcut: Callable[[], Component] | None = None
     """A button of its own in the header."""
+    applies: Callable[[TabContext], bool] = lambda _: True
+    """Whether to show it for what is open."""
+
+
+def can_run(showing: TabContext) -> bool:
+    """For the panels that need a graph of TensorFlow's."""
+    return not showing.document.model.is_hlo

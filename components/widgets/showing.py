@@ -39,7 +39,7 @@ class TabContext:
 
     @functools.cached_property
     def stage(self) -> Stage:
-        return self.document.stage(self.view.stage, self.view.step, self.view.cluster)
+        return self.document.stage(self.view.stage, *self.view.call)
 
     def revise(self, **changes: Any) -> None:
         """Moves this tab to a revised document, and keeps its place in the graph."""

@@ -151,6 +151,8 @@ def _warnings(recording: Recording, explained: Sequence[Explained]) -> Iterator[
     yield from (spot.text for spot in recording.blind_spots)
     if not recording.header.command:
         yield "What was compiled before the block, or by a Python that it started, is not seen."
+    if recording.dumps:
+        yield "The times include XLA's writing of its passes."
     if cached := sum(item.from_disk for item in recording.occurrences):
         yield f"JAX's cache on disk supplied {counted(cached, 'compilation')}, in little time."
     for name in dict.fromkeys(i.function.name for i in recording.occurrences if i.is_megamorphic):

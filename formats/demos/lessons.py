@@ -22,6 +22,8 @@ class LessonStep:
     """What to look at. A field left out has its default, and not the previous step's value."""
 
     text: str
+    graph: str = ""
+    """Another file or dump in the demo's folder, to show in place of the demo's own."""
     stage: str = "loaded"
     mode: str = "diff"
     overlay: str = ""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from ..files import FileError, blaming, children, read_bytes, read_text
+from ..hlo import read_xla_dump
 from .records import (
     HEADER_FILE,
     VERSION,
@@ -41,6 +42,9 @@ def read_recording(folder: Path) -> Recording:
         journals = [path for path in files.values() if path.suffix == ".jsonl"]
         records = [record for path in journals for record in _read_events(path)]
         is_running = is_being_written(folder, header)
+        named = {r.module.partition("/")[0] for r in records if isinstance(r, Occurrence)}
+        folders = (path for name, path in files.items() if name in named and path.is_dir())
+        dumps = {path.name: read_xla_dump(path, children(path)) for path in folders}
 
     def of(kind: type[T]) -> list[T]:
         return [record for record in records if isinstance(record, kind)]
@@ -60,6 +64,7 @@ def read_recording(folder: Path) -> Recording:
         {(q.file, n): text for q in of(Quotation) for n, text in enumerate(q.lines, q.first)},
         {graph.trace: (graph, read_bytes(files[f"{graph.trace}.pb"])) for graph in graphs},
         folder.absolute(),
+        dumps=dumps,
     )
 
 

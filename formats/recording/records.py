@@ -7,6 +7,7 @@ from typing import Literal
 
 from ...graph.node import SourceLine
 from ..demos.lessons import LessonStep
+from ..hlo import XlaDump
 from ..source_code import CodeLines
 
 VERSION = 1
@@ -98,6 +99,8 @@ class Occurrence:
     library: str = ""
     """The package that called JAX, if the user's own code did not."""
     process: str = ""
+    module: str = ""
+    """Where XLA dumped its passes, as `FOLDER/MODULE`, if they were asked for."""
 
 
 @dataclass(frozen=True)
@@ -157,10 +160,18 @@ class Recording:
     folder: Path | None = None
     """Where to read it again."""
     lesson: tuple[LessonStep, ...] = ()
+    dumps: Mapping[str, XlaDump] = field(default_factory=dict, repr=False)
+    """By the name of its folder: each process's dump."""
 
     def in_memory(self) -> "Recording":
         """The recording, able to outlive its files."""
-        return replace(self, folder=None, is_running=False)
+        dumps = {name: dump.in_memory() for name, dump in self.dumps.items()}
+        return replace(self, folder=None, is_running=False, dumps=dumps)
+
+    def dump_of(self, module: str) -> tuple[XlaDump, str] | None:
+        """The dump and the id for an occurrence's `module`, if its files are there."""
+        folder, _, name = module.partition("/")
+        return (self.dumps[folder], name) if folder in self.dumps else None
 
     def of(self, event: str) -> list[Occurrence]:
         return [item for item in self.occurrences if item.event == event]

@@ -5,6 +5,7 @@ import dataclasses
 import json
 import os
 import re
+import shutil
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,7 @@ from ..saving import write_file
 from .reading import HEARTBEAT_S, is_being_written, is_recording, read_header
 from .records import HEADER_FILE, VERSION, Header
 
-_OWN_FILE = re.compile(r"\.?\d+-[0-9a-f]{4}\.(jsonl|stderr|\d+\.pb)")
+_OWN_FILE = re.compile(r"\.?\d+-[0-9a-f]{4}\.(jsonl|stderr|xla|\d+\.pb)")
 
 
 @dataclasses.dataclass
@@ -60,6 +61,6 @@ def _prepare(folder: Path) -> None:
         if is_recording(folder) and is_being_written(folder, read_header(folder)):
             raise JitscopeError(f"Another program is recording into {folder}. Choose another.")
         for path in (path for path in folder.iterdir() if _OWN_FILE.fullmatch(path.name)):
-            path.unlink()
+            shutil.rmtree(path) if path.suffix == ".xla" else path.unlink()
     except OSError as error:
         raise JitscopeError(f"Cannot record into {folder}: {error.strerror}.") from None

@@ -63,6 +63,11 @@ class _Target:
 
 def make_program(model: Model, selection: Selection) -> Program:
     """The program's workload is empty if it needs feeds and none were asked for."""
+    if model.is_hlo:
+        raise JitscopeError(
+            f"{model.name} is XLA's HLO, which jitscope shows but does not run. Open its page, or "
+            "use analyze, passes or diff; explain takes a dump's folder."
+        )
     target = _choose_outputs(model, selection)
     notes = list(model.notes)
     if selection.feeds is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from ..attributes import AttrValue, AttrVariable, FunctionRef, ShapeAttr
+from ..attributes import AttrValue, AttrVariable, FunctionRef, ShapeAttr, Verbatim
 from ..dtypes import DType
 from ..graph import PRODUCER, Function, Graph
 from ..node import Node, TensorRef
@@ -55,6 +55,8 @@ def format_attr(value: AttrValue, max_values: int | None = None, bare_shapes: bo
         case float():
             with np.errstate(over="ignore"):
                 return str(np.float32(value))  # Attributes are stored in 32 bits.
+        case Verbatim():
+            return str(value)
         case str():
             return _quote(value)
         case DType():

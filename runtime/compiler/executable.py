@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import time
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import jax
 import numpy as np
 
+from ...formats.hlo import DumpedModule
 from ...graph import DType, Graph, JitscopeError, NDArray, Node, TensorRef
 from ...graph.errors import DeviceError
 from ...graph.tensors import static_shape
@@ -20,6 +22,7 @@ from ...passes.rewriting.padding import ON_HOST
 from ..events import CompileCost
 from . import control_flow, lists
 from .devices import DeviceCache, choose_device, describe_device, warm_up
+from .dumping import dump_compilation
 from .lowering import LARGE, LoweringState, TracedBody
 from .monitoring import watch_compilations
 
@@ -141,33 +144,45 @@ class Compiler:
         function = JaxFunction(graph, name, overlook)
         weights = [self.on_device(array) for array in function.weights]
         started = time.perf_counter()
-        with (
-            jax.enable_x64(True),
-            jax.default_matmul_precision("highest"),
-            jax.default_device(self._device),
-            watch_compilations() as xla,
-        ):
-            lowered = jax.jit(function).lower(*map(self._parameter, graph.arguments), *weights)
-            compiled = self._compile(lowered, name)
+        with watch_compilations() as xla, self._lowered(function, weights) as lowered:
+            compiled = lowered.compile()
         seconds = time.perf_counter() - started
         self.other_compilations += len(xla.seconds) - 1
         details = _inspect(compiled) if self._inspect else {}
         cost = CompileCost(seconds=seconds, xla_s=sum(xla.seconds), **details)
         return Executable(cost, xla.from_disk, function, compiled, self.on_device)
 
+    def dump(self, graph: Graph, name: str) -> DumpedModule:
+        """XLA's passes on a cluster's body, from a compilation that is no part of any run."""
+        function = JaxFunction(graph, name)
+        function.tracing.keeps_names = True
+        with self._lowered(function, list(map(self.on_device, function.weights))) as lowered:
+            return dump_compilation(lowered).find(None)
+
     def _parameter(self, argument: Node) -> jax.ShapeDtypeStruct:
         shape = static_shape(argument.attr("_output_shapes")[0].shape)
         sharding = jax.sharding.SingleDeviceSharding(self._device)
         return jax.ShapeDtypeStruct(shape, argument.attr("T").numpy, sharding=sharding)  # type: ignore[no-untyped-call]
 
-    def _compile(self, lowered: jax.stages.Lowered, name: str) -> jax.stages.Compiled:
-        try:
-            return lowered.compile()
-        except jax.errors.JaxRuntimeError as error:
-            raise DeviceError(
-                f"XLA cannot compile '{name}' for {self.device_name}: "
-                f"{str(error).splitlines()[0]}. Try another device."
-            ) from error
+    @contextlib.contextmanager
+    def _lowered(
+        self, function: JaxFunction, weights: Sequence[jax.Array]
+    ) -> Iterator[jax.stages.Lowered]:
+        """The function, lowered, for a block that compiles it."""
+        parameters = map(self._parameter, function.graph.arguments)
+        with (
+            jax.enable_x64(True),
+            jax.default_matmul_precision("highest"),
+            jax.default_device(self._device),
+        ):
+            lowered = jax.jit(function).lower(*parameters, *weights)
+            try:
+                yield lowered
+            except jax.errors.JaxRuntimeError as error:
+                raise DeviceError(
+                    f"XLA cannot compile '{function.__name__}' for {self.device_name}: "
+                    f"{str(error).splitlines()[0]}. Try another device."
+                ) from error
 
 
 def _read_only(value: NDArray) -> NDArray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -36,6 +37,8 @@ class LoweringState:
     """The rules of the ops that compile to something other than their host rule."""
     is_unchecked: bool = False
     """Whether the checks that XLA does not make only warn."""
+    keeps_names: bool = False
+    """Whether each instruction's metadata is to name the node that it came from."""
     weights: Mapping[int, Array] = field(default_factory=dict)
     """The argument that stands for a large constant, by the `id` of its array."""
     checks: Checks = field(default_factory=Checks)
@@ -67,7 +70,9 @@ class TracedBody:
             if node.op == "_Arg":
                 self._values[node.name] = [arguments[node.attr("index")]]
             else:
-                self._values[node.name] = self._evaluate(node, [self[ref] for ref in node.inputs])
+                inputs = [self[ref] for ref in node.inputs]
+                with jax.named_scope(node.name) if self.trace.keeps_names else nullcontext():
+                    self._values[node.name] = self._evaluate(node, inputs)
                 self.trace.ops.add((node.op, self.prefix + node.name))
 
     def call(self, caller: Node, function: str, arguments: Sequence[Any]) -> TracedBody:

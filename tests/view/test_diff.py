@@ -2,7 +2,7 @@ import pytest
 
 from jitscope.graph.text import parse
 from jitscope.passes import Decision, Kind, PassResult, Stage
-from jitscope.view.diff.comparison import diff_graphs, rename_nodes, text_diff
+from jitscope.view.diff.comparison import diff_graphs, text_diff
 from jitscope.view.diff.history import node_history
 from support.corpus import Case
 
@@ -69,7 +69,7 @@ def test_equal_constants_in_unrelated_places_are_not_paired():
 def test_a_graph_imported_under_a_prefix_is_paired_node_for_node(case):
     graph = Case(case).graph
     names = {name: f"import/{name}" for name in graph.nodes}
-    result = diff_graphs(graph, rename_nodes(graph, names))
+    result = diff_graphs(graph, graph.renamed(names))
     assert (result.added, result.removed, result.changed) == ((), (), ())
     assert result.renamed == names
 

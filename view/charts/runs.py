@@ -16,7 +16,7 @@ NamedRuns = Mapping[str, RunResult]
 
 _FONT = "Inter, -apple-system, BlinkMacSystemFont, Segoe UI, Roboto, Arial, sans-serif"
 _INK, _GRID = "#868e96", "rgba(134,142,150,0.18)"
-_EARLIER, _LATEST = "#adb5bd", "#228be6"
+_EARLIER, LATEST = "#adb5bd", "#228be6"
 
 _MARKS: Mapping[Action, tuple[str, str, int]] = {
     "hit": ("circle", "#12a594", 7),
@@ -60,11 +60,11 @@ def _bars(
     figure = _figure(runs, 130)
     for position, (name, run) in enumerate(runs.items(), start=1):
         figure.add_bar(
-            name=_text(name),
+            name=plain_text(name),
             y=[height(step) for step in run.steps],
             hovertext=[f"Step {n}: {describe(step)}" for n, step in enumerate(run.steps)],
             hoverinfo="text",
-            marker={"color": _LATEST if position == len(runs) else _EARLIER, "line_width": 0},
+            marker={"color": LATEST if position == len(runs) else _EARLIER, "line_width": 0},
         )
     return figure.update_layout(bargap=0.25, barcornerradius=2, showlegend=len(runs) > 1)
 
@@ -96,7 +96,7 @@ def timeline_chart(runs: NamedRuns) -> go.Figure:
                 marker={"symbol": symbol, "color": colour, "size": size},
             )
     labels = [
-        _text(_shortened(cluster)) + (f"<br>{_text(name)}" if len(runs) > 1 else "")
+        plain_text(_shortened(cluster)) + (f"<br>{plain_text(name)}" if len(runs) > 1 else "")
         for name, cluster in rows
     ]
     figure.update_yaxes(
@@ -122,7 +122,7 @@ def _marks(row: int, name: str, run: RunResult, cluster: str) -> Iterator[_Mark]
         actions = [action for action in _MARKS if counts.get(action)]
         if actions and (actions != ["hit"] or len(run.steps) <= _MAX_STEPS_WITH_HITS):
             calls = ", ".join(f"{counts[action]} × {action}" for action in actions)
-            description = f"Step {number}, {_text(cluster)}: {calls}"
+            description = f"Step {number}, {plain_text(cluster)}: {calls}"
             yield _Mark(actions[-1], row, number, description, (name, number, cluster))
 
 
@@ -154,6 +154,6 @@ def _shortened(name: str) -> str:
     return name if len(name) <= _MAX_LABEL else "…" + name[1 - _MAX_LABEL :]
 
 
-def _text(name: str) -> str:
+def plain_text(name: str) -> str:
     """Plotly reads tags and links in its labels."""
     return html.escape(name, quote=False)

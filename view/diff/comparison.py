@@ -2,43 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from ...graph import Graph, Node, TensorRef
-from ...graph.ports import input_ports
-from ...graph.text import format_attr, format_node
-from .matching import match_renamed
-
-_VALUES_SHOWN = 8
-
-
-class FieldChange(NamedTuple):
-    """One attribute, operand or field, as text. None stands for absent."""
-
-    name: str
-    before: str | None
-    after: str | None
-
-    def __str__(self) -> str:
-        if self.before == self.after:
-            return f"{self.name}: other values in {self.after}"
-        return f"{self.name}: {self.before or '(none)'} → {self.after or '(none)'}"
-
-
-@dataclass(frozen=True, slots=True)
-class NodeChange:
-    name: str
-    before_name: str
-    op: FieldChange | None
-    attrs: tuple[FieldChange, ...]
-    inputs: tuple[FieldChange, ...]
-    device: FieldChange | None
-
-    def describe(self) -> list[str]:
-        return [str(item) for item in (self.op, *self.inputs, *self.attrs, self.device) if item]
+from ...analysis.comparing import NodeChange, compare_nodes
+from ...graph import Graph
+from ..dialects import dialect_of, shared_dialect
 
 
 @dataclass(frozen=True)
@@ -75,13 +45,12 @@ def diff_graphs(before: Graph, after: Graph) -> GraphDiff:
 
 
 def body_or_nothing(graph: Graph, function: str) -> Graph:
-    return graph.body(function) if function in graph.functions else Graph({})
+    return graph.body(function) if function in graph.functions else graph.emptied()
 
 
 def _diff_bodies(before: Graph, after: Graph, functions: Mapping[str, GraphDiff] = {}) -> GraphDiff:
-    renamed = match_renamed(before, after)
-    old_names = {new: old for old, new in renamed.items()}
-    aligned = rename_nodes(before, renamed)
+    names = shared_dialect(before, after).align(before, after)
+    old_names, aligned = {new: old for old, new in names.items()}, before.renamed(names)
     changes = (
         compare_nodes(aligned[node.name], node, old_names.get(node.name))
         for node in after
@@ -89,77 +58,11 @@ def _diff_bodies(before: Graph, after: Graph, functions: Mapping[str, GraphDiff]
     )
     return GraphDiff(
         added=tuple(name for name in after.nodes if name not in aligned),
-        removed=tuple(name for name in aligned.nodes if name not in after),
+        removed=tuple(old_names.get(name, name) for name in aligned.nodes if name not in after),
         changed=tuple(filter(None, changes)),
-        renamed=renamed,
+        renamed={old: new for old, new in names.items() if new in after},
         functions=functions,
     )
-
-
-def rename_nodes(graph: Graph, names: Mapping[str, str]) -> Graph:
-    if not names:
-        return graph
-
-    def tensors(refs: tuple[TensorRef, ...]) -> tuple[TensorRef, ...]:
-        return tuple(TensorRef(names.get(node, node), port) for node, port in refs)
-
-    def nodes(old: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(names.get(name, name) for name in old)
-
-    moved = (
-        node.replace(
-            name=names.get(node.name, node.name),
-            inputs=tensors(node.inputs),
-            controls=nodes(node.controls),
-        )
-        for node in graph
-    )
-    return graph.replace(
-        nodes={node.name: node for node in moved},
-        outputs=tensors(graph.outputs),
-        targets=nodes(graph.targets),
-    )
-
-
-def compare_nodes(before: Node, after: Node, before_name: str | None = None) -> NodeChange | None:
-    """How two nodes differ; None if only in spelt-out defaults or the order of controls."""
-    if before is after or before == after:
-        return None
-    change = NodeChange(
-        after.name,
-        before_name or before.name,
-        op=_difference("op", before.op, after.op),
-        attrs=tuple(_attr_differences(before, after)),
-        inputs=tuple(_input_differences(before, after)),
-        device=_difference("device", before.device or None, after.device or None),
-    )
-    return change if change.op or change.attrs or change.inputs or change.device else None
-
-
-def _difference(name: str, before: str | None, after: str | None) -> FieldChange | None:
-    return None if before == after else FieldChange(name, before, after)
-
-
-def _attr_differences(before: Node, after: Node) -> Iterator[FieldChange]:
-    for name in sorted({*before.attrs, *after.attrs}):
-        old, new = before.get(name), after.get(name)
-        if old != new and not (old != old and new != new):  # NaN differs from itself.
-            texts = (None if v is None else format_attr(v, _VALUES_SHOWN) for v in (old, new))
-            yield FieldChange(name, *texts)
-
-
-def _input_differences(before: Node, after: Node) -> Iterator[FieldChange]:
-    if before.inputs != after.inputs:
-        ports = input_ports(max(after, before, key=lambda node: len(node.inputs)))
-        for port, old, new in itertools.zip_longest(ports, before.inputs, after.inputs):
-            if old != new:
-                yield FieldChange(port.label, old and old.short, new and new.short)
-    for name in before.controls:
-        if name not in after.controls:
-            yield FieldChange("control input", name, None)
-    for name in after.controls:
-        if name not in before.controls:
-            yield FieldChange("control input", None, name)
 
 
 def text_diff(before: Graph, after: Graph, context: int = 2) -> str:
@@ -188,7 +91,7 @@ def _line_diff(before: Graph, after: Graph, context: int) -> list[str]:
         if index in near:
             sides = (("-", before), ("+", after)) if index in differing else ((" ", after),)
             lines += (
-                f"{sign} {format_node(graph, graph[name], _VALUES_SHOWN)}"
+                f"{sign} {dialect_of(graph).line(graph, name)}"
                 for sign, graph in sides
                 if name in graph
             )

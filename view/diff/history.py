@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ...analysis.comparing import compare_nodes
 from ...passes import Stage
-from .comparison import body_or_nothing, compare_nodes
+from .comparison import body_or_nothing
 
 
 @dataclass(frozen=True, slots=True)

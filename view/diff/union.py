@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from ...analysis.comparing import compare_nodes
 from ...graph import Graph, Node
 from ...graph.attributes import ALREADY_CLUSTERED, CLUSTER
-from ...graph.facts import MERGE_OPS, NEXT_ITERATION_OPS
 from ...graph.node import CONTROL
-from .comparison import compare_nodes, rename_nodes
-from .matching import match_renamed
+from ..dialects import Dialect, dialect_of, shared_dialect
 
 DiffStatus: TypeAlias = Literal["", "added", "removed", "changed"]
 
@@ -41,6 +40,10 @@ class Wires:
 class Union:
     before: Graph
     after: Graph
+
+    @functools.cached_property
+    def dialect(self) -> Dialect:
+        return dialect_of(self.after)
 
     @functools.cached_property
     def graph(self) -> Graph:
@@ -79,14 +82,15 @@ class Union:
 
     def is_back_edge(self, wire: Wire) -> bool:
         nodes = self.graph.nodes
-        return nodes[wire.source].op in NEXT_ITERATION_OPS and nodes[wire.target].op in MERGE_OPS
+        return self.dialect.is_back_edge(nodes[wire.source], nodes[wire.target])
 
 
 @functools.lru_cache(8)
 def unite(before: Graph, after: Graph, by_structure: bool = False) -> Union:
     """The union of two graphs. With `by_structure`, a renamed node goes by its new name in both."""
-    if by_structure:
-        before = rename_nodes(before, match_renamed(before, after))
+    dialect = shared_dialect(before, after)
+    if by_structure and before is not after:
+        before = before.renamed(dialect.align(before, after))
     return Union(before, after)
 
 
@@ -95,6 +99,8 @@ def _status(old: Node | None, new: Node | None) -> DiffStatus:
         return ""
     if old is None or new is None:
         return "added" if new else "removed"
+    if old == new:
+        return ""
     # A new cluster shows as a new box. Marking each of its members too would hide real rewrites.
     unmarked = {ALREADY_CLUSTERED} if old.cluster else {ALREADY_CLUSTERED, CLUSTER}
     same_wiring = (old.op, old.inputs, old.controls) == (new.op, new.inputs, new.controls)

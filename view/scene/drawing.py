@@ -3,13 +3,11 @@
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from ...analysis.must_be_const import must_be_const
 from ...graph import Graph
-from ...graph.facts import ENTER_OPS, EXIT_OPS
 from ..caching import per_union
 from ..diff.union import DiffStatus, Union
 from ..layout import Arc, Box, Placement, Point, Rect, arrange
@@ -76,7 +74,7 @@ class Drawing:
 
     def must_be_const(self, graph: Graph) -> Counter[Item]:
         if graph not in self._const_tallies:
-            self._const_tallies[graph] = self.tally(must_be_const(graph).nodes)
+            self._const_tallies[graph] = self.tally(self.union.dialect.demands(graph).nodes)
         return self._const_tallies[graph]
 
     @functools.cached_property
@@ -122,7 +120,7 @@ def _boxes(shown: Outline, faces: Mapping[Item, CardLabel], loops: Mapping[Item,
 
 def _loop_rows(shown: Outline) -> Mapping[Item, Rows]:
     """For each box around a loop, from the top: its Enters, Merges, NextIterations and Exits."""
-    graph = shown.hierarchy.excerpt.union.graph
+    union = shown.hierarchy.excerpt.union
     back_edges: dict[Item, list[Link]] = defaultdict(list)
     for link in shown.links:
         if link.kind == "back":
@@ -132,22 +130,19 @@ def _loop_rows(shown: Outline) -> Mapping[Item, Rows]:
         own = {card.id: None for card in cards if card.parent is box and not card.group}
         return tuple(own) if len(own) <= _LONGEST_ROW else ()
 
-    def with_op(box: Item, ops: Collection[str]) -> Iterator[Item]:
-        return (
-            c for c in box.children if isinstance(c.content, str) and graph[c.content].op in ops
-        )
+    def with_role(box: Item, *roles: str) -> Iterator[Item]:
+        cards = ((card, card.content) for card in box.children if isinstance(card.content, str))
+        return (card for card, name in cards if union.dialect.loop_role(union.graph, name) in roles)
 
     loops: dict[Item, Rows] = dict.fromkeys(back_edges, ())
     for box, links in back_edges.items():
         if box.group and box.group.kind == "frame":
             merges, nexts = [link.target for link in links], [link.source for link in links]
             starts = (link.source for link in shown.links if link.target in merges)
-            enters = list(with_op(box, ENTER_OPS))
-            if (
-                len(enters) > _MOST_ENTERS_IN_A_ROW
-            ):  # Those of constants then stay near their readers.
+            enters = list(with_role(box, "enter", "invariant"))
+            if len(enters) > _MOST_ENTERS_IN_A_ROW:  # Invariants then stay near their readers.
                 enters = [card for card in starts if card in enters]
-            ranks = (enters, merges, nexts, with_op(box, EXIT_OPS))
+            ranks = (enters, merges, nexts, with_role(box, "exit"))
             loops[box] = tuple(filter(None, (row(box, cards) for cards in ranks)))
     return loops
 

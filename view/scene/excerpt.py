@@ -12,7 +12,6 @@ from ...graph.node import CONTROL
 from ...graph.paths import ancestors, descendants
 from ..caching import per_union
 from ..diff.union import Union, Wire, Wires
-from ..kinds import kind_of
 from ..state import Focus
 
 _BUSY = 12
@@ -27,7 +26,7 @@ class Excerpt:
     wires: Wires
     """The edges between cards."""
     inlined: Mapping[str, str]
-    """For each constant that is written on its only consumer's card, that consumer."""
+    """For each node that needs no card, such as a constant with one reader, the one that has."""
 
     @functools.cached_property
     def constants_on(self) -> Counter[str]:
@@ -55,14 +54,18 @@ def excerpt(
     graph = union.graph
     names: Collection[str] = graph.nodes
     wires = Wires(union.wires())
-    inlined = _inlined_constants(union, wires)
+    inlined = _inlined(union, wires)
     if centres := [name for name in focus_on if focus and name in graph]:
         kept = _in_focus(graph, focus, centres)
         kept.update(name for name, reader in inlined.items() if inlined.get(reader, reader) in kept)
         names = dict.fromkeys(name for name in names if name in kept)
         wires = Wires(wire for wire in wires if wire.source in kept and wire.target in kept)
     if hidden:
-        names = dict.fromkeys(name for name in names if not is_hidden(graph[name].op, hidden))
+        kind_of = union.dialect.kind_of
+        ops = ((name, graph[name].op) for name in names)
+        names = {
+            name: None for name, op in ops if op not in hidden and kind_of(op).name not in hidden
+        }
         wires = Wires(_bridged(wires, names))
     if names is not graph.nodes:
         inlined = {name: card for name, card in inlined.items() if name in names and card in names}
@@ -74,14 +77,9 @@ def excerpt(
     )
 
 
-def is_hidden(op: str, hidden: Collection[str]) -> bool:
-    return op in hidden or kind_of(op).name in hidden
-
-
-def _inlined_constants(union: Union, wires: Wires) -> dict[str, str]:
-    """Constants with one reader, and the `read` that a frozen variable keeps in between."""
-    nodes, status = union.graph.nodes, union.statuses.get
-    reads = [wire for wire in wires if nodes[wire.source].op in ("Const", "Identity")]
+def _inlined(union: Union, wires: Wires) -> dict[str, str]:
+    nodes, status, ops = union.graph.nodes, union.statuses.get, union.dialect.constant_ops
+    reads = [wire for wire in wires if nodes[wire.source].op in ops]
     uses = Counter([wire.source for wire in reads] + [ref.node for ref in union.graph.outputs])
     only_use = {
         wire.source: wire
@@ -90,15 +88,7 @@ def _inlined_constants(union: Union, wires: Wires) -> dict[str, str]:
         and wire.port != CONTROL
         and (not wire.status or wire.status == status(wire.source))
     }
-    inlined = {name: wire.target for name, wire in only_use.items() if nodes[name].op == "Const"}
-    frozen = [
-        name
-        for name in inlined.values()
-        if name in only_use and name.endswith("/read") and not nodes[name].controls
-    ]
-    inlined.update((name, only_use[name].target) for name in frozen if nodes[name].op == "Identity")
-    # In a broken graph a constant may read another, and then each would vanish into the other.
-    return {name: card for name, card in inlined.items() if nodes[card].op != "Const"}
+    return union.dialect.inlined(union.graph, only_use)
 
 
 def _in_focus(graph: Graph, focus: Focus, centres: Sequence[str]) -> set[str]:

@@ -9,38 +9,22 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
-from ...analysis.frames import infer_frames
-from ...graph.facts import ENTER_OPS, EXIT_OPS, MERGE_OPS, NEXT_ITERATION_OPS, SWITCH_OPS
 from ...graph.node import SourceLine
 from ...passes import Fold
 from ..caching import per_union
+from ..dialects.base import Enclosure, GroupKind
 from ..state import Grouping
 from .excerpt import Excerpt
 
 T = TypeVar("T")
-
-GroupKind: TypeAlias = Literal["scope", "frame", "cluster", "fold", "run", "source"]
 
 SMALLEST_SCOPE = 3
 """A scope with fewer cards gets no box."""
 MOST_CHILDREN = 120
 """A group with more is cut into runs."""
 RUN_LENGTH = 48
-
-_SMALL_GRAPH, _FEW_CLUSTERS = 400, 6
-"""Past both, cluster boxes would cut the scopes to shreds, so they are drawn only on request."""
-
-_LOOP_OPS = ENTER_OPS | EXIT_OPS | NEXT_ITERATION_OPS | {"LoopCond"}
-
-
-class Enclosure(NamedTuple):
-    """A frame, cluster, fold or Python function: a group that names do not spell out."""
-
-    kind: GroupKind
-    key: str
-    title: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +41,10 @@ class Group:
     """How many containers it is, or is in."""
     parts: tuple[Member, ...] = ()
     """The children of a run."""
+    note: str = ""
+    """What sort of box it is."""
+    node: str = ""
+    """The node whose box it is, if any."""
 
 
 Member: TypeAlias = Group | str
@@ -78,10 +66,11 @@ def _once(method: Callable[[Hierarchy, Group], T]) -> Callable[[Hierarchy, Group
 class Hierarchy:
     def __init__(self, excerpt: Excerpt, grouping: Grouping, folds: tuple[Fold, ...]) -> None:
         self.excerpt = excerpt
-        self._graph = excerpt.union.graph
+        self._graph, self._dialect = excerpt.union.graph, excerpt.union.dialect
+        self._path = self._dialect.paths(self._graph)
         self._by_scope = grouping in ("auto", "scope")
         self._containers = _containers(excerpt, grouping, folds)
-        self.root = Group("scope", "", "", excerpt.cards, _common_scope(excerpt.cards))
+        self.root = Group("scope", "", "", excerpt.cards, self._common_scope(excerpt.cards))
         self.answers: dict[tuple[str, Group], Any] = {}
 
     def groups_around(self, name: str) -> list[Group]:
@@ -134,17 +123,18 @@ class Hierarchy:
             elif not self._by_scope or self._stays_in_frame(group, name):
                 scoped[""].append(name)
             else:
-                scoped[_next_scope(name, group.scope)].append(name)
+                scoped[_next_scope(self._path(name), group.scope)].append(name)
 
         boxes: dict[str, list[Group]] = defaultdict(list)
         for container, members in boxed.items():
             home = self._home(container, members)
             inside = self._by_scope and home.startswith(group.scope)
             scope = home if inside else group.scope
-            box = Group(*container, members, scope, group.depth + 1)
+            kind, key, title, note, node = container
+            box = Group(kind, key, title, members, scope, group.depth + 1, (), note, node)
             boxes[_next_scope(home, group.scope) if inside else ""].append(box)
 
-        # TensorFlow names an op's helpers after it: `dense/kernel` and `dense/kernel/read`.
+        # An op's helpers may be named after it: `dense/kernel` and `dense/kernel/read`.
         for name in scoped.pop("", ()):
             has_helpers = f"{name}/" in scoped or f"{name}/" in boxes
             if self._by_scope and has_helpers and not self._stays_in_frame(group, name):
@@ -153,26 +143,40 @@ class Hierarchy:
                 yield name
         yield from boxes.pop("", ())
         for scope in {**scoped, **boxes}:
-            yield from _scope_or_contents(group, scope, scoped[scope], boxes[scope])
+            yield from self._scope_or_contents(group, scope, scoped[scope], boxes[scope])
 
     def _stays_in_frame(self, group: Group, child: Member) -> bool:
         """A loop's skeleton stays in view, whatever scopes its nodes are named in."""
         if group.kind != "frame" or isinstance(child, Group):
             return False
-        node = self._graph.nodes[child]
-        if node.op in ENTER_OPS and node.get("is_constant"):  # A large loop has scores of them.
-            return len(group.members) <= MOST_CHILDREN
-        if node.op in MERGE_OPS or node.op in SWITCH_OPS:
-            sources = (self._graph.nodes.get(ref.node) for ref in node.inputs)
-            return any(s and (s.op == "LoopCond" or s.op in NEXT_ITERATION_OPS) for s in sources)
-        return node.op in _LOOP_OPS
+        role = self._dialect.loop_role(self._graph, child)
+        # A large loop has scores of invariants.
+        return len(group.members) <= MOST_CHILDREN if role == "invariant" else bool(role)
 
     def _home(self, container: Enclosure, members: Sequence[str]) -> str:
         """The scope that a container is drawn in. Gradients add far-away names to a loop."""
-        nodes = self._graph.nodes
-        conditions = (name for name in members if nodes[name].op == "LoopCond")
+        if container.node in self._graph:
+            return self._common_scope([container.node])
+        roles = ((name, self._dialect.loop_role(self._graph, name)) for name in members)
+        conditions = (name for name, role in roles if role == "condition")
         own = [name for name in conditions if self._containers[name][-1] == container]
-        return _common_scope(own or members)
+        return self._common_scope(own or members)
+
+    def _common_scope(self, names: Sequence[str]) -> str:
+        paths = list(map(self._path, names))
+        first, last = (pick(paths, default="").split("/")[:-1] for pick in (min, max))
+        pairs = itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
+        return "".join(f"{part}/" for part, _ in pairs)
+
+    def _scope_or_contents(
+        self, parent: Group, scope: str, cards: list[str], boxes: list[Group]
+    ) -> Sequence[Member]:
+        members = cards + [name for box in boxes for name in box.members]
+        if len(members) < SMALLEST_SCOPE or len(cards) + len(boxes) == 1:
+            return [*cards, *boxes]
+        scope = max(scope, self._common_scope(members), key=len)
+        title = scope.removeprefix(parent.scope).removesuffix("/")
+        return [Group("scope", scope, title, members, scope, parent.depth)]
 
     def _depth_first(self, children: Sequence[Member]) -> list[Member]:
         """The children, each soon after those that it reads, so that few edges cross between
@@ -206,23 +210,6 @@ def _next_scope(name: str, scope: str) -> str:
     return name[: name.find("/", len(scope)) + 1]
 
 
-def _common_scope(names: Sequence[str]) -> str:
-    first, last = (pick(names, default="").split("/")[:-1] for pick in (min, max))
-    pairs = itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
-    return "".join(f"{part}/" for part, _ in pairs)
-
-
-def _scope_or_contents(
-    parent: Group, scope: str, cards: list[str], boxes: list[Group]
-) -> Sequence[Member]:
-    members = cards + [name for box in boxes for name in box.members]
-    if len(members) < SMALLEST_SCOPE or len(cards) + len(boxes) == 1:
-        return [*cards, *boxes]
-    scope = max(scope, _common_scope(members), key=len)
-    title = scope.removeprefix(parent.scope).removesuffix("/")
-    return [Group("scope", scope, title, members, scope, parent.depth)]
-
-
 def _cut(children: Sequence[Member]) -> list[Group]:
     """Runs of even length, and no more of them than one group can show."""
     count = min(math.ceil(len(children) / RUN_LENGTH), RUN_LENGTH)
@@ -244,17 +231,7 @@ def _containers(
 ) -> Mapping[str, tuple[Enclosure, ...]]:
     """For each node that is in any, outermost first."""
     union = excerpt.union
-    found: dict[str, tuple[Enclosure, ...]] = {}
-    if grouping in ("auto", "frame"):
-        boxes = functools.cache(lambda stack: tuple(map(_frame, stack)))
-        for side in {union.after} if union.graph is union.after else {union.before, union.after}:
-            stacks = infer_frames(side).stacks.items()
-            found.update((n, boxes(stack)) for n, stack in stacks if union.side_of(n) is side)
-    is_tidy = len(excerpt.cards) <= _SMALL_GRAPH or len(union.graph.clusters) <= _FEW_CLUSTERS
-    if grouping == "cluster" or (grouping == "auto" and is_tidy):
-        for cluster, members in union.graph.clusters.items():
-            box = Enclosure("cluster", f"cluster:{cluster}", cluster)
-            found.update((name, (*found.get(name, ()), box)) for name in members)
+    found = union.dialect.enclosures(union, grouping, len(excerpt.cards))
     if grouping == "source":
         lines = ((node.name, node.origin.source) for node in union.graph)
         found.update((name, (_python_function(line),)) for name, line in lines if line)
@@ -265,10 +242,6 @@ def _containers(
     return found
 
 
-def _frame(name: str) -> Enclosure:
-    return Enclosure("frame", f"frame:{name}", name.removesuffix("/while_context").rstrip("/"))
-
-
 def _python_function(line: SourceLine) -> Enclosure:
     title = line.function or PurePath(line.file).name
-    return Enclosure("source", f"source:{line.file}:{line.function}", title)
+    return Enclosure("source", f"source:{line.file}:{line.function}", title, "Python function")

@@ -6,8 +6,7 @@ Its long edges would cost more to lay out than all the rest, and hide the rest t
 from collections import Counter
 from collections.abc import Callable, Mapping
 
-from ...graph import Graph
-from ...graph.facts import VARIABLE_OPS
+from ..diff.union import Union
 from .outline import Item, Link, Outline
 
 _MOST_LINES = {"node": 14, "group": 5, "control": 3, "weights": 1}
@@ -16,8 +15,8 @@ _MOST_LINES = {"node": 14, "group": 5, "control": 3, "weights": 1}
 
 def turn_hubs_into_chips(outline: Outline) -> None:
     """A hub keeps the line to its nearest neighbour, and any card its only line in or out."""
-    place, graph = outline.hierarchy.place, outline.hierarchy.excerpt.union.graph
-    sorts = {link: _sort(link, graph) for link in outline.links if link.kind != "back"}
+    place, union = outline.hierarchy.place, outline.hierarchy.excerpt.union
+    sorts = {link: _sort(link, union) for link in outline.links if link.kind != "back"}
     from_hubs = _crowded(sorts, lambda link: link.source)
     to_hubs = [link for link in _crowded(sorts, lambda k: k.target) if sorts[link] != "weights"]
     from_hubs.sort(key=lambda link: -place(link.target.content))
@@ -51,15 +50,8 @@ def _crowded(sorts: Mapping[Link, str | None], end: Callable[[Link], Item]) -> l
     ]
 
 
-def _sort(link: Link, graph: Graph) -> str | None:
+def _sort(link: Link, union: Union) -> str | None:
     if link.kind == "control":
         return "control"
-    is_shared_weights = link.source.group and all(_is_weight(w.source, graph) for w in link.wires)
-    return "weights" if is_shared_weights else None
-
-
-def _is_weight(name: str, graph: Graph) -> bool:
-    node = graph[name]
-    if node.op in ("Identity", "ReadVariableOp") and node.inputs:
-        node = graph.nodes.get(node.inputs[0].node, node)
-    return node.op in VARIABLE_OPS
+    weights = (union.dialect.is_weight(union.graph, wire.source) for wire in link.wires)
+    return "weights" if link.source.group and all(weights) else None

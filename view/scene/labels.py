@@ -1,15 +1,12 @@
 """What is written on each card, and so how large it is. No analysis can change a card's size."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from ...graph import Constant, DType, FunctionRef, Graph, Node
-from ...graph.ports import input_ports
-from ..kinds import kind_of
+from ...graph import FunctionRef, Graph, Node
+from ...graph.wording import counted
+from ..dialects import Dialect
 from ..svg.markup import shorten, text_width
 from .excerpt import Excerpt
 from .groups import Group, Hierarchy
@@ -22,8 +19,7 @@ HEAD_HEIGHT, FOLDED_HEAD_HEIGHT, ROW_HEIGHT = 38, 48, 15
 HEADING_HEIGHT = 30
 
 _NARROWEST, _NARROWEST_FOLDED, _WIDEST = 128, 176, 250
-_MOST_ROWS, _MOST_CHIPS, _MOST_VALUES = 5, 2, 6
-_NOTES = {"frame": "loop frame", "cluster": "XLA cluster", "source": "Python function"}
+_MOST_ROWS, _MOST_CHIPS = 5, 2
 _PLAIN_KINDS = ("value", "other", "shape", "layout", "math")
 
 
@@ -65,37 +61,32 @@ def faces_of(outline: Outline) -> Mapping[Item, CardLabel]:
 
 
 def _node_face(item: Item, name: str, excerpt: Excerpt) -> CardLabel:
-    union = excerpt.union
+    union, dialect = excerpt.union, excerpt.union.dialect
     versions = [side[name] for side in (union.after, union.before) if name in side]
     operands = dict.fromkeys(ref.node for node in versions for ref in node.inputs)
     constants = [source for source in operands if source in excerpt.inlined]
     rows = [
         *_function_rows(versions[0], union.side_of(name)),
-        *(_constant_row(source, versions, union.graph) for source in constants),
+        *(Row(*dialect.operand_row(union.graph, c, versions), node=c) for c in constants),
     ]
     if len(rows) > _MOST_ROWS:
         rows[_MOST_ROWS - 1 :] = [Row(f"and {len(rows) - _MOST_ROWS + 1} more", "")]
     rows += _chip_rows(item)
     op_width = min(max(text_width(node.op, TITLE_SIZE) for node in versions), 200)
     room = _WIDEST - TEXT_LEFT - MARGIN - op_width
-    note = shorten(_short_name(item, versions[0]), SMALL_SIZE, min(room, 110), keep_end=True)
-    width = TEXT_LEFT + op_width + (text_width(note, SMALL_SIZE) + 6 if note else 0) + MARGIN
+    short_name = dialect.short_name(versions[0], _scope_around(item))
+    note = shorten(short_name, SMALL_SIZE, min(room, 110), keep_end=True)
+    width = op_width + (text_width(note, SMALL_SIZE) + 6 if note else 0)
+    type_width = max(text_width(dialect.written_type(node), SMALL_SIZE) for node in versions)
+    width = TEXT_LEFT + max(width, min(type_width, _WIDEST - TEXT_LEFT)) + MARGIN
     return _with_rows(CardLabel(versions[0].op, note, max(width, _NARROWEST), HEAD_HEIGHT), rows)
 
 
-def _short_name(item: Item, node: Node) -> str:
-    """What the boxes around the card and its op do not already say."""
+def _scope_around(item: Item) -> str:
     box = item.parent
     while box and box.group and box.group.kind == "run":
         box = box.parent
-    scope = box.group.scope if box and box.group else ""
-    name = node.name.removeprefix(scope)
-    outer, _, last = name.rpartition("/")
-    stem, serial = re.sub(r"_\d+$", "", last), re.search(r"(_\d+)?$", last)
-    spellings = (node.op.lower(), re.sub(r"V\d$", "", node.op).lower())
-    if stem.replace("_", "").lower() not in spellings:
-        return name
-    return outer or (serial[0] if serial else "")
+    return box.group.scope if box and box.group else ""
 
 
 def _function_rows(node: Node, graph: Graph) -> Iterator[Row]:
@@ -105,37 +96,6 @@ def _function_rows(node: Node, graph: Graph) -> Iterator[Row]:
         for ref in value if isinstance(value, tuple) else (value,):
             if isinstance(ref, FunctionRef) and ref.name in graph.functions:
                 yield Row(attr.removesuffix("_branch"), ref.name, function=ref.name)
-
-
-def _constant_row(source: str, readers: Sequence[Node], graph: Graph) -> Row:
-    labels = (
-        port.label
-        for reader in readers
-        for port, ref in zip(input_ports(reader, graph.functions), reader.inputs, strict=True)
-        if ref.node == source
-    )
-    node = graph[source]
-    constant = node if node.op == "Const" else graph[node.inputs[0].node]
-    return Row(next(labels, "input"), constant_text(constant), node=source)
-
-
-def constant_text(node: Node) -> str:
-    """The values of a small constant, and the type of a large one."""
-    value = node.attrs.get("value")
-    if not isinstance(value, Constant):
-        return "?"
-    if value.size > _MOST_VALUES or len(value.shape) > 2:
-        return str(value.type)
-    if value.dtype is DType.STRING:
-        return str(value.type) if value.shape else repr(value.array.item()[:40])[1:]
-    formats = {"all": _scalar_text}
-    written = np.array2string(value.array, separator=",", formatter=formats)  # type: ignore[arg-type]
-    return "".join(written.split())
-
-
-def _scalar_text(value: np.generic) -> str:
-    plain = value.item()
-    return f"{plain:.4g}" if isinstance(plain, float | complex) else str(plain).lower()
 
 
 def _chip_rows(item: Item) -> list[Row]:
@@ -153,24 +113,23 @@ def _folded_face(item: Item, group: Group, hierarchy: Hierarchy) -> CardLabel:
     title = shorten(group.title, TITLE_SIZE, _WIDEST - TEXT_LEFT - MARGIN, keep_end=True)
     width = max(TEXT_LEFT + text_width(title, TITLE_SIZE) + MARGIN, _NARROWEST_FOLDED)
     ops = [op for op, _ in hierarchy.ops(group).most_common()]
-    telling = min(ops, key=_dullness, default="")
-    count = hierarchy.size(group)
-    note = f"{count:,} node{'s' * (count != 1)} · {_NOTES.get(group.kind, telling)}"
+    dialect = hierarchy.excerpt.union.dialect
+    telling = min(ops, key=lambda op: _dullness(op, dialect), default="")
+    note = f"{counted(hierarchy.size(group), dialect.noun)} · {group.note or telling}"
     width = max(width, min(TEXT_LEFT + text_width(note, SMALL_SIZE) + MARGIN, 210))
     note = shorten(note, SMALL_SIZE, width - TEXT_LEFT - MARGIN + 1)
     return _with_rows(CardLabel(title, note, width, FOLDED_HEAD_HEIGHT), _chip_rows(item))
 
 
-def _dullness(op: str) -> tuple[bool, bool, bool]:
-    kind = kind_of(op).name
-    return kind != "matrix", kind in (*_PLAIN_KINDS, "control"), op in ("Const", "Identity")
+def _dullness(op: str, dialect: Dialect) -> tuple[bool, bool, bool]:
+    kind = dialect.kind_of(op).name
+    return kind != "matrix", kind in (*_PLAIN_KINDS, "control"), op in dialect.constant_ops
 
 
 def _heading(group: Group) -> CardLabel:
     title = shorten(group.title, TITLE_SIZE, _WIDEST, keep_end=True)
-    note = _NOTES.get(group.kind, "")
-    width = text_width(title, TITLE_SIZE) + text_width(note, SMALL_SIZE) + 20
-    return CardLabel(title, note, width, HEADING_HEIGHT)
+    width = text_width(title, TITLE_SIZE) + text_width(group.note, SMALL_SIZE) + 20
+    return CardLabel(title, group.note, width, HEADING_HEIGHT)
 
 
 def _with_rows(face: CardLabel, rows: Sequence[Row]) -> CardLabel:

@@ -30,7 +30,7 @@ class Subject:
     before: Graph
     after: Graph
     by_structure: bool = False
-    """The graphs are unrelated files, so a node may have been renamed."""
+    """The graphs are not one pass apart, so a node may have been renamed."""
     tags: Mapping[str, str] = field(default_factory=dict)
     folds: tuple[Fold, ...] = ()
     types: Mapping[TensorRef, TensorType] = field(default_factory=dict)

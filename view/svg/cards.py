@@ -4,8 +4,9 @@ import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from ..dialects import Dialect
 from ..diff.union import DiffStatus
-from ..kinds import KINDS, kind_of
+from ..kinds import KINDS
 from ..layout import Rect
 from ..scene.groups import Group
 from ..scene.labels import MARGIN, ROW_HEIGHT, SMALL_SIZE, TEXT_LEFT, TITLE_SIZE, CardLabel, Row
@@ -45,7 +46,7 @@ def _at(x: float, y: float) -> str:
 def _node_card(item: Item, name: str, marks: Marks) -> str:
     face, rect = marks.drawing.faces[item], marks.drawing.rects[item]
     graph = marks.graph_of(name)
-    node, kind = graph[name], kind_of(graph[name].op)
+    node, kind = graph[name], marks.dialect.kind_of(graph[name].op)
     status = marks.drawing.union.statuses.get(name, "")
     tag = marks.subject.tags.get(name)
     outputs = marks.outputs_of(name)
@@ -120,7 +121,9 @@ def _folded_card(item: Item, group: Group, marks: Marks) -> str:
         _tile(_CLOSED_ICON, "opener"),
         text(face.title, TEXT_LEFT, 17, "title"),
         text(face.note, TEXT_LEFT, 30, "note"),
-        _mixture(tuple(marks.drawing.outline.hierarchy.ops(group).items()), rect.width),
+        _mixture(
+            marks.dialect, tuple(marks.drawing.outline.hierarchy.ops(group).items()), rect.width
+        ),
         *_rows(face, marks),
         *_badges(badges, rect),
         css=classes(
@@ -141,11 +144,11 @@ def _folded_card(item: Item, group: Group, marks: Marks) -> str:
 
 
 @functools.lru_cache(512)
-def _mixture(ops: tuple[tuple[str, int], ...], width: float) -> str:
+def _mixture(dialect: Dialect, ops: tuple[tuple[str, int], ...], width: float) -> str:
     """A bar that shows each kind's share of the ops inside."""
     shares: Counter[str] = Counter()
     for op, count in ops:
-        shares[kind_of(op).name] += count
+        shares[dialect.kind_of(op).name] += count
     bar, left, scale = "", float(MARGIN), (width - 2 * MARGIN) / shares.total()
     for kind in KINDS:
         if length := shares[kind.name] * scale:
@@ -166,6 +169,7 @@ def draw_box(item: Item, group: Group, marks: Marks) -> tuple[str, str]:
         _heat(marks, measured),
         odd=len(list(item.lineage())) % 2,
         chosen=cluster and cluster == marks.state.cluster,
+        selected=group.node and group.node == marks.state.selected,
     )
     shared = {"transform": _at(rect.x, rect.y), "data_cluster": cluster}
     body = element("rect", width=rect.width, height=rect.height, rx=11, css="body")
@@ -182,7 +186,8 @@ def draw_box(item: Item, group: Group, marks: Marks) -> tuple[str, str]:
         data_folds=group.key,
         **shared,
     )
-    return element("g", body, css=f"box {css}", data_group=group.key, **shared), heading
+    own = {"data_group": group.key, "data_caller": group.node or None}
+    return element("g", body, css=f"box {css}", **own, **shared), heading
 
 
 def _room(title: str, width: float, largest: float) -> str:
@@ -191,7 +196,11 @@ def _room(title: str, width: float, largest: float) -> str:
 
 
 def _describe(group: Group) -> str:
-    return group.key.removesuffix("/") if group.kind == "scope" else f"{group.kind} {group.title}"
+    return (
+        group.key.removesuffix("/")
+        if group.kind == "scope"
+        else f"{group.note or group.kind} {group.title}"
+    )
 
 
 def _cluster_of(group: Group) -> str | None:
@@ -199,12 +208,14 @@ def _cluster_of(group: Group) -> str | None:
 
 
 def _group_status(item: Item, group: Group, marks: Marks) -> str:
-    """Added or removed if all inside it is. A box around old nodes is only `new`."""
+    """Added or removed if all inside it is. A box around old nodes is only `new` or `gone`."""
     union = marks.drawing.union
     changes = marks.drawing.changes.get(item, Counter())
     for status in ("added", "removed"):
         if changes[status] and changes[status] == marks.drawing.outline.hierarchy.size(group):
             return status
+    if group.node:
+        return {"added": "new", "removed": "gone"}.get(union.statuses.get(group.node, ""), "")
     is_new = group.kind == "cluster" and group.title not in union.before.clusters
     return "new" if is_new else ""
 

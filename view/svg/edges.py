@@ -107,7 +107,7 @@ def _liveness(line: Line, marks: Marks) -> str:
 
 
 def _label(line: Line, marks: Marks) -> str:
-    """A folded card shows no type, so the edge that leaves it does. A Switch's says which way."""
+    """A folded card shows no type, so the edge that leaves it does."""
     source, flow = line.links[0].source, marks.subject.flow
     tensors = _tensors(line)
     if not tensors or not line.reaches_cards:
@@ -120,8 +120,7 @@ def _label(line: Line, marks: Marks) -> str:
     elif source.group:
         label = marks.type_of(tensor)
     else:
-        is_branch = marks.graph_of(tensor.node)[tensor.node].op == "Switch"
-        label = ("T" if tensor.port else "F") if is_branch else ""
+        label = marks.dialect.port_label(marks.graph_of(tensor.node)[tensor.node], tensor.port)
     if marks.drawing.sideways and len(label) > _LONGEST_SIDEWAYS_LABEL:
         return ""
     start = line.points[0]

@@ -8,12 +8,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...analysis.must_be_const import MustBeConst, must_be_const
+from ...analysis.must_be_const import MustBeConst
 from ...graph import Graph, TensorRef, TensorType
-from ...graph.ports import dtype_of, output_ports
 from ...graph.wording import format_seconds
+from ..dialects import Dialect
 from ..scene.drawing import Drawing
-from ..scene.labels import constant_text
 from ..scene.outline import Item
 from ..scene.subject import Subject
 from ..state import Overlay, ViewState
@@ -35,7 +34,8 @@ class Marks:
 
     @property
     def overlay(self) -> Overlay:
-        return self.state.overlay or self.subject.overlay or "none"
+        chosen = self.state.overlay or self.subject.overlay
+        return chosen if chosen and self.dialect.is_analysed else "none"
 
     @property
     def side(self) -> Graph:
@@ -46,30 +46,28 @@ class Marks:
         """The side that is shown, unless only the other has the node."""
         return self.side if name in self.side else self.drawing.union.side_of(name)
 
+    @property
+    def dialect(self) -> Dialect:
+        return self.drawing.union.dialect
+
     def type_of(self, ref: TensorRef) -> str:
-        graph = self.graph_of(ref.node)
-        is_after = graph is self.drawing.union.after
-        if is_after and ref in self.subject.types:
-            return str(self.subject.types[ref])
-        known = TensorType(dtype_of(graph, ref))
-        # A renamed node is known to shape inference only by its name afterwards.
-        if self.analysed and not (self.subject.by_structure and not is_after):
-            inferred = self._shapes(graph)[ref].type
-            known = inferred if inferred.dtype else known
-        if known.dtype is None:
-            return ""
-        return known.dtype.short if known.shape is None else str(known)
+        return self.dialect.type_of(self.graph_of(ref.node), ref, self._inferred)
 
     def outputs_of(self, name: str) -> str:
         """The line under a card's title."""
         graph = self.graph_of(name)
-        node = graph[name]
-        if node.op == "Const":
-            value, kind = constant_text(node), self.type_of(node.output())
-            return value if value.startswith(kind) else f"{kind} = {value}"
-        ports = range(len(output_ports(node, graph.functions)))
-        types = [self.type_of(node.output(port)) for port in ports[:4]]
-        return types[0] if node.op in ("Merge", "Switch") and types else "  ".join(types)
+        return self.dialect.caption(graph, graph[name], self.type_of)
+
+    def _inferred(self, ref: TensorRef) -> TensorType | None:
+        graph = self.graph_of(ref.node)
+        is_after = graph is self.drawing.union.after
+        if is_after and ref in self.subject.types:
+            return self.subject.types[ref]
+        # A renamed node is known to shape inference only by its name afterwards.
+        is_known = self.analysed and not (
+            self.subject.by_structure and graph is not self.subject.after
+        )
+        return self._shapes(graph)[ref].type if is_known else None
 
     @functools.cached_property
     def _shapes(self) -> Callable[[Graph], Shapes]:
@@ -77,7 +75,7 @@ class Marks:
 
     @functools.cached_property
     def demands(self) -> MustBeConst:
-        return must_be_const(self.side) if self.analysed else MustBeConst()
+        return self.dialect.demands(self.side) if self.analysed else MustBeConst()
 
     @functools.cached_property
     def const_counts(self) -> Counter[Item]:

@@ -9,10 +9,12 @@ from dash.development.base_component import Component
 from ....analysis.frames import infer_frames
 from ....analysis.must_be_const import PathStep, must_be_const
 from ....graph import Constant, Edge, NDArray, TensorRef
-from ....graph.functions import functions_of
+from ....graph.hlo import HloNode
 from ....graph.ports import input_ports, output_ports
 from ....graph.text import format_attr
+from ....passes import Kind
 from ....view.diff.history import Event, node_history
+from ...documents.following import made_from
 from ...widgets.elements import (
     LISTED,
     Child,
@@ -27,14 +29,17 @@ from ...widgets.elements import (
     sets_view,
 )
 from ...widgets.panel import Panel, Place
+from ...widgets.polling import Poll
 from ...widgets.showing import TabContext, on_showing, view_on
 from ...widgets.source import source_view
 from ...widgets.tabs import show_tab
 from ...widgets.view_state import watch
-from .inspection import Inspection, inspect
+from .inspection import Inspection, body_buttons, inspect
+from .instruction import following, instruction_view
 from .records import draw_records
 
 _TAB = "Node"
+_POLL = Poll("node-poll")
 _SHORT_VALUE = 8
 _MAX_EXPANDED = 1 << 20
 """A larger constant is shown by its first values, since the file may not hold them all."""
@@ -44,7 +49,7 @@ _TableRow = tuple[Children, Children]
 
 
 def layout() -> Component:
-    return html.Div(_nothing_selected(), id="node")
+    return html.Div([html.Div(_nothing_selected(), id="node"), _POLL.timer()])
 
 
 def _nothing_selected() -> Component:
@@ -63,12 +68,15 @@ def node_view(showing: TabContext) -> list[Child]:
             hint("This node is not in the graph at this stage."),
             _history(showing),
         ]
+    if isinstance(seen.node, HloNode):
+        return instruction_view(seen, seen.node)
     return [
         html.H2(seen.node.op),
         html.P(name, className="node-name"),
         facts([*_outputs(seen), *_whereabouts(seen)]),
         source_view(seen.node.origin.source, showing.document.model),
-        _bodies(seen),
+        body_buttons(seen),
+        _into_xla(seen),
         _why_constant(seen),
         *draw_records(seen),
         _value(seen),
@@ -117,17 +125,19 @@ def _whereabouts(seen: Inspection) -> Iterator[_TableRow]:
         yield "Function", seen.subject.functions[-1]
 
 
-def _bodies(seen: Inspection) -> Child:
-    names = functions_of(seen.node, seen.graph)
-    buttons = [
-        html.Button(
-            f"Open {name}",
-            className="button",
-            **sets_view(functions=[*seen.subject.functions, name]),
-        )
-        for name in names[:LISTED]
-    ]
-    return html.Div(buttons, className="actions") if names else None
+def _into_xla(seen: Inspection) -> Child:
+    """For a node that is compiled in this step: the way to its instructions."""
+    document, view = seen.showing.document, seen.showing.view
+    passed, name = document.passes.value, seen.node.name
+    heirs = [passed[n] for n in (name, *made_from(passed, name)) if n in passed] if passed else []
+    compiled = document.compile_time(view.step).clusters
+    clusters = (seen.showing.stage.cluster, *(node.cluster for node in heirs))
+    cluster = next((cluster for cluster in clusters if cluster in compiled), None)
+    if seen.subject.functions or cluster is None:
+        return None
+    first = len(document.stages(view.step, cluster))
+    shows = sets_view(xla=True, cluster=cluster, stage=first, selected=None, origin=name)
+    return html.Div(html.Button("Light its HLO", className="button", **shows), className="actions")
 
 
 def _why_constant(seen: Inspection) -> Child:
@@ -214,7 +224,7 @@ def _attributes(seen: Inspection) -> Child:
 
 def _history(showing: TabContext) -> Child:
     view = showing.view
-    stages = showing.document.stages(view.step, view.cluster)
+    stages = [s for s in showing.document.stages(view.step, view.cluster) if s.kind is not Kind.XLA]
     events = node_history(stages, view.selected or "", view.function)
     return section("History", *map(_event, events)) if events else None
 
@@ -227,9 +237,9 @@ def _event(event: Event) -> Component:
 
 
 def register(app: Dash) -> None:
-    fields = ("selected", "document", "stage", "step", "cluster", "functions", "mode")
+    fields = ("selected", "document", "stage", "step", "cluster", "xla", "functions", "mode")
 
-    @app.callback(Output("node", "children"), *view_on(*fields))
+    @app.callback(Output("node", "children"), _POLL.ticks, *view_on(*fields))
     @on_showing
     def show_node(showing: TabContext) -> list[Child]:
         if (
@@ -237,7 +247,11 @@ def register(app: Dash) -> None:
             and watch("selected").component_id in ctx.triggered_prop_ids.values()
         ):
             show_tab(_TAB)
-        return node_view(showing)
+        task = following(showing)
+        was_done, content = task is None or task.done, node_view(showing)
+        if not was_done:
+            _POLL.again()
+        return content
 
 
 PANEL = Panel(_TAB, Place.TAB, layout, register)

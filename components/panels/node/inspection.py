@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from dash import html
+
 from ....analysis.shapes import Shapes
 from ....graph import Graph, Node, TensorRef, TensorType
+from ....graph.functions import functions_of
 from ....view import Subject
 from ...server.canvas_scene import subject_of
+from ...widgets.elements import LISTED, Child, sets_view
 from ...widgets.showing import TabContext
 
 
@@ -39,3 +43,16 @@ def inspect(showing: TabContext, name: str) -> Inspection | None:
         if name in graph:
             return Inspection(showing, subject, graph, graph[name])
     return None
+
+
+def body_buttons(seen: Inspection) -> Child:
+    names = functions_of(seen.node, seen.graph)
+    buttons = [
+        html.Button(
+            f"Open {name}",
+            className="button",
+            **sets_view(functions=[*seen.subject.functions, name]),
+        )
+        for name in names[:LISTED]
+    ]
+    return html.Div(buttons, className="actions") if names else None

@@ -33,7 +33,7 @@ from ...widgets.elements import (
     section,
 )
 from ...widgets.job_panel import JobPanel
-from ...widgets.panel import Panel, Place
+from ...widgets.panel import Panel, Place, can_run
 from ...widgets.showing import TabContext, ViewData
 from ...widgets.view_state import patch_view, whole_view
 from .tables import ListedCompilation, compilation_details, list_compilations, totals
@@ -154,4 +154,4 @@ def register(app: Dash) -> None:
         return compilation_details(compiled, index), index + 1
 
 
-PANEL = Panel("Run", Place.TAB, _JOB.layout, register, button)
+PANEL = Panel("Run", Place.TAB, _JOB.layout, register, button, applies=can_run)

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 
-from ...graph import Graph, Node
+from ..graph import Graph, Node
 
 _NAME_BEARING_ATTRS = frozenset({"frame_name", "shared_name"})
 """The attributes that follow a node's name, as do most that start with an underscore."""

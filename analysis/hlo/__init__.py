@@ -1,0 +1,1 @@
+"""What can be said of HLO: its counts, and which instruction became which."""
