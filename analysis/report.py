@@ -65,7 +65,7 @@ def analyze(graph: Graph) -> Analysis:
     if isinstance(graph, HloGraph):
         module = graph.module
         sizes = {name: len(c.instructions) for name, c in module.computations.items()}
-        return HloAnalysis(sizes[module.entry.name], (), 0, {}, (), {}, sizes, module.opcodes)
+        return HloAnalysis(len(module.entry.instructions), (), 0, {}, (), {}, sizes, module.opcodes)
     view = infer_frames(graph)
     return Analysis(
         nodes=len(graph),

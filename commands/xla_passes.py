@@ -13,7 +13,7 @@ from ..passes import Stage
 from ..passes.hlo import XlaStage
 from ..passes.hlo.following import (
     Appearance,
-    Trail,
+    Lifeline,
     appearances,
     first_stage_with,
     follow,
@@ -60,7 +60,7 @@ class _Followed:
     stages: Sequence[XlaStage]
     name: str
     source: SourceLine | None
-    trail: Trail
+    lifeline: Lifeline
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,8 @@ class Inquiry:
             {
                 "cluster": item.stages[0].cluster,
                 "source": item.source and item.source._asdict(),
-                "passes": [_with_pass(item.stages, touch) for touch in item.trail.touches],
-                "became": item.trail.became,
+                "passes": [_with_pass(item.stages, touch) for touch in item.lifeline.touches],
+                "became": item.lifeline.became,
             }
             for item in self.followed
         ]
@@ -106,12 +106,10 @@ class Inquiry:
         for item in self.followed:
             where = f", from {item.source}" if item.source else ""
             say(f"{_cluster(item.stages)}{item.name}{where}", bold=True)
-            for touch in item.trail.touches:
-                say(
-                    f"{touch.stage}. {item.stages[touch.stage].title}: {touch.name}: {touch.reason}",
-                    2,
-                )
-            became = joined(item.trail.became)
+            for touch in item.lifeline.touches:
+                title = item.stages[touch.stage].title
+                say(f"{touch.stage}. {title}: {touch.name}: {touch.reason}", 2)
+            became = joined(item.lifeline.became)
             say(f"In the end it is {became}." if became else "In the end it is gone.", 2)
         for stages, found in self.found:
             say(_cluster(stages) + say_first(stages, self.query, found), bold=True)

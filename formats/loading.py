@@ -165,7 +165,7 @@ def _read_text(path: Path, tags: _Tags) -> Model:
     else:
         raise FileError.about(path, f"is empty. {COPY_AGAIN}")
     if not model.graph.nodes and not model.graph.functions:
-        raise FileError.about(path, f"holds no nodes. {COPY_AGAIN}")
+        raise FileError.about(path, f"holds no nodes. {' '.join((*model.notes, COPY_AGAIN))}")
     return model
 
 

@@ -57,7 +57,7 @@ def _bytes_accessed(module: HloModule) -> int:
                 read = (instructions[o].shape for o in set(item.operands) if o in instructions)
                 total += sum(map(size_in_bytes, (item.shape, *read)))
         totals[name] = total
-    return totals[module.entry.name]
+    return totals.get(module.entry.name, 0)
 
 
 def read_query(query: str, known: Census | None = None) -> Callable[[str, str], bool]:

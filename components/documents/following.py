@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...graph import Graph
 from ...passes import Stage
 from ...passes.hlo import XlaStage
-from ...passes.hlo.following import Trail, follow, name_in
+from ...passes.hlo.following import Lifeline, follow, name_in
 from ...view.state import ViewState
 from .background import Task
 from .document import Document
@@ -59,6 +59,6 @@ def made_from(graph: Graph, name: str) -> tuple[str, ...]:
 
 
 @functools.lru_cache(8)
-def trail_of(stages: tuple[XlaStage, ...], index: int, name: str) -> Task[Trail]:
+def lifeline_of(stages: tuple[XlaStage, ...], index: int, name: str) -> Task[Lifeline]:
     """Following reads every stage, which takes a while in a large dump."""
     return Task(lambda: follow(stages, index, name))

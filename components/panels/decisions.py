@@ -193,7 +193,9 @@ def _nothing(showing: TabContext, is_filtered: bool) -> Child:
         return hint("No decision matches.")
     if showing.view.against_document:
         return hint("The graphs are the same.")
-    return hint("Nothing to do here.") if showing.view.stage and not showing.stage.changed else None
+    stage = showing.stage
+    is_pass = stage.pipelines if stage.kind is Kind.XLA else showing.view.stage
+    return hint("Nothing to do here.") if is_pass and not stage.changed else None
 
 
 PANEL = Panel("Decisions", Place.SIDEBAR, layout, register)

@@ -90,8 +90,8 @@ class _Placer:
 
     def graph_of(self, computation: Computation) -> HloGraph:
         self._nodes, self._taken = {}, set()
-        root = self._place(computation, ())
-        return HloGraph(nodes=self._nodes, outputs=(root,), module=self._module)
+        outputs = (self._place(computation, ()),) if computation.instructions else ()
+        return HloGraph(nodes=self._nodes, outputs=outputs, module=self._module)
 
     def _place(
         self,

@@ -6,7 +6,6 @@ XLA's own parser refuses a dump that is newer than itself, and fills in every el
 import re
 
 from .. import limits
-from ..errors import JitscopeError
 from .metadata import Metadata
 from .module import Computation, HloModule, Instruction, names_in
 from .shapes import elements_of
@@ -33,7 +32,9 @@ _VALUE = (
     rf'(?:[^\s,(){{}}\[\]"]++|{_STRING}|[({{\[]{_INSIDE}[)}}\]]'
     rf"|[ \t]++(?![\n,}}]|ROOT\b|ENTRY\b|%?{_NAME}\s*+[={{]))++"
 )
-_COMMENT_OR_STRING = re.compile(r'("(?:[^"\\]++|\\[\s\S])*+"?)|//.*+|/\*[\s\S]*?(?:\*/|\Z)')
+_CODE_OR_COMMENT = re.compile(
+    r'((?:[^"/]++|"(?:[^"\\]++|\\[\s\S])*+"?|/(?![/*]))++)|//.*+|/\*[\s\S]*?(?:\*/|\Z)'
+)
 _HEADER = re.compile(rf"\s*+HloModule\s++%?({_NAME})")
 _TABLE = re.compile(
     r"\s*+(FileNames|FunctionNames|FileLocations|StackFrames)\b"
@@ -57,10 +58,9 @@ _AS_WRITTEN = "is unknown, and is shown as written"
 
 
 def parse_hlo(text: str) -> HloModule:
-    """Raises only if the text holds no instruction at all, or too many."""
-    if "//" in text or "/*" in text:
-        text = _COMMENT_OR_STRING.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
-    return _Reader(text.rstrip()).module()
+    """Raises only if the text holds too many instructions."""
+    code = _CODE_OR_COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    return _Reader(code.rstrip()).module()
 
 
 class _Reader:
@@ -75,20 +75,22 @@ class _Reader:
     def module(self) -> HloModule:
         header, entry = self._take(_HEADER), ""
         self._attributes()
+        is_signed = False  # XLA prints signatures, and then it marks the entry too.
         while not self._is_over:
             if table := self._take(_TABLE):
                 self._metadata.add_table(*table.groups())
             elif opening := self._take(_OPENING):
                 entry = opening[2] if opening[1] else entry
+                is_signed |= "->" in opening[0] and "%" in opening[0]
                 self._computation(opening[2])
             elif self._take(_HEADER):
                 self._note("a second module starts here, and only the first is shown")
                 break
             else:
                 self._skip_line()
-        if not self._computations:
-            raise JitscopeError(f"it holds no HLO instruction. {self._fault}".strip())
-        last = next(reversed(self._computations.values()))
+        if not self._computations or (is_signed and entry not in self._computations):
+            self._note("the text ends before the entry: it is cut, or still being written")
+        last = next(reversed(self._computations.values()), Computation("", {}, ""))
         main = self._computations.get(entry, last)
         is_whole = all(fault.endswith(_AS_WRITTEN) for fault in self._faults)
         name = header[1] if header else main.name

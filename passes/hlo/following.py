@@ -22,13 +22,13 @@ class Touch(NamedTuple):
     reason: str
 
 
-class Trail(NamedTuple):
+class Lifeline(NamedTuple):
     touches: list[Touch]
     became: list[str]
     """The instructions of the last stage that compute its value; none if it was dropped."""
 
 
-def follow(stages: Sequence[XlaStage], index: int, name: str) -> Trail:
+def follow(stages: Sequence[XlaStage], index: int, name: str) -> Lifeline:
     """The whole life of the instruction that has this name in that stage."""
     start, first = _back(stages, index, name, 0)
     touches = []
@@ -40,7 +40,7 @@ def follow(stages: Sequence[XlaStage], index: int, name: str) -> Trail:
         touches += (touch for old in names for touch in _touches(stage, number, old))
         names = list(dict.fromkeys(new for old in names for new in _successors(stage, old)))
         del names[_MOST_FOLLOWED:]
-    return Trail(touches, names)
+    return Lifeline(touches, names)
 
 
 def name_in(stages: Sequence[XlaStage], index: int, name: str, other: int) -> str | None:

@@ -17,9 +17,8 @@ def shared_dialect(first: Graph, second: Graph) -> Dialect:
     """The dialect of two graphs that are to be compared."""
     one, other = dialect_of(first), dialect_of(second)
     if one is not other:
-        raise JitscopeError(
-            f"{one.title} cannot be compared with {other.title}. Choose two of a kind."
-        )
+        fault = f"{one.title} cannot be compared with {other.title}"
+        raise JitscopeError(f"{fault[0].upper()}{fault[1:]}. Choose two of a kind.")
     return one
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, cast
 
@@ -31,6 +32,7 @@ _PATTERNS = {
     "math": f"({'|'.join(ELEMENTWISE)})$",
 }
 _BOX_KINDS: Mapping[str, GroupKind] = {"fusion": "fusion", "while": "frame"}
+_TRANSFORMED = re.compile(r"/((?:\w++\()*?)(jvp|vmap)\(([^()]*+)\)(\)*+)/")
 _LONGEST_LINE = 400
 _SHORT_VALUE = 30
 _FEW_CARDS = 130
@@ -129,19 +131,16 @@ def _enclosure(box: CallerBox) -> Enclosure:
 
 @per_graph
 def _paths(graph: Graph) -> dict[str, str]:
-    """An instruction with no scope of its own takes its first reader's, or else its operand's.
+    """An instruction with no scope of its own takes a reader's, or else its operand's.
 
     All that is in a fusion has the fusion's scope.
     """
     scopes: dict[str, str] = {}
     nodes = list(map(_hlo, graph)) if len(graph) > _FEW_CARDS else []
     for node in reversed(nodes):
-        fusion = (
-            next((b.caller for b in node.boxes if b.opcode == "fusion"), "") if node.boxes else ""
-        )
-        op_name = node.instruction.op_name.partition(";")[0] if node.op != "parameter" else ""
-        scope = scopes.get(fusion) or op_name[: op_name.rfind("/") + 1] or scopes.get(node.name)
-        if scope:
+        fusions = (box.caller for box in node.boxes if box.opcode == "fusion")
+        own = scopes.get(next(fusions, "")) if node.boxes else None
+        if scope := own or _scope_of(node.instruction.op_name) or scopes.get(node.name):
             scopes[node.name] = scope
             for source, _ in node.inputs:
                 scopes[source] = scope
@@ -149,6 +148,18 @@ def _paths(graph: Graph) -> dict[str, str]:
         if node.name not in scopes and node.inputs and node.inputs[0].node in scopes:
             scopes[node.name] = scopes[node.inputs[0].node]
     return {name: scopes.get(name, "") + name for name in graph.nodes}
+
+
+@functools.lru_cache(16384)
+def _scope_of(op_name: str) -> str:
+    """JAX's `transpose(jvp(layer))` becomes `transpose(jvp)/layer`, so that a backward pass is one
+    box. An op that stands right in the jitted function goes with the others of its name."""
+    path = _TRANSFORMED.sub(r"/\1\2\4/\3/", op_name.partition(";")[0], 1).replace("//", "/")
+    return (
+        f"{path}/"
+        if path.startswith("jit(") and path.count("/") == 1
+        else path[: path.rfind("/") + 1]
+    )
 
 
 DIALECT = HloDialect()

@@ -67,7 +67,7 @@ _SMALL_GRAPH, _FEW_CLUSTERS = 400, 6
 
 
 class TensorFlowDialect(Dialect):
-    title = "A TensorFlow graph"
+    title = "a TensorFlow graph"
     noun = "node"
     patterns = _PATTERNS
     groupings: ClassVar[Mapping[Grouping, str]] = {

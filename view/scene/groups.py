@@ -12,6 +12,7 @@ from pathlib import PurePath
 from typing import Any, TypeAlias, TypeVar, cast
 
 from ...graph.node import SourceLine
+from ...graph.ordering import post_order
 from ...passes import Fold
 from ..caching import per_union
 from ..dialects.base import Enclosure, GroupKind
@@ -181,17 +182,15 @@ class Hierarchy:
     def _depth_first(self, children: Sequence[Member]) -> list[Member]:
         """The children, each soon after those that it reads, so that few edges cross between
         runs."""
-        import networkx as nx
-
         index = {name: i for i, child in enumerate(children) for name in members_of(child)}
-        reads: nx.DiGraph[int] = nx.DiGraph()
-        reads.add_nodes_from(range(len(children)))
+        reads: list[dict[int, None]] = [{} for _ in children]
         for name, reader in index.items():
-            sources = (index.get(source, reader) for source in self._graph.nodes[name].sources)
-            reads.add_edges_from((reader, source) for source in sources if source != reader)
-        ends = [i for i in reads if not reads.in_degree(i)]
-        reads.add_edges_from((-1, i) for i in (*ends, *range(len(children))))
-        return [children[i] for i in nx.dfs_postorder_nodes(reads, -1) if i >= 0]
+            for source in self._graph.nodes[name].sources:
+                if index.get(source, reader) != reader:
+                    reads[reader][index[source]] = None
+        read = {source for sources in reads for source in sources}
+        ends = [i for i in range(len(children)) if i not in read]
+        return [children[i] for i in post_order((*ends, *range(len(children))), reads.__getitem__)]
 
 
 @per_union(lambda excerpt: excerpt.union)

@@ -169,7 +169,6 @@ def draw_box(item: Item, group: Group, marks: Marks) -> tuple[str, str]:
         _heat(marks, measured),
         odd=len(list(item.lineage())) % 2,
         chosen=cluster and cluster == marks.state.cluster,
-        selected=group.node and group.node == marks.state.selected,
     )
     shared = {"transform": _at(rect.x, rect.y), "data_cluster": cluster}
     body = element("rect", width=rect.width, height=rect.height, rx=11, css="body")
@@ -187,7 +186,8 @@ def draw_box(item: Item, group: Group, marks: Marks) -> tuple[str, str]:
         **shared,
     )
     own = {"data_group": group.key, "data_caller": group.node or None}
-    return element("g", body, css=f"box {css}", **own, **shared), heading
+    css = classes("box", css, selected=group.node and group.node == marks.state.selected)
+    return element("g", body, css=css, **own, **shared), heading
 
 
 def _room(title: str, width: float, largest: float) -> str:

@@ -7,9 +7,9 @@ from dash.development.base_component import Component
 
 from ....graph.hlo import HloNode
 from ....graph.hlo.flattening import INSIDE
-from ....passes.hlo.following import Touch, Trail
+from ....passes.hlo.following import Lifeline, Touch
 from ...documents.background import Task
-from ...documents.following import XlaPart, trail_of
+from ...documents.following import XlaPart, lifeline_of
 from ...widgets.elements import (
     LISTED,
     Child,
@@ -83,7 +83,7 @@ def _neighbours(seen: Inspection, title: str, names: Sequence[str]) -> Child:
     return section(title, facts(rows), left_out(len(names))) if rows else None
 
 
-def following(showing: TabContext) -> Task[Trail] | None:
+def following(showing: TabContext) -> Task[Lifeline] | None:
     """The task that follows the selection, if that is an instruction in one of several stages."""
     view = showing.view
     part = XlaPart.of(showing.document.stages(*view.call))
@@ -92,7 +92,9 @@ def following(showing: TabContext) -> Task[Trail] | None:
         return None
     stage = part.stages[index]
     return (
-        trail_of(part.stages, index, name) if name in stage.after or name in stage.before else None
+        lifeline_of(part.stages, index, name)
+        if name in stage.after or name in stage.before
+        else None
     )
 
 
@@ -100,18 +102,18 @@ def _history(showing: TabContext) -> Child:
     if (task := following(showing)) is None:
         return None
     task.settle(_PATIENCE_S)
-    if not (trail := task.value):
+    if not (lifeline := task.value):
         state = (
             error_notice(task.error) if task.error else waiting("Following it through every pass…")
         )
         return section("History", state)
     part = XlaPart.of(showing.document.stages(*showing.view.call))
     last = part.first + len(part.stages) - 1
-    ends = [node_link(name, None, stage=last, mode="after") for name in trail.became]
+    ends = [node_link(name, None, stage=last, mode="after") for name in lifeline.became]
     return section(
         "History",
-        *(_touch(part, touch) for touch in trail.touches[:LISTED]),
-        left_out(len(trail.touches)) if trail.touches else hint("No pass touches it."),
+        *(_touch(part, touch) for touch in lifeline.touches[:LISTED]),
+        left_out(len(lifeline.touches)) if lifeline.touches else hint("No pass touches it."),
         facts([("In the end", html.Div(ends, className="links") if ends else "gone")]),
     )
 
