@@ -23,7 +23,10 @@ _UNSEEN = (
 _ADVICE: dict[FindingKind, Advice] = {
     "shape": Advice("Pad to a few sizes before the call, and mask what is padding."),
     "dtype": Advice("Convert to one element type before the call."),
-    "retrace": Advice("Pass the same arguments in each call, with a neutral value for a gap."),
+    "retrace": Advice(
+        "These may be different functions of one name, as Keras's steps for training and testing "
+        "are. If not, pass the same arguments in each call."
+    ),
     "value": Advice(
         "A static argument, a compile-time constant or a captured value differs, unless these are "
         "different functions of one name. Compare two of the modules with `jitscope diff`."
@@ -46,7 +49,7 @@ class DumpFinding(Finding):
 
     function: str
     modules: tuple[str, ...]
-    """The first, then those that differ in this way."""
+    """Those that differ in this way, and those that they differ from."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +69,15 @@ class _Version(NamedTuple):
     """By parameter."""
     body: int
     source: SourceLine | None
+
+
+class _Cause(NamedTuple):
+    """One way in which a module differs from an earlier one."""
+
+    kind: FindingKind
+    earlier: _Version
+    later: _Version
+    parameters: Sequence[str] = ()
 
 
 def explain_dump(dump: XlaDump) -> DumpVerdict:
@@ -88,7 +100,7 @@ def explain_dump(dump: XlaDump) -> DumpVerdict:
 
 def _versions(modules: Sequence[DumpedModule], warnings: list[str]) -> Iterator[_Version]:
     """A module that cannot be read whole is counted, but not compared."""
-    names: list[str] = []
+    names: dict[int, list[str]] = {}
     for dumped in modules:
         stop_if_cancelled()
         try:
@@ -99,9 +111,9 @@ def _versions(modules: Sequence[DumpedModule], warnings: list[str]) -> Iterator[
         warnings += filter(None, [module.fault])
         if module.is_whole:
             shapes = [without_layout(item.shape) for item in module.entry.parameters]
-            names = names if len(names) == len(shapes) else _parameter_names(module)
+            own = names.setdefault(len(shapes), _parameter_names(module))
             source = module.entry.instructions[module.entry.root].source
-            yield _Version(dumped.id, dict(zip(names, shapes, strict=True)), _body(module), source)
+            yield _Version(dumped.id, dict(zip(own, shapes, strict=True)), _body(module), source)
 
 
 def _parameter_names(module: HloModule) -> list[str]:
@@ -120,22 +132,13 @@ def _body(module: HloModule) -> int:
 
 
 def _findings(function: str, versions: Sequence[_Version]) -> Iterator[DumpFinding]:
-    """A new signature is compared with the first. One that comes again, by its instructions."""
-    behind: dict[FindingKind, list[_Version]] = defaultdict(list)
-    differing: dict[FindingKind, dict[str, None]] = defaultdict(dict)
-    bodies: dict[tuple[tuple[str, str], ...], set[int]] = {}
-    for version in versions:
-        signature = tuple(version.shapes.items())
-        if signature in bodies:
-            behind["new-function" if version.body in bodies[signature] else "value"].append(version)
-        elif bodies:
-            for kind, names in _differences(versions[0], version).items():
-                behind[kind].append(version)
-                differing[kind] |= dict.fromkeys(names)
-        bodies.setdefault(signature, set()).add(version.body)
-    for kind, own in behind.items():
-        names = list(differing[kind])
-        subject = _SUBJECTS.get(kind) or _varying(names, [versions[0], *own])
+    causes: dict[FindingKind, list[_Cause]] = defaultdict(list)
+    for cause in _causes(versions):
+        causes[cause.kind].append(cause)
+    for kind, own in causes.items():
+        names = list(dict.fromkeys(name for cause in own for name in cause.parameters))
+        involved = list({v.id: v for cause in own for v in (cause.earlier, cause.later)}.values())
+        subject = _SUBJECTS.get(kind) or _varying(names, involved)
         yield DumpFinding(
             kind,
             f"{subject}, which caused {counted(len(own), 'more compilation')} of `{function}`.",
@@ -144,20 +147,36 @@ def _findings(function: str, versions: Sequence[_Version]) -> Iterator[DumpFindi
             (),
             _ADVICE[kind],
             compilations=len(own),
-            source=versions[0].source,
+            source=involved[0].source,
             function=function,
-            modules=tuple(version.id for version in (versions[0], *own)),
+            modules=tuple(version.id for version in involved),
         )
 
 
-def _differences(first: _Version, later: _Version) -> dict[FindingKind, list[str]]:
+def _causes(versions: Sequence[_Version]) -> Iterator[_Cause]:
+    """Parameters are compared only between modules that have equally many."""
+    firsts: dict[int, _Version] = {}
+    alike: dict[tuple[str, ...], dict[int, _Version]] = defaultdict(dict)
+    for later in versions:
+        first = firsts.setdefault(len(later.shapes), later)
+        bodies = alike[tuple(later.shapes.values())]
+        if later.body in bodies:
+            yield _Cause("new-function", bodies[later.body], later)
+        elif bodies:
+            yield _Cause("value", next(iter(bodies.values())), later)
+        elif first is not later:
+            yield from _differences(first, later)
+        elif later is not versions[0]:
+            yield _Cause("retrace", versions[0], later)
+        bodies.setdefault(later.body, later)
+
+
+def _differences(first: _Version, later: _Version) -> Iterator[_Cause]:
     found: dict[FindingKind, list[str]] = defaultdict(list)
-    if first.shapes.keys() != later.shapes.keys():
-        found["retrace"] = []
     for name, shape in first.shapes.items():
-        if (other := later.shapes.get(name, shape)) != shape:
+        if (other := later.shapes[name]) != shape:
             found["shape" if element_types(shape) == element_types(other) else "dtype"].append(name)
-    return found
+    return (_Cause(kind, first, later, names) for kind, names in found.items())
 
 
 def _varying(names: Sequence[str], versions: Sequence[_Version]) -> str:

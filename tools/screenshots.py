@@ -50,12 +50,17 @@ def gallery(page: Page) -> None:
     page.wait_for_function("[...document.images].every(image => image.complete)")
 
 
+def xla(page: Page) -> None:
+    visit(page, "fusion", "fusion", selected="tanh.0")
+    page.wait_for_selector("#node >> text=In the end")
+
+
 def recording(page: Page) -> None:
     page.set_viewport_size({"width": 1080, "height": 720})
     page.goto("recording/demo:watched-training")
 
 
-SCENES: list[Callable[[Page], None]] = [recording, overview, verdict, fix, gallery]
+SCENES: list[Callable[[Page], None]] = [recording, overview, verdict, fix, gallery, xla]
 
 
 def save(page: Page, name: str) -> None:

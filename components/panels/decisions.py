@@ -15,7 +15,7 @@ from ..documents.outline import XLA_PASSES, outline
 from ..widgets.elements import Child, error_notice, hint, notice, presses, sets_view, waiting
 from ..widgets.option_controls import option_controls, with_option_values
 from ..widgets.panel import Panel, Place
-from ..widgets.showing import TabContext, ViewData, on_showing, view_on
+from ..widgets.showing import STAGES_ENDED, TabContext, ViewData, on_showing, view_on
 from ..widgets.view_state import whole_view
 
 PAGE_SIZE = 25
@@ -149,11 +149,8 @@ def _row(stage: Stage, decision: Decision) -> Component:
 
 
 def register(app: Dash) -> None:
-    # The list of stages is refreshed while any is under way, and this follows it.
-    listed = Input("notable-stages", "data")
-    app.callback(Output("pass-summary", "children"), listed, *view_on(*_FIELDS))(
-        on_showing(pass_summary)
-    )
+    followed = (STAGES_ENDED, *view_on(*_FIELDS))
+    app.callback(Output("pass-summary", "children"), *followed)(on_showing(pass_summary))
 
     @app.callback(
         Output("decisions", "children"),
@@ -162,7 +159,7 @@ def register(app: Dash) -> None:
         Output("decision-search", "hidden"),
         Input("decision-page", "value"),
         Input("decision-filter", "value"),
-        *view_on(*_FIELDS),
+        *followed,
     )
     def show_decisions(page: int, text: str | None, *view: Any) -> tuple[object, ...]:
         showing = TabContext.of(view[-1])

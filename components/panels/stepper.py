@@ -53,6 +53,7 @@ def layout() -> Component:
             ),
             html.Button(id="xla-leave", hidden=True),
             dcc.Store("notable-stages", data=[]),
+            dcc.Store("stages-ended"),
             _POLL.timer(),
         ],
         className="stepper",
@@ -249,6 +250,12 @@ def register(app: Dash) -> None:
         *(Input(button, "n_clicks") for button in moves),
         State("notable-stages", "data"),
         prevent_initial_call=True,
+    )
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        "(stages, count) => stages.length === count ? dash_clientside.no_update : stages.length",
+        Output("stages-ended", "data"),
+        Input("notable-stages", "data"),
+        State("stages-ended", "data"),
     )
     app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("page", "scrollToStage"), watch("stage"), Input("notable-stages", "data")

@@ -29,7 +29,7 @@ from ..widgets.elements import (
 )
 from ..widgets.panel import Panel, Place
 from ..widgets.polling import Poll
-from ..widgets.showing import TabContext, ViewData, view_on
+from ..widgets.showing import STAGES_ENDED, TabContext, ViewData, view_on
 from ..widgets.view_state import patch_view, whole_view
 
 _TAB = "XLA"
@@ -104,7 +104,7 @@ def register(app: Dash) -> None:
         Output("xla-charts", "children"),
         Input("xla-query", "value"),
         Input("tabs", "value"),
-        Input("notable-stages", "data"),
+        STAGES_ENDED,
         _POLL.ticks,
         *view_on("document", "stage"),
     )

@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 ViewData: TypeAlias = Mapping[str, Any]
 """The view state, as the browser sends it."""
+STAGES_ENDED = Input("stages-ended", "data")
+"""Fires when more stages have ended. Until then, a view's stage may be another than it asks for."""
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,7 @@ _FILE = re.compile(
     re.IGNORECASE,
 )
 _FUNCTION = re.compile(
-    r"(cluster_\d+)__.*|a_inference_(.+?)_\d+_(?:_Xla.*)?(?:\.\d+)?|(?:jit|pjit|pmap)_(.+?)(?:\.\d+)?"
-    r"|(.+?)(?:_\d+__Xla.*)?(?:\.\d+)?"
+    r"(?:(cluster_\d+)__.*|(?:a_inference_)?(.+?)_\d+__(?:Xla.*)?|(?:p?jit_|pmap_)?(.+?))(?:\.\d+)?"
 )
 """TensorFlow numbers each trace and each compilation in a module's name, and JAX adds a prefix."""
 _START = "pipeline-start"

@@ -1,7 +1,12 @@
+import time
+
 import pytest
 from playwright.sync_api import expect
 
+from jitscope.components.documents.document import documents
 from jitscope.components.documents.recordings import open_recording
+from jitscope.components.jobs.runs import runs
+from jitscope.formats import load
 from support.browser import open_page, patch_view, view_state, wait_for_picture
 from support.hlo import DUMPS
 from support.watching import watch
@@ -78,3 +83,15 @@ def test_a_recorded_compilation_opens_its_passes(page, site, tmp_path):
     page.get_by_role("link", name="Open XLA's passes").click()
     page.locator("#canvas-slot .sheet .card", has_text="erf").click()
     expect(page.locator("#node .source")).to_contain_text("# the only line")
+
+
+def test_a_link_into_xla_compiles_again_and_waiting_can_be_cancelled(page, site):
+    busy = runs.worker.submit(lambda _: time.sleep(600))
+    document = documents.open(load("demo:moving-window"))
+    open_page(page, site, document)
+    page.get_by_role("button", name="Go on into XLA's passes").click()
+    page.locator(".stages").get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("button", name="Go on into XLA's passes")).to_be_visible()
+    busy.cancel()
+    open_page(page, site, document, xla="true", stage=99)
+    expect(page.locator("#pass-summary")).to_contain_text("after_optimizations")

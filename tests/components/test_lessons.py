@@ -21,6 +21,7 @@ COUNTS = {
     "constant-arguments": [3],
     "dynamic-conditional": [1],
     "rebound": [1],
+    "dynamic-padder": [1],
     "attention": [7, 1],
     "lazy-fallback": [10, 2, 1],
     "transformer": [8, 1],

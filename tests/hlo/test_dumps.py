@@ -109,6 +109,7 @@ def test_modules_are_listed_by_function_and_chosen_by_id_number_or_function():
     [
         ("jit_train_step", "train_step"),
         ("a_inference_fit_2_step_148__XlaMustCompile_true_config_proto_1_.61", "fit_2_step"),
+        ("a_inference_one_step_on_data_3906__.12", "one_step_on_data"),
         ("cluster_12__XlaCompiledKernel_true_.1", "cluster_12"),
         ("SyncTensorsGraph.28", "SyncTensorsGraph"),
     ],

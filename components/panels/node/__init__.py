@@ -30,7 +30,7 @@ from ...widgets.elements import (
 )
 from ...widgets.panel import Panel, Place
 from ...widgets.polling import Poll
-from ...widgets.showing import TabContext, on_showing, view_on
+from ...widgets.showing import STAGES_ENDED, TabContext, on_showing, view_on
 from ...widgets.source import source_view
 from ...widgets.tabs import show_tab
 from ...widgets.view_state import watch
@@ -239,7 +239,7 @@ def _event(event: Event) -> Component:
 def register(app: Dash) -> None:
     fields = ("selected", "document", "stage", "step", "cluster", "xla", "functions", "mode")
 
-    @app.callback(Output("node", "children"), _POLL.ticks, *view_on(*fields))
+    @app.callback(Output("node", "children"), _POLL.ticks, STAGES_ENDED, *view_on(*fields))
     @on_showing
     def show_node(showing: TabContext) -> list[Child]:
         if (
