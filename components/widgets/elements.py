@@ -13,6 +13,10 @@ from ...graph import JitscopeError
 Child: TypeAlias = Component | str | None
 Children: TypeAlias = Child | Sequence[Child]
 
+Fact: TypeAlias = tuple[Children, Children]
+"""A label and its value."""
+
+_LONGEST_TEXT = 2000
 LISTED = 40
 """A longer list is cut here, and says how much it left out."""
 
@@ -55,7 +59,7 @@ def section(title: str, *children: Child) -> Component:
     return html.Section([heading(title), *children])
 
 
-def facts(rows: Iterable[tuple[Children, Children]]) -> Component:
+def facts(rows: Iterable[Fact]) -> Component:
     """Labels beside their values."""
     cells = [cell for label, value in rows for cell in (html.Dt(label), html.Dd(value))]
     return html.Dl(cells, className="facts")
@@ -86,6 +90,10 @@ def hint(text: Children) -> Component:
 
 def code(text: str) -> Component:
     return html.Code(text, className="code")
+
+
+def clipped(text: str) -> str:
+    return text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)
 
 
 def prose(text: str) -> list[Child]:

@@ -41,7 +41,7 @@ _TABLE = re.compile(
     rf"((?:\s++\d++\s++(?:{_STRING}|\{{[^{{}}]*+\}}))*+)"
 )
 _OPENING = re.compile(
-    rf"\s*+(ENTRY\s++)?%?({_NAME})\s*+(?:\((?:[^-]++|-(?!>))*+->\s*+(?:{_SHAPE})\s*+)?\{{"
+    rf"\s*+(ENTRY\s++)?%?({_NAME})\s*+(?:\({_INSIDE}\)\s*+->\s*+(?:{_SHAPE})\s*+)?\{{"
 )
 _CLOSING = re.compile(r"\s*+\}")
 _INSTRUCTION = re.compile(

@@ -136,6 +136,13 @@ def test_a_fault_gives_one_message_with_its_line_and_the_rest_is_read(lines, fau
     assert "".join(module.entry.instructions) == read
 
 
+def test_a_stray_line_does_not_swallow_what_follows_it():
+    text = (
+        "a { x = f32[] parameter(0)\nstray (\ny = negate(x) }\nENTRY b () -> f32[] { z = iota() }"
+    )
+    assert [item.name for item in parse_hlo(text).instructions] == ["x", "y", "z"]
+
+
 def test_wherever_a_file_is_cut_what_is_left_opens_and_says_so():
     text = next((DUMPS / "jax_conv_loop").glob("*cpu_after_optimizations.txt")).read_text()
     first = text.index("parameter(0)") + len("parameter(0)")

@@ -18,7 +18,8 @@ from ...documents.following import made_from
 from ...widgets.elements import (
     LISTED,
     Child,
-    Children,
+    Fact,
+    clipped,
     code,
     empty_state,
     facts,
@@ -43,9 +44,6 @@ _POLL = Poll("node-poll")
 _SHORT_VALUE = 8
 _MAX_EXPANDED = 1 << 20
 """A larger constant is shown by its first values, since the file may not hold them all."""
-_MAX_ATTRIBUTE = 2000
-
-_TableRow = tuple[Children, Children]
 
 
 def layout() -> Component:
@@ -99,7 +97,7 @@ def _format(value: NDArray) -> str:
     return np.array2string(value, max_line_width=44, precision=4, separator=", ", threshold=128)
 
 
-def _outputs(seen: Inspection) -> Iterator[_TableRow]:
+def _outputs(seen: Inspection) -> Iterator[Fact]:
     ports = output_ports(seen.node, seen.graph.functions)
     for number, port in enumerate(ports[:LISTED]):
         label = "Output" if len(ports) == 1 else f"{number}: {port.label}"
@@ -108,7 +106,7 @@ def _outputs(seen: Inspection) -> Iterator[_TableRow]:
         yield "", left_out(len(ports))
 
 
-def _whereabouts(seen: Inspection) -> Iterator[_TableRow]:
+def _whereabouts(seen: Inspection) -> Iterator[Fact]:
     node = seen.node
     if frames := infer_frames(seen.graph).frames(node.name):
         yield "Frames", " › ".join(frames)
@@ -176,13 +174,13 @@ def _value(seen: Inspection) -> Child:
 def _format_constant(constant: Constant) -> str:
     if constant.size > _MAX_EXPANDED and len(constant.stored) < constant.size:
         return format_attr(constant, _SHORT_VALUE)
-    return _format(constant.array)[:_MAX_ATTRIBUTE]
+    return clipped(_format(constant.array))
 
 
 def _inputs(seen: Inspection) -> Child:
     node = seen.node
     ports = input_ports(node, seen.graph.functions)
-    rows: list[_TableRow] = [
+    rows: list[Fact] = [
         (port.label, [node_link(ref.node, ref.short), code(_typed(seen, ref))])
         for port, ref in zip(ports[:LISTED], node.inputs, strict=False)
     ]
@@ -193,9 +191,7 @@ def _inputs(seen: Inspection) -> Child:
 
 def _consumers(seen: Inspection) -> Child:
     edges = seen.graph.consumers(seen.node.name)
-    rows: list[_TableRow] = [
-        (_operand(seen, edge), node_link(edge.target)) for edge in edges[:LISTED]
-    ]
+    rows: list[Fact] = [(_operand(seen, edge), node_link(edge.target)) for edge in edges[:LISTED]]
     if any(ref.node == seen.node.name for ref in seen.graph.outputs):
         rows.append(("result", "of the function" if seen.subject.functions else "of the graph"))
     return section("Consumers", facts(rows), left_out(len(edges))) if rows else None
@@ -213,12 +209,11 @@ def _attributes(seen: Inspection) -> Child:
     values = {**(node.facts.defaults if node.facts else {}), **node.attrs}
     if seen.graph.constant(node.output()) is not None:
         del values["value"]
-    rows: list[_TableRow] = []
+    rows: list[Fact] = []
     for name in sorted(values, key=lambda name: (name.startswith("_"), name)):
-        text = format_attr(values[name], _SHORT_VALUE)
-        cut = text[:_MAX_ATTRIBUTE] + "…" * (len(text) > _MAX_ATTRIBUTE)
+        text = clipped(format_attr(values[name], _SHORT_VALUE))
         default = None if name in node.attrs else html.Span("default", className="tag")
-        rows.append((name, [code(cut), default]))
+        rows.append((name, [code(text), default]))
     return section("Attributes", facts(rows)) if rows else None
 
 

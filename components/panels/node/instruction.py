@@ -13,7 +13,8 @@ from ...documents.following import XlaPart, lifeline_of
 from ...widgets.elements import (
     LISTED,
     Child,
-    Children,
+    Fact,
+    clipped,
     code,
     error_notice,
     facts,
@@ -28,15 +29,12 @@ from ...widgets.showing import TabContext
 from ...widgets.source import source_view
 from .inspection import Inspection, body_buttons
 
-_LONGEST = 2000
 _PATIENCE_S = 1.0
-
-_TableRow = tuple[Children, Children]
 
 
 def instruction_view(seen: Inspection, node: HloNode) -> list[Child]:
     item, graph = node.instruction, seen.graph
-    attributes = [(name, code(_cut(value))) for name, value in item.attributes.items()]
+    attributes = [(name, code(clipped(value))) for name, value in item.attributes.items()]
     members = (
         [other.name for other in graph if other.get(INSIDE) == node.name] if node.boxes else []
     )
@@ -54,23 +52,19 @@ def instruction_view(seen: Inspection, node: HloNode) -> list[Child]:
         None if members else _neighbours(seen, "Operands", node.sources),
         _neighbours(seen, "Read by", list(dict.fromkeys(readers))),
         section("Attributes", facts(attributes)) if attributes else None,
-        section("As text", html.Pre(_cut(str(item)), className="instruction")),
+        section("As text", html.Pre(clipped(str(item)), className="instruction")),
     ]
 
 
-def _cut(text: str) -> str:
-    return text[:_LONGEST] + "…" * (len(text) > _LONGEST)
-
-
-def _whereabouts(seen: Inspection, node: HloNode) -> Iterator[_TableRow]:
+def _whereabouts(seen: Inspection, node: HloNode) -> Iterator[Fact]:
     item, view = node.instruction, seen.showing.view
-    yield "Shape", code(_cut(item.shape) or "not given")
+    yield "Shape", code(clipped(item.shape) or "not given")
     if item.literal:
-        yield "Value" if node.op == "constant" else "Number", code(_cut(item.literal))
+        yield "Value" if node.op == "constant" else "Number", code(clipped(item.literal))
     if around := node.get(INSIDE):
         yield "Inside", node_link(around)
     if item.op_name:
-        yield "op_name", code(_cut(item.op_name))
+        yield "op_name", code(clipped(item.op_name))
     stages = seen.showing.document.stages(view.step, view.cluster)
     for name in node.origin.nodes[:LISTED]:
         if (index := next((i for i, s in enumerate(stages) if name in s.after), None)) is not None:
