@@ -16,6 +16,11 @@ window.dash_clientside.page = {
     if (stage >= 0 && stage < notable.length) window.jitscope.patch({ stage });
   },
 
+  /** Changes only when the count does, so that what follows it is not asked again in vain. */
+  countStages(stages, count) {
+    return stages.length === count ? window.dash_clientside.no_update : stages.length;
+  },
+
   scrollToStage(index) {
     document.querySelectorAll(".stages .stage")[index]?.scrollIntoView({ block: "nearest" });
   },

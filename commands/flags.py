@@ -10,6 +10,7 @@ import click
 
 from ..formats import Model, Selection, load, load_any, make_program, read_feeds
 from ..formats.hlo import HLO_TAKES_NO_OPTIONS
+from ..formats.loading import require_graph
 from ..formats.recording import TAKES_NO_OPTIONS, Recording
 from ..graph import JitscopeError, Program
 from ..passes import PassChoice
@@ -64,15 +65,11 @@ class Request:
         return make_program(load(self.source), self.selection)
 
     def model(self) -> Model:
-        found = self.load()
-        return found if isinstance(found, Model) else load(self.source)  # Which refuses it.
+        return require_graph(self.load(), self.source)
 
     def load(self) -> Model | Recording:
         found = load_any(self.source)
-        is_plain = (self.selection, self.choice) == (
-            Selection(),
-            PassChoice.for_source(self.source),
-        )
+        is_plain = (self.selection, self.choice) == (Selection(), PassChoice())
         if isinstance(found, Recording) and not is_plain:
             raise JitscopeError(TAKES_NO_OPTIONS)
         if isinstance(found, Model) and found.is_hlo and not is_plain:

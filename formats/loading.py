@@ -44,7 +44,10 @@ def load(source: str | Path) -> Model:
 
     `PATH#TAG,TAG` is one of a SavedModel's graphs, and `FOLDER#MODULE` one of an XLA dump's.
     """
-    found = load_any(source)
+    return require_graph(load_any(source), source)
+
+
+def require_graph(found: Model | Recording, source: str | Path) -> Model:
     if isinstance(found, Recording):
         fault = "is a recording of a program, not a graph. Explain it, report it or open its page."
         raise FileError.about(source, fault)

@@ -19,13 +19,14 @@ _SHAPE = re.compile(r"(pred|token|(?:[sufc]|bf)\d\w*)?(\[[^\[\]]*\])?(\{.*\})?")
 class Census:
     kinds: Mapping[tuple[str, str], int]
     """How many instructions there are of each opcode and shape."""
+    opcodes: Mapping[str, int]
     bytes: int
     """What the instructions outside fusions read and write, with each loop and branch run once."""
 
     @staticmethod
     def of(module: HloModule) -> "Census":
         kinds = Counter((item.opcode, item.shape) for item in module.instructions)
-        return Census(kinds, _bytes_accessed(module))
+        return Census(kinds, module.opcodes, _bytes_accessed(module))
 
     @property
     def instructions(self) -> int:
@@ -33,14 +34,7 @@ class Census:
 
     @property
     def fusions(self) -> int:
-        return self.count(lambda opcode, _: opcode == "fusion")
-
-    @property
-    def opcodes(self) -> dict[str, int]:
-        counts = Counter[str]()
-        for (opcode, _), count in self.kinds.items():
-            counts[opcode] += count
-        return dict(sorted(counts.items()))
+        return self.opcodes.get("fusion", 0)
 
     def count(self, matches: Callable[[str, str], bool]) -> int:
         return sum(count for kind, count in self.kinds.items() if matches(*kind))

@@ -5,17 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import (
-    ClientsideFunction,
-    Dash,
-    Input,
-    Output,
-    State,
-    ctx,
-    dcc,
-    html,
-    no_update,
-)
+from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
 from dash.development.base_component import Component
 
 from ...graph.wording import counted
@@ -252,7 +242,7 @@ def register(app: Dash) -> None:
         prevent_initial_call=True,
     )
     app.clientside_callback(  # type: ignore[no-untyped-call]
-        "(stages, count) => stages.length === count ? dash_clientside.no_update : stages.length",
+        ClientsideFunction("page", "countStages"),
         Output("stages-ended", "data"),
         Input("notable-stages", "data"),
         State("stages-ended", "data"),

@@ -113,7 +113,7 @@ def register(app: Dash) -> None:
         if tab != _TAB:
             raise PreventUpdate
         showing = TabContext.of(rest[-1])
-        part = XlaPart.of(showing.document.stages(*showing.view.call))
+        part = showing.xla_part
         if not (part.stages and showing.document.passes.done):
             return [], [hint("XLA's passes are not here yet.")]
         (task := _counting(part.stages)).settle(_PATIENCE_S)
@@ -129,7 +129,7 @@ def register(app: Dash) -> None:
     def go_to_stage(_: object, view: ViewData) -> None:
         if click := ctx.triggered and ctx.triggered[0]["value"]:
             showing = TabContext.of(view)
-            first = XlaPart.of(showing.document.stages(*showing.view.call)).first
+            first = showing.xla_part.first
             patch_view(stage=first + click["points"][0]["x"])
 
 

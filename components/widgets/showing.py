@@ -14,6 +14,7 @@ from dash.exceptions import PreventUpdate
 from ...passes import Stage
 from ...view.state import ViewState
 from ..documents.document import Document, documents
+from ..documents.following import XlaPart
 from .errors import dismiss_error
 from .view_state import patch_view, watch, whole_view
 
@@ -42,6 +43,10 @@ class TabContext:
     @functools.cached_property
     def stage(self) -> Stage:
         return self.document.stage(self.view.stage, *self.view.call)
+
+    @property
+    def xla_part(self) -> XlaPart:
+        return XlaPart.of(self.document.stages(*self.view.call))
 
     def revise(self, **changes: Any) -> None:
         """Moves this tab to a revised document, and keeps its place in the graph."""

@@ -126,16 +126,24 @@ def _whereabouts(seen: Inspection) -> Iterator[Fact]:
 def _into_xla(seen: Inspection) -> Child:
     """For a node that is compiled in this step: the way to its instructions."""
     document, view = seen.showing.document, seen.showing.view
-    passed, name = document.passes.value, seen.node.name
-    heirs = [passed[n] for n in (name, *made_from(passed, name)) if n in passed] if passed else []
     compiled = document.compile_time(view.step).clusters
-    clusters = (seen.showing.stage.cluster, *(node.cluster for node in heirs))
-    cluster = next((cluster for cluster in clusters if cluster in compiled), None)
-    if seen.subject.functions or cluster is None:
+    if seen.subject.functions or not compiled:
+        return None
+    cluster = next((name for name in _clusters_of(seen) if name in compiled), None)
+    if cluster is None:
         return None
     first = len(document.stages(view.step, cluster))
-    shows = sets_view(xla=True, cluster=cluster, stage=first, selected=None, origin=name)
+    shows = sets_view(xla=True, cluster=cluster, stage=first, selected=None, origin=seen.node.name)
     return html.Div(html.Button("Light its HLO", className="button", **shows), className="actions")
+
+
+def _clusters_of(seen: Inspection) -> Iterator[str | None]:
+    """Where it may have ended up. The last resort reads the whole graph."""
+    yield seen.showing.stage.cluster
+    passed, name = seen.showing.document.passes.wait(), seen.node.name
+    if name in passed:
+        yield passed[name].cluster
+    yield from (passed[heir].cluster for heir in made_from(passed, name))
 
 
 def _why_constant(seen: Inspection) -> Child:

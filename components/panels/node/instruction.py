@@ -80,7 +80,7 @@ def _neighbours(seen: Inspection, title: str, names: Sequence[str]) -> Child:
 def following(showing: TabContext) -> Task[Lifeline] | None:
     """The task that follows the selection, if that is an instruction in one of several stages."""
     view = showing.view
-    part = XlaPart.of(showing.document.stages(*view.call))
+    part = showing.xla_part
     index, name = part.index(view.stage), view.selected
     if index < 0 or len(part.stages) < 2 or view.functions or name is None:
         return None
@@ -101,7 +101,7 @@ def _history(showing: TabContext) -> Child:
             error_notice(task.error) if task.error else waiting("Following it through every pass…")
         )
         return section("History", state)
-    part = XlaPart.of(showing.document.stages(*showing.view.call))
+    part = showing.xla_part
     last = part.first + len(part.stages) - 1
     ends = [node_link(name, None, stage=last, mode="after") for name in lifeline.became]
     return section(
