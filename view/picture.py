@@ -61,10 +61,13 @@ def pane_modes(state: ViewState) -> tuple[Mode, ...]:
 
 
 def arrangement(subject: Subject, state: ViewState) -> Hierarchy:
-    union = unite(subject.before, subject.after, subject.by_structure)
-    if state.mode in ("before", "after") and (state.compact or not union.dialect.shares_layout):
-        side = union.before if state.mode == "before" else union.after
-        union = unite(side, side, False)
+    before, after = subject.before, subject.after
+    is_apart = not dialect_of(after).shares_layout
+    if is_apart:  # One name for both sides lets a card slide from one to the other.
+        before = unite(before, after, subject.by_structure).before
+    if state.mode in ("before", "after") and (state.compact or is_apart):
+        before = after = before if state.mode == "before" else after
+    union = unite(before, after, subject.by_structure and not is_apart)
     part = excerpt(union, state.focus, state.focus_on if state.focus else (), state.hidden)
     return hierarchy(part, state.grouping, subject.folds)
 

@@ -1,3 +1,7 @@
+import contextlib
+import json
+from urllib.request import Request, urlopen
+
 import jax
 import numpy as np
 import pytest
@@ -50,6 +54,13 @@ def squash(x):
 def test_a_jax_function_is_a_source(source):
     (tanh,) = jitscope.run_passes(*source)[-1].after.nodes_with_op("tanh")
     assert tanh.origin.source[::2] == (__file__, "squash") and tanh.get("inside")
+
+
+def test_show_draws_a_jax_function():
+    with contextlib.closing(jitscope.show(squash, (X,), wait=False)) as page:
+        request = Request(f"{page.url}canvas/picture", b"{}", {"Content-Type": "application/json"})
+        with urlopen(request) as answer:
+            assert 'data-node="tanh' in json.load(answer)["panes"][0]
 
 
 def test_a_jax_function_with_no_arguments_or_for_a_verdict_is_told_the_way():

@@ -156,3 +156,10 @@ def test_a_traced_moment_puts_values_on_live_edges_and_greys_dead_ones():
     edges = {e.get("class"): words(e) for e in svg.iter() if "edge " in e.get("class", "")}
     assert edges["edge data-edge live"] == ["[3]"]
     assert edges["edge data-edge dead"] == ["dead"]
+
+
+def test_before_alone_keeps_its_own_names_and_types_when_two_files_are_compared():
+    text = "x = Placeholder(dtype=f32, shape=[7])\n{} = Neg(x)"
+    subject = Subject(parse(text.format("old")), parse(text.format("new")), by_structure=True)
+    svg = render_svg(subject, ViewState(mode="before", compact=True))
+    assert 'data-node="old"' in svg and ">f32[7]<" in svg.partition('data-node="old"')[2]

@@ -64,9 +64,7 @@ class Marks:
         if is_after and ref in self.subject.types:
             return self.subject.types[ref]
         # A renamed node is known to shape inference only by its name afterwards.
-        is_known = self.analysed and not (
-            self.subject.by_structure and graph is not self.subject.after
-        )
+        is_known = self.analysed and not (self.subject.by_structure and not is_after)
         return self._shapes(graph)[ref].type if is_known else None
 
     @functools.cached_property
