@@ -7,13 +7,18 @@ from typing import Any, NamedTuple
 
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
-from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from ..graph import limits
 from .files import COPY_AGAIN, FileError
-from .tensorflow.messages import OnnxModel, PackedGraph, SavedModel
+from .tensorflow.messages import (
+    POOL,
+    GraphDef,
+    MetaGraphDef,
+    NodeDef,
+    OnnxModel,
+    PackedGraph,
+    SavedModel,
+)
 
 WHAT_OPENS = (
     "Open a GraphDef, a SavedModel, a .meta file, a TensorBoard log, a .graph file, or HLO as text."
@@ -106,7 +111,9 @@ def parse_text(path: Path, text: str) -> Parsed | None:
     for kind, message_type in _MESSAGES.items():
         if first and first[1] in message_type.DESCRIPTOR.fields_by_name:
             try:
-                message = text_format.Parse(text, message_type(), allow_unknown_field=True)
+                message = text_format.Parse(
+                    text, message_type(), allow_unknown_field=True, descriptor_pool=POOL
+                )
             except text_format.ParseError as error:
                 raise FileError.about(path, _text_fault(kind, error, text)) from None
             except RecursionError:

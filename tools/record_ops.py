@@ -12,9 +12,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-
 from jitscope.formats import to_graphdef
+from jitscope.formats.tensorflow.messages import GraphDef
 
 TOOLS = Path(__file__).resolve().parent
 sys.path.insert(0, str(TOOLS.parent / "tests"))

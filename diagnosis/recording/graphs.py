@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from ...analysis.dependence.lineage import Lineage
 from ...analysis.dependence.relation import Aspect, CallSite, Fact
@@ -15,6 +14,7 @@ from ...analysis.must_be_const import must_be_const
 from ...formats import Model, Selection, from_graphdef
 from ...formats.files import blaming
 from ...formats.recording import Argument, Occurrence, Recording
+from ...formats.tensorflow.messages import GraphDef
 from ...graph import DType, Graph, JitscopeError, NDArray, Node, ShapeAttr, TensorRef
 from ...graph.tensors import static_shape
 from ...graph.wording import counted

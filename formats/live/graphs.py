@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from ...graph import (
     Builder,
@@ -24,6 +23,7 @@ from ...probe.tensorflow_graphs import add_lines
 from ..model import SAVED_VALUE, Model
 from ..tensorflow.attributes import read_shape
 from ..tensorflow.graphdef import from_graphdef
+from ..tensorflow.messages import GraphDef
 
 _GIVEN_OPS = ("Placeholder", "VarHandleOp", "HashTableV2")
 

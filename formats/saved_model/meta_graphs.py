@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
-from tensorboard.compat.proto.graph_debug_info_pb2 import GraphDebugInfo
-from tensorboard.compat.proto.meta_graph_pb2 import AssetFileDef
 
 from ...graph import JitscopeError, TensorRef
 from ...graph.node import SourceLine
@@ -16,6 +14,7 @@ from ..files import child, read_bytes
 from ..model import Model, Signature
 from ..tensorflow.debug_info import read_source_lines, with_source_lines
 from ..tensorflow.graphdef import from_graphdef
+from ..tensorflow.messages import AssetFileDef, GraphDebugInfo
 from .checkpoints import find_index, latest_prefix
 from .packages import Package
 from .restoring import restore

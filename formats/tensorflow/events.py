@@ -5,15 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from tensorboard.compat.proto.config_pb2 import RunMetadata
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
-
 from ...graph import limits
 from ..files import COPY_AGAIN, DamagedError, FileError, blaming, open_file
 from ..model import Model
 from .graphdef import count_nodes, from_graphdef
+from .messages import Event, GraphDef, MetaGraphDef, RunMetadata
 from .wire import checksum
 
 _HEADER = struct.Struct("<QI")

@@ -5,10 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from tensorboard.compat.proto.function_pb2 import FunctionDef
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-from tensorboard.compat.proto.node_def_pb2 import NodeDef
-
 from ...graph import DType, Function, Graph, JitscopeError, Node, ShapeAttr, TensorRef, limits
 from ...graph.attributes import ORDER_UNKNOWN, OUTPUT_NAMES
 from ...graph.facts import ArgFacts
@@ -16,7 +12,7 @@ from ...graph.node import Origin
 from ...graph.ports import arg_length, output_ports
 from .attributes import AttrReader, read_attrs
 from .debug_info import read_source_lines, with_source_lines
-from .messages import PackedNode
+from .messages import FunctionDef, GraphDef, NodeDef, PackedNode
 
 _SCALAR_PLACEHOLDERS_SINCE = 22
 """Before this producer, a Placeholder's empty shape meant any shape."""

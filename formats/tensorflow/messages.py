@@ -1,19 +1,34 @@
-"""The protobuf messages that tensorboard does not ship, with only the fields that are read."""
+"""TensorFlow's protobuf messages, and variants of them with only the fields that are read.
 
+`messages.binpb` holds TensorFlow's own definitions, as `tools/extract_messages.py` wrote them.
+"""
+
+from pathlib import Path
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from tensorboard.compat.proto import attr_value_pb2, graph_pb2, meta_graph_pb2, tensor_shape_pb2
+from google.protobuf import any_pb2, descriptor_pb2, descriptor_pool, message_factory, wrappers_pb2
 
 _Field = descriptor_pb2.FieldDescriptorProto
 _PACKAGE = "jitscope"
-_IMPORTS = [
-    file.name
-    for file in (
-        *(module.DESCRIPTOR for module in (attr_value_pb2, meta_graph_pb2, tensor_shape_pb2)),
-        *graph_pb2.DESCRIPTOR.dependencies,
-    )
-]
+
+POOL: Any = descriptor_pool.DescriptorPool()
+"""Not the default pool, where a TensorFlow in the same process defines the same names."""
+
+
+def _load() -> list[str]:
+    """Fills the pool, and gives the names of TensorFlow's files."""
+    for module in (any_pb2, wrappers_pb2):
+        POOL.AddSerializedFile(module.DESCRIPTOR.serialized_pb)
+    content = Path(__file__).with_suffix(".binpb").read_bytes()
+    files = descriptor_pb2.FileDescriptorSet.FromString(content).file
+    return [POOL.AddSerializedFile(file.SerializeToString()).name for file in files]
+
+
+_IMPORTS = _load()
+
+
+def _named(name: str) -> Any:
+    return message_factory.GetMessageClass(POOL.FindMessageTypeByName(name))
 
 
 def _declare(name: str, /, **fields: tuple[int, str]) -> Any:
@@ -30,23 +45,27 @@ def _declare(name: str, /, **fields: tuple[int, str]) -> Any:
             field.type_name = f".{kind}"
         else:
             field.type = _Field.Type.Value(f"TYPE_{kind.upper()}")
-    pool: Any = descriptor_pool.Default()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName(f"{_PACKAGE}.{name}"))
+    POOL.AddSerializedFile(file.SerializeToString())
+    return _named(f"{_PACKAGE}.{name}")
 
 
-SavedModel = _declare(
-    "SavedModel",
-    saved_model_schema_version=(1, "int64"),
-    meta_graphs=(2, "repeated tensorboard.MetaGraphDef"),
-)
+AssetFileDef = _named("tensorflow.AssetFileDef")
+Event = _named("tensorflow.Event")
+FunctionDef = _named("tensorflow.FunctionDef")
+GraphDebugInfo = _named("tensorflow.GraphDebugInfo")
+GraphDef = _named("tensorflow.GraphDef")
+MetaGraphDef = _named("tensorflow.MetaGraphDef")
+NodeDef = _named("tensorflow.NodeDef")
+RunMetadata = _named("tensorflow.RunMetadata")
+SavedModel = _named("tensorflow.SavedModel")
+TensorProto = _named("tensorflow.TensorProto")
 
 PackedGraph = _declare(
     "PackedGraph",
     node=(1, "repeated bytes"),
-    library=(2, "tensorboard.FunctionDefLibrary"),
-    versions=(4, "tensorboard.VersionDef"),
-    debug_info=(5, "tensorboard.GraphDebugInfo"),
+    library=(2, "tensorflow.FunctionDefLibrary"),
+    versions=(4, "tensorflow.VersionDef"),
+    debug_info=(5, "tensorflow.GraphDebugInfo"),
 )
 """A `GraphDef` whose nodes stay serialised. Parsed all at once, they take six times the room."""
 PackedNode = _declare(
@@ -60,14 +79,14 @@ PackedNode = _declare(
     experimental_type=(7, "bytes"),
 )
 """A `NodeDef` whose attributes are left serialised, each an `AttrEntry`."""
-AttrEntry = _declare("AttrEntry", key=(1, "bytes"), value=(2, "tensorboard.AttrValue"))
+AttrEntry = _declare("AttrEntry", key=(1, "bytes"), value=(2, "tensorflow.AttrValue"))
 
 CheckpointState = _declare("CheckpointState", model_checkpoint_path=(1, "string"))
 BundleHeader = _declare("BundleHeader", num_shards=(1, "int32"), is_big_endian=(2, "bool"))
 BundleEntry = _declare(
     "BundleEntry",
     dtype=(1, "int32"),
-    shape=(2, "tensorboard.TensorShapeProto"),
+    shape=(2, "tensorflow.TensorShapeProto"),
     shard_id=(3, "int32"),
     offset=(4, "uint64"),
     size=(5, "uint64"),

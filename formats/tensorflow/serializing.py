@@ -4,16 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from tensorboard.compat.proto.function_pb2 import FunctionDef
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-from tensorboard.compat.proto.node_def_pb2 import NodeDef
-from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
 from ...graph import Constant, DType, Function, Graph, Node, TensorRef
 from ...graph.attributes import ORDER_UNKNOWN, OUTPUT_NAMES
 from ...graph.ports import Port, output_ports
 from .attributes import write_attrs, write_shape
 from .debug_info import add_source_lines
+from .messages import FunctionDef, GraphDef, NodeDef, TensorProto
 from .wire import Chunks, field
 
 _LARGE_BYTES = 1 << 16

@@ -8,9 +8,9 @@ import zipfile
 
 import numpy as np
 import pytest
-from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from jitscope.formats import load, read_feeds
+from jitscope.formats.tensorflow.messages import GraphDef
 from jitscope.graph import JitscopeError, limits
 from jitscope.graph.text import parse, to_text
 from jitscope.view import render_svg

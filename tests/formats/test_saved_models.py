@@ -2,7 +2,6 @@ import shutil
 
 import numpy as np
 import pytest
-from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 from jitscope.formats import (
     Model,
@@ -13,7 +12,7 @@ from jitscope.formats import (
     opening_graph,
     read_feeds,
 )
-from jitscope.formats.tensorflow.messages import SavedModel
+from jitscope.formats.tensorflow.messages import MetaGraphDef, SavedModel
 from jitscope.graph import JitscopeError, TensorRef
 from jitscope.graph.text import parse
 from jitscope.graph.validation import find_problems

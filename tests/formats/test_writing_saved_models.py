@@ -2,11 +2,10 @@ import shutil
 
 import numpy as np
 import pytest
-from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 import jitscope
 from jitscope.formats import load
-from jitscope.formats.tensorflow.messages import SavedModel
+from jitscope.formats.tensorflow.messages import GraphDef, SavedModel
 from jitscope.graph import JitscopeError
 from support.corpus import EXPORTS, FORMATS
 

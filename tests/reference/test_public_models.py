@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-from tensorboard.util.tensor_util import make_ndarray
 
 from jitscope.formats import Selection, load, make_program
+from jitscope.formats.tensorflow.messages import GraphDef
 from jitscope.passes.plan import PassChoice, make_plan
 from jitscope.runtime import run, run_uncompiled
 from support.corpus import PUBLIC, needs_public
@@ -37,7 +36,8 @@ def without_denormal_steps(path):
     for node in graph.node:
         if node.name in ends:
             tensor = node.attr["value"].tensor
-            if abs(make_ndarray(tensor).item()) < 1e-37:
+            (end,) = tensor.float_val or np.frombuffer(tensor.tensor_content, np.float32)
+            if abs(end) < 1e-37:
                 tensor.ClearField("tensor_content")
                 tensor.float_val[:] = [0]
     return graph.SerializeToString()

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from jitscope.formats import from_graphdef
+from jitscope.formats.tensorflow.messages import GraphDef
 from jitscope.graph import Builder, Constant, DType, Graph, Node
 from jitscope.graph.facts import op_facts
 from jitscope.graph.ports import input_ports
