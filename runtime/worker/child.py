@@ -1,4 +1,4 @@
-"""The worker's own side: reads tasks from standard input, and answers on standard output.
+"""The worker's own side: reads tasks from one pipe, and answers on another.
 
 Each message is pickled twice, so that one which cannot be loaded leaves the stream in step.
 """
@@ -64,22 +64,38 @@ def send(stream: IO[bytes], message: bytes) -> None:
 
 
 def serve() -> None:
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a task prints is not an answer.
+    questions, answers = _take_pipes()
     requests: queue.SimpleQueue[tuple[bytes, threading.Event]] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_listen, args=(questions, requests), daemon=True).start()
     with contextlib.suppress(BrokenPipeError):
         while True:
             send(answers, _perform(*requests.get(), answers))
     os._exit(0)
 
 
-def _listen(requests: queue.SimpleQueue[tuple[bytes, threading.Event]]) -> None:
-    """Standard input ends when the parent does, however it dies, and then so does this process."""
+def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Moves the parent's two pipes off the standard streams, where a task could reach them.
+
+    What a task prints is not an answer. And on Windows, loading SciPy or NumPy asks about standard
+    input, which hangs for as long as another thread is reading it.
+    """
+    incoming, outgoing = sys.stdin.fileno(), sys.stdout.fileno()
+    pipes = os.fdopen(os.dup(incoming), "rb"), os.fdopen(os.dup(outgoing), "wb")
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, incoming)
+    os.close(nothing)
+    os.dup2(sys.stderr.fileno(), outgoing)
+    return pipes
+
+
+def _listen(
+    questions: IO[bytes], requests: queue.SimpleQueue[tuple[bytes, threading.Event]]
+) -> None:
+    """The pipe ends when the parent does, however it dies, and then so does this process."""
     cancelled = threading.Event()
     with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
-            message = pickle.load(sys.stdin.buffer)
+            message = pickle.load(questions)
             if message == CANCEL:
                 cancelled.set()
             else:

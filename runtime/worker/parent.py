@@ -158,7 +158,9 @@ class _Process:
             [sys.executable, "-P", "-c", f"from {serve.__module__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is the parent's to handle.
+            # Ctrl-C is the parent's to handle: the first is for POSIX, the second for Windows.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
         self.answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()

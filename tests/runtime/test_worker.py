@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -54,6 +55,26 @@ def test_queued_jobs_keep_their_own_progress_and_results(worker):
         ("done", ("a half",), "a"),
         ("done", ("b half",), "b"),
     ]
+
+
+def test_no_thread_waits_on_standard_input(worker):
+    """Windows cannot load SciPy while one does."""
+
+    def task(report):
+        return os.path.samestat(os.fstat(0), Path(os.devnull).stat()) and sys.stdin.read()
+
+    assert worker.submit(task).wait(60).result == ""
+
+
+def test_a_script_needs_no_guard_around_its_main_code(tmp_path):
+    (tmp_path / "script.py").write_text("""
+from jitscope.runtime.worker.parent import Worker
+def task(report):
+    return "done"
+print(Worker().submit(task).wait(60).result)
+""")
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("done\n", "")
 
 
 def test_an_error_arrives_whole_and_the_process_lives_on(worker):
