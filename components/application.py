@@ -1,12 +1,12 @@
 """Puts the panels around the canvas."""
 
-import dash
 import dash_mantine_components as dmc
 from dash import Dash, html
 from dash.development.base_component import Component
 
 from . import ASSETS, OPENS_PATHS
 from .panels import PANELS
+from .react import use_recent_react
 from .widgets.errors import error_banner, show_error
 from .widgets.panel import Place
 from .widgets.tabs import hide_what_does_not_apply, slot, tabs
@@ -23,8 +23,7 @@ _THEME = {
 
 def create_app(local: bool = True) -> Dash:
     """The Dash app. Unless it is `local`, it opens none of the server's own files."""
-    # Mantine does not render on the React 18 that Dash would load.
-    dash._dash_renderer._set_react_version("19.2.4")  # type: ignore[no-untyped-call]
+    use_recent_react()
     app = Dash(
         __name__,
         title="jitscope",
