@@ -149,7 +149,8 @@ def _pmapped(frame: FrameType, function: Any) -> tuple[Any, Any, Any, Any] | Non
     own = (f.f_locals for f in frames_from(frame) if f.f_globals.get("__name__") == _PMAP)
     held = next(held for held in own if "infer_params" in held)
     given = inspect.getclosurevars(held["infer_params"]).nonlocals
-    return given["wrapped_fun"].f, given["static_broadcasted_tuple"], held["args"], held["kwargs"]
+    mapped = given["fun"] if "fun" in given else given["wrapped_fun"].f  # Older JAX wraps it.
+    return mapped, given["static_broadcasted_tuple"], held["args"], held["kwargs"]
 
 
 def _name_of(function: Any) -> str:

@@ -39,6 +39,7 @@ _TOO_LATE = (
     "TensorFlow's compilations were not seen, only its traces: its log can be turned on only "
     "while it loads. Import it inside the first `with jitscope.watch()`, or use `jitscope watch`."
 )
+_ON_WINDOWS = "On Windows, TensorFlow's compilations are not seen, only its traces."
 _SILENT = "This TensorFlow does not log as 2.22 does, so its compilations were not seen."
 
 
@@ -66,9 +67,10 @@ def importing() -> Iterator[None]:
     """TensorFlow reads its logging variables as it loads, and the program never sees them."""
     global _tap
     users, added = dict(os.environ), {}
-    with journal.guarding("TensorFlow's log", counts=True):
-        _tap = Tap(tensorflow_log.Sieve(users, _missed))
-        added = tensorflow_log.environment(users)
+    if sys.platform != "win32":  # There, C's `stderr` is no variable that could be replaced.
+        with journal.guarding("TensorFlow's log", counts=True):
+            _tap = Tap(tensorflow_log.Sieve(users, _missed))
+            added = tensorflow_log.environment(users)
     os.environ.update(added)
     try:
         yield
@@ -86,7 +88,7 @@ def attach() -> None:
     with journal.guarding("TensorFlow's traces"):
         tensorflow_traces.attach()
     if _tap is None:
-        journal.unseen(_TOO_LATE, counts=True)
+        journal.unseen(_ON_WINDOWS if sys.platform == "win32" else _TOO_LATE, counts=True)
         return
     journal.before_closing.append(_flush)
     atexit.register(_flush)

@@ -28,7 +28,8 @@ def ask() -> None:
     global _folder
     if os.environ.get(VARIABLE) and not _folder:
         _folder = os.path.join(journal.folders[0], journal.process + SUFFIX)
-        flags = f'--xla_dump_to="{_folder}" --xla_dump_hlo_pass_re=.*'
+        quoted = _folder.replace("\\", "\\\\").replace('"', '\\"')  # XLA reads escapes, as C does.
+        flags = f'--xla_dump_to="{quoted}" --xla_dump_hlo_pass_re=.*'
         os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {flags}".strip()
 
 

@@ -70,7 +70,7 @@ def test_a_jax_function_with_no_arguments_or_for_a_verdict_is_told_the_way():
 
 
 def test_watch_keeps_each_compilations_passes_and_a_disk_cache_hides_none_from_show(tmp_path):
-    folder = tmp_path / "my runs"
+    folder = tmp_path / 'my \\ "runs"'  # Every path on Windows has backslashes.
     folder.mkdir()
     program = """
         import sys, jax, jitscope, numpy as np
