@@ -1,13 +1,16 @@
 """Finds what is wrong with a graph's structure. Frames are checked by the frame analysis."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .errors import JitscopeError
+from .facts import CALL_OPS, PLACEHOLDER_OPS, V1_CONTROL_FLOW_OPS, VARIABLE_OPS, xla_ops
 from .graph import Graph
 from .node import Node
 from .paths import illegal_cycle
 from .ports import arg_length, input_ports, output_ports
+from .wording import did_you_mean
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +65,8 @@ def node_faults(graph: Graph, node: Node) -> Iterator[tuple[str, str]]:
         if name and name not in graph.functions:
             yield "missing-function", f"calls '{name}', which is not in the library. Export it too."
     if node.facts is None and node.op not in graph.functions:
-        yield "unknown-op", "is not an op of TensorFlow 2.22. It can be drawn, but not run."
+        fault = "is not an op of TensorFlow 2.22. It can be drawn, but not run."
+        yield "unknown-op", f"{fault} {op_meant(node.op)}".rstrip()
         return
     if facts := node.facts:
         absent = [
@@ -82,6 +86,13 @@ def node_faults(graph: Graph, node: Node) -> Iterator[tuple[str, str]]:
         yield "input-count", f"takes {wanted} inputs, but has {len(node.inputs)}."
         return
     yield from _edge_faults(graph, node)
+
+
+@functools.lru_cache(256)
+def op_meant(op: str) -> str:
+    """Suggests the nearest of the ops that graphs are usually written with, if one is near."""
+    usual = PLACEHOLDER_OPS | VARIABLE_OPS | V1_CONTROL_FLOW_OPS | CALL_OPS
+    return did_you_mean(op, [*xla_ops(), *sorted(usual)])
 
 
 def _edge_faults(graph: Graph, node: Node) -> Iterator[tuple[str, str]]:

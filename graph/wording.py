@@ -1,6 +1,10 @@
 """Small pieces of the sentences that users read."""
 
+import difflib
+import itertools
 from collections.abc import Iterable, Sequence
+
+_MOST_COMPARED = 20_000
 
 
 def counted(count: int, noun: str) -> str:
@@ -16,6 +20,20 @@ def joined(items: Sequence[str], joint: str = "and") -> str:
 def listed(names: Iterable[str]) -> str:
     """`'a'`, `'a' and 'b'`, `'a', 'b' and 'c'`."""
     return joined([f"'{name}'" for name in names])
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """As `listed`, but a long list ends in `and 7 more`."""
+    rest = [f"{len(names) - most:,} more"] if len(names) > most else []
+    return joined([*(f"'{name}'" for name in names[:most]), *rest])
+
+
+def did_you_mean(name: str, known: Iterable[str], most: int = 1) -> str:
+    """`Did you mean 'MatMul'?`, whatever the case; empty if no name is near."""
+    by_folded = {each.casefold(): each for each in itertools.islice(known, _MOST_COMPARED)}
+    near = difflib.get_close_matches(name.casefold(), by_folded, most, cutoff=0.65)
+    choices = joined([f"'{by_folded[each]}'" for each in near], "or")
+    return f"Did you mean {choices}?" if near else ""
 
 
 def route(names: Sequence[str], first: int, last: int) -> str:

@@ -7,7 +7,7 @@ from ..analysis.frames import infer_frames, stranded_fetches
 from ..graph import DType, Graph, JitscopeError, NDArray, Node, UnsupportedError
 from ..graph.attributes import AttrVariable
 from ..graph.ports import dtype_of
-from ..graph.validation import body_problems
+from ..graph.validation import body_problems, op_meant
 from ..ops import EVALUATIONS
 from .executor.bodies import running_body
 from .executor.interpreter import EXECUTOR_OPS
@@ -54,7 +54,7 @@ def require_feeds(graph: Graph, steps: Sequence[Mapping[str, NDArray]]) -> None:
         if missing := [name for name in needed if name not in feeds]:
             raise JitscopeError(
                 f"Step {index} does not feed {', '.join(map(repr, missing[:_LISTED]))}. "
-                f"Add '{index}/{missing[0]}' to the workload, or describe it with --input.",
+                f"Add '{index}/{missing[0]}' to the workload's file, or to its made-up inputs.",
                 missing,
             )
 
@@ -87,8 +87,9 @@ def _refusal(refused: Sequence[tuple[Node, str | None]]) -> UnsupportedError:
     others = sorted({other.op for other, _ in refused} - {node.op})
     listed = ", ".join(others[:_LISTED]) + (", …" if len(others) > _LISTED else "")
     also = f" Nor can it run {listed}." if others else ""
+    meant = "" if node.facts else f" {op_meant(node.op)}".rstrip()
     return UnsupportedError(
-        f"Node '{node.name}' ({node.op}){where} {fault}.{also} "
+        f"Node '{node.name}' ({node.op}){where} {fault}.{meant}{also} "
         "Feed a tensor that comes after it, or fetch tensors that do not need it.",
         [other.name for other, name in refused if name is None],
     )

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from ..attributes import AttrValue
 from ..builder import implied_attrs
@@ -16,6 +17,11 @@ from ..ports import output_ports
 from ..tensors import Constant
 from .tokens import Tokens, fault
 from .values import read_attr, read_dtype
+
+RETURN = None
+"""Stands for a node's name where the line of a `return` is meant."""
+Lines: TypeAlias = Mapping[tuple[str | None, str | None], int]
+"""By function, or None for the top level, and node."""
 
 
 @dataclass
@@ -30,10 +36,12 @@ class _Block:
     results: list[tuple[str, DType | None]] = field(default_factory=list)
     attrs: dict[str, AttrValue] = field(default_factory=dict)
     is_stateful: bool = False
+    lines: dict[str | None, int] = field(default_factory=dict)
 
     def add(self, node: Node, line: int) -> None:
         if self.nodes.setdefault(node.name, node) is not node:
             raise fault(line, f"there is already a node named '{node.name}'.")
+        self.lines[node.name] = line
 
     def graph(self, functions: Mapping[str, Function]) -> Graph:
         nodes = _with_implied_attrs(self.nodes, functions)
@@ -49,6 +57,10 @@ class _Block:
 
 def parse(text: str) -> Graph:
     """The graph that the text describes. A fault raises `TextError`, which names its line."""
+    return parse_with_lines(text)[0]
+
+
+def parse_with_lines(text: str) -> tuple[Graph, Lines]:
     top, blocks, producer = _Block(), dict[str, _Block](), PRODUCER
     rows = re.split(r"\r\n?|\n", text)
     require_nodes(sum("=" in row for row in rows))
@@ -68,7 +80,9 @@ def parse(text: str) -> Graph:
     # A body's types depend on its callees' signatures alone, so a first reading supplies those.
     signatures = {name: block.function({}) for name, block in blocks.items()}
     functions = {name: block.function(signatures) for name, block in blocks.items()}
-    return top.graph(functions).replace(functions=functions, producer=producer)
+    named = ((None, top), *blocks.items())
+    places = {(name, node): line for name, block in named for node, line in block.lines.items()}
+    return top.graph(functions).replace(functions=functions, producer=producer), places
 
 
 def _function(tokens: Tokens, lines: Iterator[Tokens]) -> _Block:
@@ -109,6 +123,7 @@ def _function(tokens: Tokens, lines: Iterator[Tokens]) -> _Block:
 
 def _statement(tokens: Tokens, block: _Block) -> None:
     if tokens.peek(1) != "=" and tokens.skip("return"):
+        block.lines[RETURN] = tokens.line
         while tokens.peek():
             _operand(tokens, block.outputs, block.targets)
             if tokens.peek():
