@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ..graph import JitscopeError, limits
-from .detect import KERAS, PYTORCH, WORKLOAD
+from .detect import KERAS, PYTORCH
 from .files import DamagedError, FileError, blaming
 
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
@@ -64,7 +64,8 @@ def refuse_foreign_zip(path: Path) -> None:
     if any(name.endswith("/data.pkl") for name in names):
         raise FileError.about(path, PYTORCH)
     if names and all(name.endswith(".npy") for name in names):
-        raise FileError.about(path, WORKLOAD)
+        fault = "holds NumPy arrays, not a graph. Open a graph, and give this as its workload."
+        raise FileError.about(path, fault)
 
 
 def _safe_name(entry: zipfile.ZipInfo) -> str:

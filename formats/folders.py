@@ -12,6 +12,7 @@ from .hlo import is_dump_file
 from .recording.records import HEADER_FILE
 from .saved_model.checkpoints import latest_prefix
 from .tensorflow.dumps import find_runs
+from .workloads.found import is_npz
 
 DEMO_FILE = "demo.toml"
 _NOT_GRAPHS = ("fingerprint.pb", "keras_metadata.pb")
@@ -37,6 +38,7 @@ def find_source(root: Path) -> Path:
         ]
     # Opening such a file finds a graph under an odd name, or says what to export in its place.
     foreign = [path for path in strays if path.suffix.lower() in _FOREIGN_SUFFIXES]
+    strays = [path for path in strays if not is_npz(path)] or strays
     if foreign or len(strays) == 1:
         return (foreign or strays)[0]
     raise FileError.about(root, f"holds no graph. {WHAT_OPENS}")

@@ -34,6 +34,8 @@ from .tensorflow.dumps import find_runs, read_dump
 from .tensorflow.events import is_event_file, read_events
 from .tensorflow.graphdef import from_graphdef
 from .tensorflow.weights import without_weights
+from .workloads.feeds import refuse_single_array
+from .workloads.found import find_workload_files
 
 _Tags = Collection[str] | None
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
@@ -81,7 +83,9 @@ def _load_demo(demo: Demo) -> Model | Recording:
         if path.resolve().parent != demo.folder.resolve() or not path.exists():
             raise JitscopeError(f"The demo '{demo.name}' has no file '{path.name}' of its own.")
         model = load(path).in_memory()
-        companions[key] = dataclasses.replace(model, name=name, lesson=steps, companions=companions)
+        companions[key] = dataclasses.replace(
+            model, name=name, demo=demo, lesson=steps, companions=companions
+        )
     companions[""] = dataclasses.replace(
         companions[""], inputs=tuple(demo.inputs), steps=demo.steps
     )
@@ -119,13 +123,19 @@ def _read_folder(folder: Path, tags: _Tags, in_zip: bool = False) -> Model | Rec
         source = find_source(folder)
         if source.name == DEMO_FILE:
             return _load_demo(read_demo(source.parent))
-        if not source.is_dir():
-            return _read_file(source, tags, in_zip)
-        files = [path for path in children(source) if path.is_file()]
-        runs = find_runs(files)
-        if any(map(is_dump_file, files)) and (tags or not runs):
-            return Model.of_dump(read_xla_dump(source, files), ",".join(tags) if tags else None)
-        return read_dump(source, runs) if runs else read_events(source, event_files(files))
+        found = _read_logs(source, tags) if source.is_dir() else _read_file(source, tags, in_zip)
+        if isinstance(found, Model) and not found.is_hlo and (files := find_workload_files(folder)):
+            return dataclasses.replace(found, workload_files=(*found.workload_files, *files))
+        return found
+
+
+def _read_logs(folder: Path, tags: _Tags) -> Model:
+    """A folder of dumped passes, or of event files."""
+    files = [path for path in children(folder) if path.is_file()]
+    runs = find_runs(files)
+    if any(map(is_dump_file, files)) and (tags or not runs):
+        return Model.of_dump(read_xla_dump(folder, files), ",".join(tags) if tags else None)
+    return read_dump(folder, runs) if runs else read_events(folder, event_files(files))
 
 
 def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model | Recording:
@@ -138,6 +148,7 @@ def _read_file(path: Path, tags: _Tags, in_zip: bool = False) -> Model | Recordi
             return read_events(path, [path])
         if head.startswith(_ZIP_MAGIC):
             return _read_zip(path, tags, in_zip)
+        refuse_single_array(path, head)
         detect.refuse_foreign(path, head)
         if detect.is_text(head):
             return _read_text(path, tags)

@@ -6,10 +6,12 @@ from pathlib import PurePath
 
 from ..graph import Graph, NDArray, TensorRef
 from ..graph.hlo import flatten
+from .demos.catalog import Demo
 from .demos.lessons import LessonStep
 from .hlo import DumpedModule, XlaDump
 from .saved_model.packages import Package
 from .source_code import CodeLines
+from .workloads.found import WorkloadFile
 
 DEMO_PREFIX = "demo:"
 SAVED_VALUE = "_jitscope_value"
@@ -39,6 +41,8 @@ class Model:
     inputs: tuple[str, ...] = ()
     """The specs of a workload that came with the graph, as a demo's does."""
     steps: int | None = None
+    demo: Demo | None = None
+    """What its `demo.toml` says, if it came with one."""
     lesson: tuple[LessonStep, ...] = ()
     notes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
@@ -61,6 +65,8 @@ class Model:
     """If it is HLO: the files of its stages, the first of which is `graph`."""
     companions: Mapping[str, "Model"] = field(default_factory=dict, repr=False)
     """The graphs of its lesson, by the name that a step gives them; `""` is the demo's own."""
+    workload_files: tuple[WorkloadFile, ...] = field(default=(), repr=False)
+    """The `.npz` files in the folder or the zip that was opened."""
 
     @staticmethod
     def of_hlo(name: str, module: DumpedModule, dump: XlaDump | None = None) -> "Model":
@@ -87,7 +93,9 @@ class Model:
             return replace(self, dump=dump, module=dump.find(self.module.id))
         if self.module:
             return replace(self, module=self.module.in_memory())
-        return replace(self, package=self.package.in_memory()) if self.package else self
+        files = tuple(file.in_memory() for file in self.workload_files)
+        package = self.package and self.package.in_memory()
+        return replace(self, package=package, workload_files=files) if package or files else self
 
     @property
     def stem(self) -> str:

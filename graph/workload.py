@@ -17,6 +17,8 @@ class Workload:
     """The feeds of each call, in order."""
 
     steps: tuple[Mapping[str, NDArray], ...] = ()
+    file: str = ""
+    """The file that came with the graph and gave these steps, if one did."""
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -64,7 +66,7 @@ class Program:
     caveat: str = ""
     """Why no verdict on it is one on the real program, if that is so."""
     labels: Mapping[str, str] = field(default_factory=dict)
-    """By placeholder: the argument of a live function that it is, as the user would write it."""
+    """By placeholder: the user's own name for it, such as a live function's argument."""
     initializer: Initializer | None = None
 
     def replace(self, **fields: Any) -> Program:

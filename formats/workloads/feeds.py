@@ -10,9 +10,15 @@ import numpy as np
 
 from ...graph import DType, JitscopeError, NDArray, Node, ShapeAttr, TensorType
 from ..archives import ZIP_FAULTS, check_archive
-from ..files import HEAD_BYTES, refuse_stand_in
+from ..files import HEAD_BYTES, FileError, refuse_stand_in
 
 _KEYS = "Save it with numpy.savez, with keys such as '0/x', '1/x': the step, then the input."
+
+
+class FeedsFile(dict[str, NDArray]):
+    """A workload's arrays, which know the file that they can be read from again."""
+
+    path: Path | None = None
 
 
 def read_feeds(source: Path | BinaryIO, name: str = "") -> dict[str, NDArray]:
@@ -20,9 +26,10 @@ def read_feeds(source: Path | BinaryIO, name: str = "") -> dict[str, NDArray]:
     name = name or str(source)
     try:
         with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
-            refuse_stand_in(name, file.read(HEAD_BYTES))
+            refuse_stand_in(name, head := file.read(HEAD_BYTES))
+            refuse_single_array(name, head)
             check_archive(zipfile.ZipFile(file), name)
-            feeds = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+            feeds = FeedsFile(np.lib.npyio.NpzFile(file, allow_pickle=False))
     except OSError as error:
         raise JitscopeError(f"{name}: {error.strerror or error}. Check the path.") from None
     except ZIP_FAULTS:
@@ -36,7 +43,14 @@ def read_feeds(source: Path | BinaryIO, name: str = "") -> dict[str, NDArray]:
         raise JitscopeError(message) from None
     if not feeds or not all(isinstance(value, np.ndarray) for value in feeds.values()):
         raise JitscopeError(f"{name} does not hold a workload. {_KEYS}")
+    feeds.path = source if isinstance(source, Path) else None
     return feeds
+
+
+def refuse_single_array(name: Path | str, head: bytes) -> None:
+    if head.startswith(np.lib.format.MAGIC_PREFIX):
+        fault = "is one NumPy array. A workload is an .npz file, given together with its graph."
+        raise FileError.about(name, f"{fault} {_KEYS}")
 
 
 def split_steps(feeds: Mapping[str, NDArray]) -> list[dict[str, NDArray]]:
@@ -53,14 +67,15 @@ def split_steps(feeds: Mapping[str, NDArray]) -> list[dict[str, NDArray]]:
     return [steps[number] for number in range(len(steps))]
 
 
-def conform(value: NDArray, placeholder: Node, step: int) -> NDArray:
+def conform(value: NDArray, placeholder: Node, step: int, label: str = "") -> NDArray:
     """The array in the placeholder's type, where that loses no more than TensorFlow's feed does."""
     dtype: DType = placeholder.attr("dtype")
     declared = TensorType(dtype, placeholder.get("shape", ShapeAttr(None)).shape)
 
     def refuse(way_out: str) -> JitscopeError:
         found = f"{value.dtype.name}{list(value.shape)}"
-        message = f"Step {step} feeds '{placeholder.name}' a {found}, but it takes {declared}."
+        name = label or placeholder.name
+        message = f"Step {step} feeds '{name}' a {found}, but it takes {declared}."
         return JitscopeError(f"{message} {way_out}", [placeholder.name])
 
     sizes = declared.shape

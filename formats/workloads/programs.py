@@ -1,6 +1,8 @@
 """Chooses a model's fetches and checks a workload against it."""
 
 import dataclasses
+import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -15,12 +17,15 @@ from ...graph import (
     TensorRef,
     Workload,
 )
-from ...graph.wording import listed
+from ...graph.facts import PLACEHOLDER_OPS
+from ...graph.wording import listed, some
 from ..model import SAVED_VALUE, Model
 from ..saved_model.input_names import with_input_names, with_one_name
 from ..saved_model.signatures import of_function_body, of_signature
 from .feeds import conform, split_steps
+from .found import MOST_FILES
 from .initializers import initializer_of
+from .readers import read_inputs
 from .specs import InputSpec, default_spec, make_steps, parse_spec
 from .tensors_by_name import default_outputs, find_tensor, needed_placeholders, with_placeholders
 
@@ -52,17 +57,44 @@ class _Target:
 
     def find_input(self, name: str) -> TensorRef:
         alias = self.aliases.get(name) or self.aliases.get(name.removesuffix(":0"))
-        return find_tensor(self.graph, str(alias or name), "feed")
+        return find_tensor(self.graph, str(alias or name), "feed", self.input_names)
+
+    @functools.cached_property
+    def labels(self) -> dict[str, str]:
+        """By placeholder: the signature's name for it, where the node could not take that name."""
+        nodes = self.graph.nodes_with_op(*PLACEHOLDER_OPS)
+        kept = {node.name for node in nodes} - self.aliases.keys()
+        return {ref.node: name for name, ref in self.aliases.items() if ref.node in kept}
+
+    @functools.cached_property
+    def input_names(self) -> list[str]:
+        return [self.labels.get(node.name, node.name) for node in needed_placeholders(self.graph)]
 
     def fed(self, dtypes: Mapping[str, DType]) -> tuple[Graph, dict[str, str]]:
         """The graph cut at the named tensors, and the placeholder that each name stands for."""
         refs = {name: self.find_input(name) for name in dtypes}
+        self._require_inputs(refs)
         graph, placeholders = with_placeholders(self.graph, {refs[n]: dtypes[n] for n in refs})
         return graph, {name: placeholders[ref] for name, ref in refs.items()}
 
+    def _require_inputs(self, refs: Mapping[str, TensorRef]) -> None:
+        """TensorFlow lets a result be fed, but then computes nothing for it."""
+        graph, fed = self.graph, set(refs.values())
+        inputs = {node.output() for node in graph.nodes_with_op(*PLACEHOLDER_OPS)}
+        results = set(graph.outputs) - inputs - set(self.aliases.values())
+        if fed and results and (fed <= results or fed >= set(graph.outputs)):
+            raise self.not_inputs([name for name, ref in refs.items() if ref in results])
+
+    def not_inputs(self, names: Sequence[str]) -> JitscopeError:
+        wanted = some(self.input_names) if self.input_names else "its inputs"
+        return JitscopeError(
+            f"The workload gives what the graph computes, {some(names)}, and not what it takes. "
+            f"Give one that feeds {wanted}."
+        )
+
 
 def make_program(model: Model, selection: Selection) -> Program:
-    """The program's workload is empty if it needs feeds and none were asked for."""
+    """The program's workload is empty if it needs feeds, and none were asked for or came along."""
     if model.is_hlo:
         raise JitscopeError(
             f"{model.name} is XLA's HLO, which jitscope shows but does not run. Open its page, or "
@@ -73,22 +105,19 @@ def make_program(model: Model, selection: Selection) -> Program:
     if selection.feeds is not None:
         if selection.inputs or selection.steps is not None:
             raise JitscopeError("Give either a workload file, or inputs and steps, but not both.")
-        graph, steps = _from_feeds(target, selection.feeds)
+        graph, workload = _from_feeds(target, model, selection.feeds)
     elif selection.inputs or selection.steps is not None or model.inputs:
-        graph, steps = _made_up(target, model, selection, notes)
+        graph, workload = _made_up(target, model, selection, notes)
+    elif found := _from_own_file(target, model, notes):
+        graph, workload = found
     else:
         graph = target.graph
-        steps = [] if needed_placeholders(graph) else [{}]
-    checked = tuple(
-        {name: conform(value, graph[name], number) for name, value in step.items()}
-        for number, step in enumerate(steps)
-    )
+        workload = Workload(() if needed_placeholders(graph) else ({},))
     carriers = (node for node in graph.nodes_with_op("VarHandleOp") if SAVED_VALUE in node.attrs)
     variables = {node.name: node.attr(SAVED_VALUE).array for node in carriers}
     initializer = initializer_of(model)
     used = graph.nodes.keys() | (initializer.graph.nodes if initializer else ())
     variables |= {name: value for name, value in model.variables.items() if name in used}
-    workload = Workload(checked)
     return Program(
         graph,
         target.output_names,
@@ -96,23 +125,26 @@ def make_program(model: Model, selection: Selection) -> Program:
         variables,
         tuple(notes),
         model.caveat,
-        model.labels,
+        {**target.labels, **model.labels},
         initializer,
     )
 
 
 def needed_inputs(model: Model, selection: Selection) -> list[Node]:
-    """The placeholders that a workload for this selection must feed."""
-    return needed_placeholders(_choose_outputs(model, selection).graph)
+    """What a workload for this selection must feed, as placeholders under the names to use."""
+    target = _choose_outputs(model, selection)
+    pairs = zip(needed_placeholders(target.graph), target.input_names, strict=True)
+    return [*(node.replace(name=name) for node, name in pairs), *read_inputs(target.graph)]
 
 
 def require_workload(program: Program) -> None:
     if not program.workload.steps:
         needed = needed_placeholders(program.graph)
-        example = f"--input '{default_spec(needed[0])}'" if needed else "--steps 1"
+        named = [node.replace(name=program.labels.get(node.name, node.name)) for node in needed]
+        example = f"--input '{default_spec(named[0])}'" if needed else "--steps 1"
         raise JitscopeError(
-            f"Nothing feeds {listed(node.name for node in needed)}. Give a workload: "
-            f"a file (--feeds FILE.npz), or one made up, such as {example}.",
+            f"Nothing feeds {listed(node.name for node in named)}. Give a workload: on the page, "
+            f"press Workload; in a command, add --feeds FILE.npz, or make one up with {example}.",
             [node.name for node in needed],
         )
 
@@ -159,10 +191,13 @@ def _choose_outputs(model: Model, selection: Selection) -> _Target:
 
 
 def _from_feeds(
-    target: _Target, feeds: Mapping[str, NDArray]
-) -> tuple[Graph, list[dict[str, NDArray]]]:
+    target: _Target, model: Model, feeds: Mapping[str, NDArray]
+) -> tuple[Graph, Workload]:
     steps = split_steps(feeds)
     dtypes = {name: DType.of(value.dtype) for step in steps for name, value in step.items()}
+    saved = {f"{key}/{name}" for key, each in model.signatures.items() for name in each.outputs}
+    if dtypes and dtypes.keys() <= saved - target.graph.nodes.keys() - target.aliases.keys():
+        raise target.not_inputs(list(dtypes))
     graph, placeholders = target.fed(dtypes)
     needed = [node.name for node in needed_placeholders(graph)]
     renamed = [{placeholders[name]: value for name, value in step.items()} for step in steps]
@@ -170,17 +205,55 @@ def _from_feeds(
         if len(step) < len(steps[number]):
             raise JitscopeError(f"Step {number} feeds one tensor under two names. Keep one.")
         if missing := [name for name in needed if name not in step]:
+            names = [target.labels.get(name, name) for name in missing]
             raise JitscopeError(
-                f"Step {number} does not feed {listed(missing)}. "
-                f"Add the key '{number}/{missing[0]}' to the workload.",
+                f"Step {number} does not feed {listed(names)}. "
+                f"Add the key '{number}/{names[0]}' to the workload.",
                 missing,
             )
-    return graph, renamed
+    return graph, _checked(target, graph, renamed)
+
+
+def _from_own_file(
+    target: _Target, model: Model, notes: list[str]
+) -> tuple[Graph, Workload] | None:
+    """The one file that came with the graph and fits it. The notes say what became of the rest."""
+    files = model.workload_files
+    if len(files) > MOST_FILES:
+        notes.append(f"It came with {len(files):,} .npz files. Give one of them as the workload.")
+        return None
+    fitting, faults = {}, []
+    for file in files:
+        if file.content is None:
+            faults.append(f"'{file.name}' is not used: it has no keys such as '0/x'.")
+            continue
+        try:
+            fitting[file.name] = _from_feeds(target, model, file.feeds())
+        except JitscopeError as error:
+            faults.append(f"'{file.name}' is not used. {error}")
+    if len(fitting) == 1:
+        [(name, (graph, workload))] = fitting.items()
+        others = [file.name for file in files if file.name != name]
+        unfit = f" {some(others)} would not fit it." if others else ""
+        notes.append(f"The workload is '{name}', which came with the graph.{unfit}")
+        return graph, dataclasses.replace(workload, file=name)
+    several = (
+        f"{some(list(fitting))} each fit the graph, so none is used. Give one as the workload."
+    )
+    notes += [several] if fitting else faults
+    return None
+
+
+def _checked(target: _Target, graph: Graph, steps: Sequence[Mapping[str, NDArray]]) -> Workload:
+    def conformed(number: int, step: Mapping[str, NDArray]) -> dict[str, NDArray]:
+        return {n: conform(v, graph[n], number, target.labels.get(n, "")) for n, v in step.items()}
+
+    return Workload(tuple(itertools.starmap(conformed, enumerate(steps))))
 
 
 def _made_up(
     target: _Target, model: Model, selection: Selection, notes: list[str]
-) -> tuple[Graph, list[dict[str, NDArray]]]:
+) -> tuple[Graph, Workload]:
     asked = [parse_spec(text) for text in selection.inputs]
     if len({target.find_input(spec.name) for spec in asked}) < len(asked):
         raise JitscopeError("One tensor is described by two inputs. Keep one.")
@@ -193,9 +266,11 @@ def _made_up(
             text = default_spec(node, peers)
             specs[node.name] = parse_spec(text)
             rank = "" if _has_rank(node) else " Its rank is not declared, so a scalar was tried."
-            notes.append(f"'{node.name}' was not described, so it is fed as {text}.{rank}")
+            name = target.labels.get(node.name, node.name)
+            shown = name + text.removeprefix(node.name)
+            notes.append(f"'{name}' was not described, so it is fed as {shown}.{rank}")
     steps = (model.steps or DEFAULT_STEPS) if selection.steps is None else selection.steps
-    return graph, make_steps(list(specs.values()), steps, selection.seed)
+    return graph, _checked(target, graph, make_steps(list(specs.values()), steps, selection.seed))
 
 
 def _completed(spec: InputSpec, placeholder: Node) -> InputSpec:

@@ -1,26 +1,34 @@
 """Finds the tensors that a user names, and makes fed ones into placeholders."""
 
-import difflib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ...graph import Builder, DType, Graph, JitscopeError, Node, ShapeAttr, TensorRef
 from ...graph.attributes import ALSO_NAMED, DEFAULT
-from ...graph.facts import ENTER_OPS, EXIT_OPS, PLACEHOLDER_OPS, SWITCH_OPS
-from ...graph.paths import ancestors
+from ...graph.facts import CALL_OPS, ENTER_OPS, EXIT_OPS, PLACEHOLDER_OPS, SWITCH_OPS
+from ...graph.functions import reachable_functions
+from ...graph.paths import ancestors, descendants
 from ...graph.ports import dtype_of, output_ports
+from ...graph.wording import did_you_mean, some
 from ..saved_model.input_names import former_names
 
 _NOT_RESULTS = frozenset({"Const", "Placeholder", "PlaceholderV2", "_Arg", *SWITCH_OPS})
+_SAVER_OPS = (
+    "Save", "SaveSlices", "SaveV2", "MergeV2Checkpoints", "Restore", "RestoreSlice", "RestoreV2",
+)  # fmt: skip
 
 
-def find_tensor(graph: Graph, name: str, role: str) -> TensorRef:
-    """The tensor that a user names. `role` ends the sentence "Cannot …", as in "fetch"."""
+def find_tensor(graph: Graph, name: str, role: str, inputs: Sequence[str] = ()) -> TensorRef:
+    """The tensor that a user names. `role` ends the sentence "Cannot …", as in "fetch".
+
+    A refusal offers the `inputs`, if there are any.
+    """
     ref = TensorRef.parse(name.strip())
     ref = former_names(graph).get(ref, ref)
     node = graph.nodes.get(ref.node)
     if node is None:
-        close = difflib.get_close_matches(ref.node, list(graph.nodes)[:20_000], n=3)
-        hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else "Check the name."
+        near = did_you_mean(ref.node, inputs) or did_you_mean(ref.node, graph.nodes, most=3)
+        offer = f"It takes {some(inputs)}." if inputs else ""
+        hint = f"{near} {offer}".strip() or "Check the name."
         raise JitscopeError(f"Cannot {role} '{name}': the graph has no such node. {hint}")
     count = len(output_ports(node, graph.functions))
     if ref.port >= count and (node.facts or node.op in graph.functions):
@@ -32,7 +40,7 @@ def find_tensor(graph: Graph, name: str, role: str) -> TensorRef:
 
 
 def default_outputs(graph: Graph) -> tuple[TensorRef, ...]:
-    """What nothing reads, apart from leftovers such as a conditional's unused pivots."""
+    """What nothing reads, apart from savers, and leftovers such as a conditional's pivots."""
 
     def is_leftover(node: Node) -> bool:
         source = graph.nodes.get(node.inputs[0].node) if node.inputs else None
@@ -46,10 +54,23 @@ def default_outputs(graph: Graph) -> tuple[TensorRef, ...]:
     ]
     depths = _loop_depths(graph)
     ends = [node for node in ends if not depths.get(node.name)] or ends
+    saving = _saver_nodes(graph)
+    ends = [node for node in ends if node.name not in saving] or ends
     results = [node for node in ends if not is_leftover(node)]
     # A loop has an Exit for each of its variables, whether or not anyone wants it.
     wanted = [node for node in results if node.op not in EXIT_OPS]
     return tuple(node.output() for node in wanted or results or ends)
+
+
+def _saver_nodes(graph: Graph) -> set[str]:
+    """The nodes that write or read a checkpoint, if only in a function, and all after them."""
+
+    def calls_one(node: Node) -> bool:
+        bodies = (graph.functions[name].body for name in reachable_functions(graph, [node]))
+        return any(body.nodes_with_op(*_SAVER_OPS) for body in bodies)
+
+    callers = filter(calls_one, graph.nodes_with_op(*CALL_OPS))
+    return descendants(graph, [node.name for node in (*graph.nodes_with_op(*_SAVER_OPS), *callers)])
 
 
 def _loop_depths(graph: Graph) -> dict[str, int]:

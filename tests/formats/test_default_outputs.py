@@ -23,3 +23,25 @@ def test_a_tensor_inside_a_loop_is_never_a_default_output():
 
 def test_an_unread_exit_gives_way_to_any_other_result():
     assert names(LOOP + "y = LogicalNot(x)") == ["y"]
+
+
+SAVER = """
+    x = Placeholder(dtype=f32)
+    y = Neg(x)
+    file = Const("model")
+    names = Const(["x"])
+    save = SaveV2(file, names, names, x)
+    saved = Identity(file, ^save)
+    restored = RestoreV2(file, names, names, dtypes=[f32])
+    traced = StatefulPartitionedCall(file, f=@write)
+
+    stateful function write(path: string) -> (done: string) {
+      merge = MergeV2Checkpoints(path, path)
+      done = Identity(path, ^merge)
+      return done
+    }
+"""
+
+
+def test_a_saver_is_no_default_output():
+    assert names(SAVER) == ["y"]
