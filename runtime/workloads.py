@@ -14,6 +14,7 @@ from ..passes.plan import Plan
 from .executor.assuming_host import AssumingHost
 from .executor.host import Host
 from .executor.lazy_host import LazyHost
+from .failures import reworded
 from .jit.backends import DryBackend, JaxBackend
 from .jit.machine import Machine
 from .preflight import require_feeds
@@ -90,7 +91,10 @@ def _take_steps(
         started += time.perf_counter() - loading
     outputs, steps, retraces = {}, [], []
     for index, (number, feeds) in enumerate(traces.steps):
-        values, result = sessions[number].step(feeds, index)
+        try:
+            values, result = sessions[number].step(feeds, index)
+        except JitscopeError as error:
+            raise reworded(error, sessions[number], index, feeds) from error.__cause__
         for name, value in zip(sessions[number].program.output_names, values, strict=False):
             outputs[f"{index}/{name}"] = value
         if shifts := traces.shifts.get(index):
@@ -178,7 +182,7 @@ def compile_time_stages(
     try:
         session.step(feeds)
     except JitscopeError as error:
-        failure = error
+        failure = reworded(error, session, step, feeds)
     yield from session.compile_time_stages()
     if failure:
         raise failure
