@@ -3,6 +3,9 @@ import re
 import numpy as np
 import pytest
 
+from jitscope.formats import load
+from jitscope.graph.text import to_text
+
 # The values to look for are negative, so that no measured time can be taken for one.
 MODEL = """
 x = Placeholder(dtype=f32, shape=[?,3])
@@ -47,3 +50,10 @@ def test_a_graph_that_cannot_run_still_gets_a_report_that_says_why(report):
     page = report(MODEL + "z = Mystery(y)\n", "--steps", 2)
     assert "(Mystery)" in page
     assert "there is no proof" in page
+
+
+def test_a_report_says_what_the_rewrites_cured(report):
+    text = to_text(load("demo:moving-window").graph)
+    page = " ".join(report(text, "--input", "position=[1]:0|1|2", "--steps", 3).split())
+    assert "<strong>3</strong> before the rewrites, <strong>1</strong> after the rewrites" in page
+    assert re.search("Cured by the rewrites</h3> <article[^>]*> <p>The value of .*?position", page)
