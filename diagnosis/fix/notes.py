@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...graph import JitscopeError
+from ...graph import Graph, JitscopeError
+from ...graph.attributes import MUST_COMPILE
 from ...graph.wording import counted, format_seconds, listed
 from ...passes.fix.bound_shapes import Bound
 from ...runtime.results import Change
@@ -12,6 +13,7 @@ from .candidates import Candidate
 
 UNCOMPILED_RIVAL = "A rewrite would compile less, but only by leaving work uncompiled."
 _DECLINED = "left as it is"
+_REMAINS = " still recompiles "
 _SHOWN = 2
 
 
@@ -55,11 +57,34 @@ def blockers(candidate: Candidate) -> Iterator[str]:
     for name in (name for name, count in repeats.items() if count):
         reasons = [reason for reason, _ in changes[name].most_common(_SHOWN)]
         more = len(changes[name]) - len(reasons)
-        where = "" if name in candidate.graph.clusters else ", inside a call that stays one"
         yield (
-            f"{name} still recompiles {counted(repeats[name], 'time')}{where}: "
+            f"{name}{_REMAINS}{counted(repeats[name], 'time')}: "
             f"{'; '.join(reasons)}{f'; and {more} more' if more else ''}."
+            f"{_out_of_reach(candidate.graph, name)}"
         )
+
+
+def is_blocker(note: str) -> bool:
+    return _REMAINS in note
+
+
+def _out_of_reach(graph: Graph, cluster: str) -> str:
+    """Why no size was bounded in a cluster, if that is because it lies in a function."""
+    function = graph.functions.get(cluster.rpartition("/")[0])
+    if cluster in graph.clusters or function is None:
+        return ""
+    if function.attrs.get("api_implements"):
+        why = (
+            "TensorFlow may swap it for another implementation, as it does a Keras RNN for cuDNN's"
+        )
+    elif function.attrs.get("_noinline") or function.attrs.get(MUST_COMPILE):
+        why = "it is marked to stay a call"
+    else:
+        why = "inlining or lowering it was not possible, or would not compile less"
+    return (
+        f" The fix pads nothing inside the function '{function.name}', which is not inlined: "
+        f"{why}. Pad the inputs to a few sizes before the call."
+    )
 
 
 def _blocker(candidate: Candidate, change: Change) -> str:

@@ -47,6 +47,13 @@ class Proof:
     """Whether it compiles less. If not, `graph` is the original, unless buckets were given."""
 
     @property
+    def remaining(self) -> list[str]:
+        """Those of the choices that say why a cluster still recompiles."""
+        from ..fix.notes import is_blocker  # Other pipelines start sooner without the fix.
+
+        return list(filter(is_blocker, self.choices))
+
+    @property
     def headline(self) -> str:
         if not self.difference.agrees:
             return str(dataclasses.replace(self.verification, difference=self.difference))

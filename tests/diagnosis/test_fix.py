@@ -246,3 +246,26 @@ def test_a_runs_total_includes_the_planning_whose_stages_it_reuses():
     slow = dataclasses.replace(plan, planning_s=1e6)
     totals = [runtime.predict(program, slow, graph=given).total_s for given in (None, graph)]
     assert totals[0] > 1e6 > totals[1]
+
+
+SWAPPABLE = """
+    x = Placeholder(dtype=f32, shape=[?])
+    y = PartitionedCall(x, f=@layer)
+
+    function layer(a: f32) -> (r: f32) [api_implements="lstm"] {
+        checked = CheckNumerics(a, message="a")
+        b = Tanh(checked)
+        c = Maximum(b, checked)
+        d = Sub(c, b)
+        r = Mul(d, b)
+        return r
+    }
+"""
+
+
+def test_recompilations_that_remain_in_a_function_come_with_the_cause_and_the_way_out():
+    program = program_of(SWAPPABLE, [{"x": np.ones(n)} for n in (2, 3, 4)])
+    [reason] = prove(program, PassChoice(), RunOptions()).remaining
+    assert reason.startswith("layer/cluster_0 still recompiles 2 times: the shape of 'checked'")
+    assert "'layer', which is not inlined: TensorFlow may swap it" in reason
+    assert reason.endswith("Pad the inputs to a few sizes before the call.")
