@@ -1,6 +1,7 @@
 """The flags that the commands share, gathered into one `Request`."""
 
 import functools
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +27,19 @@ policy = click.option(
     show_default=True,
     help="strict compiles every new signature; lazy waits for its second call.",
 )
+
+
+def _spare_accelerators(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    """JAX starts every device that it finds, unless told so. The worker inherits this."""
+    if name and name.partition(":")[0].strip().lower() == "cpu":
+        os.environ["JAX_PLATFORMS"] = "cpu"
+    return name
+
+
 device = click.option(
-    "--device", help="cpu, gpu or tpu, or one such as gpu:1.  [default: the best]"
+    "--device",
+    callback=_spare_accelerators,
+    help="Where to run: cpu, gpu or tpu, or one such as gpu:1.  [default: the best]",
 )
 
 _SHARED = (

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ...graph import NDArray, Shape
 from ...graph.tensors import format_shape
 from ..core import (
@@ -39,7 +37,7 @@ def gather(op: OpContext, params: Array, indices: Array, axis: NDArray | None = 
     if not batch:
         return take(op, params, indices, along)
     rows, outer = math.prod(params.shape[:batch]), math.prod(params.shape[batch:along])
-    starts = length * op.xp.arange(rows * outer, dtype=np.int64).reshape(rows, outer, 1)
+    starts = length * op.xp.arange(rows * outer, dtype=op.index_dtype).reshape(rows, outer, 1)
     offsets = starts + indices.clip(0, length - 1).reshape(
         rows, 1, math.prod(indices.shape[batch:])
     )
@@ -130,10 +128,10 @@ def indexed_rows(op: OpContext, x: Array, indices: Array) -> tuple[Array, Array]
         shapes = format_shape(indices.shape), format_shape(x.shape)
         raise op.error("indices of shape {} cannot index a tensor of shape {}".format(*shapes))
     depth = indices.shape[-1]
-    offsets = op.xp.zeros(indices.shape[:-1], np.int64)
+    offsets = op.xp.zeros(indices.shape[:-1], op.index_dtype)
     for axis, length in enumerate(x.shape[:depth]):
         require_indices(op, indices[..., axis], length)
-        offsets = offsets * length + indices[..., axis].astype(np.int64).clip(0, length - 1)
+        offsets = offsets * length + indices[..., axis].astype(op.index_dtype).clip(0, length - 1)
     return x.reshape(math.prod(x.shape[:depth]), *x.shape[depth:]), offsets
 
 

@@ -18,6 +18,7 @@ from ..core import (
 )
 from ..core.arrays import guard_size, vector, zero, zeros
 from ..core.dims import normalize_axis
+from ..core.numerics import along
 from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.buffers import inserted
 from ..padding.masks import positions, with_all_sizes
@@ -152,8 +153,8 @@ def one_hot(op: OpContext, indices: Array, depth: NDArray, on: Array, off: Array
     xp = op.xp
     axis = dims.normalize_axis(op, op.attr("axis"), indices.ndim + 1)
     guard_size(op, (*indices.shape, depth.item()))
-    classes = xp.arange(depth.item(), dtype=np.int64).reshape(-1, *[1] * (indices.ndim - axis))
-    return xp.where(xp.expand_dims(indices.astype(np.int64), axis) == classes, on, off)
+    classes = along(xp.arange(depth.item(), dtype=op.index_dtype), axis, indices.ndim + 1)
+    return xp.where(xp.expand_dims(indices.astype(op.index_dtype), axis) == classes, on, off)
 
 
 @infers("OneHot")

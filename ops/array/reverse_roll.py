@@ -54,13 +54,13 @@ def reverse_sequence(op: OpContext, x: Array, lengths: Array) -> Array:
     rows = xp.moveaxis(x, axes, (0, 1))
     batch, steps = rows.shape[:2]
     dims.merge(op, lengths.shape, (batch,))
-    ends = lengths.astype(np.int64)[:, None]
+    ends = lengths.astype(op.index_dtype)[:, None]
     fault = f"seq_lengths {{}} must lie between 0 and {steps}"
     op.require((ends >= 0) & (ends <= steps), fault, lengths)
-    step = xp.arange(steps, dtype=np.int64)
+    step = xp.arange(steps, dtype=op.index_dtype)
     sources = xp.where(step < ends, ends - 1 - step, step)
     flat = rows.reshape(batch * steps, *rows.shape[2:])
-    starts = steps * xp.arange(batch, dtype=np.int64)[:, None]
+    starts = steps * xp.arange(batch, dtype=op.index_dtype)[:, None]
     return xp.moveaxis(take(op, flat, starts + sources), (0, 1), axes)
 
 

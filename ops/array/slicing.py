@@ -39,7 +39,7 @@ def slice_(op: OpContext, x: Array, begin: Array, size: NDArray) -> Array:
         raise op.error(f"size {sizes} may hold no negative number but -1")
     # A dynamic slice would move the window back inside, where plain TensorFlow fails.
     room = np.array(x.shape, np.int64) - np.array(sizes, np.int64)
-    begin = begin.astype(np.int64)
+    begin = begin.astype(op.index_dtype)
     op.require((begin >= 0) & (begin <= room), _out_of_range(x.shape, sizes), begin)
     return _window(op, x, begin, sizes) if np.all(room >= 0) else zeros(op, sizes, x.dtype)
 
@@ -127,7 +127,7 @@ def _clamped(op: OpContext, start: Array, shape: tuple[int, ...], sizes: Sequenc
     if not all(0 <= size <= length for size, length in zip(sizes, shape, strict=True)):
         raise op.error(f"a window of size {list(sizes)} does not fit in {format_shape(shape)}")
     room = np.array(shape, np.int64) - np.array(sizes, np.int64)
-    return op.xp.clip(start.astype(np.int64), 0, room)
+    return op.xp.clip(start.astype(op.index_dtype), 0, room)
 
 
 def _window(op: OpContext, x: Array, begin: Array, sizes: Sequence[int]) -> Array:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from ...graph import NDArray, Node, Shape
 from ...graph.tensors import format_shape
 from ..core import (
@@ -280,7 +278,7 @@ def _key(
 def _single_index(op: OpContext, index: Array, length: int) -> Array | int:
     """A negative index wraps once, and none is clipped."""
     require_indices(op, index, length, least=-length)
-    return (int(index) if is_static(index) else index.astype(np.int64)) % max(length, 1)
+    return (int(index) if is_static(index) else index.astype(op.index_dtype)) % max(length, 1)
 
 
 def _as_slice(indices: range) -> slice:

@@ -61,7 +61,7 @@ def require_indices(op: OpContext, indices: Array, limit: int, least: int = 0) -
     if not indices.size:
         return
     xp = np if is_static(indices) else op.xp
-    low, high = indices.min().astype(np.int64), indices.max().astype(np.int64)
+    low, high = indices.min().astype(op.index_dtype), indices.max().astype(op.index_dtype)
     fault = f"index {{}} is out of range for a dimension of size {limit}"
     op.require((low >= least) & (high < limit), fault, xp.where(low < least, low, high))
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard, cast
 
@@ -104,16 +102,19 @@ class OpContext(NodeContext):
 
     xp = cast(ArrayModule, np)
     compiled = False
+    index_dtype: np.dtype[Any] = np.dtype(np.int64)
+    """For arithmetic on indices. It is int32 in compiled code whose graph has no 64-bit type."""
 
     def __init__(self, node: Node, library: Graph | None = None) -> None:
         super().__init__(node)
         self.library = library
         """The graph whose functions the node may name."""
+        self._runs = 0
 
-    @functools.cached_property
-    def calls(self) -> Iterator[int]:
-        """Numbers the node's runs, for a random op. It lasts as long as the context is kept."""
-        return itertools.count()
+    def count_run(self) -> Any:
+        """For a random op: how often the node has run before, as a uint32."""
+        self._runs += 1
+        return np.uint32(self._runs - 1)
 
     def function(self, name: str) -> Callable[..., Array]:
         """The function of `xp` that has this name."""

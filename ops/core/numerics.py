@@ -35,6 +35,14 @@ def cast(x: Array, dtype: np.dtype[Any]) -> Array:
     return x if x.dtype == dtype else x.astype(dtype)
 
 
+def saturated(op: OpContext, whole: Array, dtype: np.dtype[Any]) -> Array:
+    """Whole floats as the nearest integers of a type, whose largest may be no float."""
+    limits = np.iinfo(dtype)
+    beyond = whole.dtype.type(limits.max + 1)
+    inside = op.xp.clip(whole, whole.dtype.type(limits.min), np.nextafter(beyond, -beyond))
+    return op.xp.where(whole >= beyond, highest(dtype), inside.astype(dtype))
+
+
 def widened(rule: Callable[..., Array]) -> Callable[..., Array]:
     """Makes a rule work in at least float32 and round once, to the type of its first output."""
 

@@ -41,6 +41,8 @@ class Trait(enum.Flag):
     """TensorFlow has no ordinary kernel for it."""
     NEEDS_JAX = enum.auto()
     """Its rule calls JAX on the host too, so analyses and predictions avoid running it."""
+    NEEDS_64_BITS = enum.auto()
+    """Its rule is wrong without 64-bit types, though its operands may have none."""
     UNCHECKED = enum.auto()
     """XLA makes none of its checks: it drops an assertion, and clamps an index."""
 

@@ -20,6 +20,7 @@ from ..core import (
 )
 from ..core.arrays import guard_size, require_indices, take, vector
 from ..core.context import ArrayModule
+from ..core.numerics import lowest
 from ..padding import Buffer, PadContext, pads
 from ..padding.masks import align, mask
 from ..sizes.polynomials import is_fixed
@@ -99,7 +100,7 @@ def _suppress_compiled(
     corners = xp.sort(boxes.astype(np.float32).reshape(-1, 2, 2), axis=1)
 
     def choose(left: Any, _: None) -> tuple[Array, tuple[Array, Array]]:
-        best = xp.argmax(xp.where(left, scores, -np.inf))
+        best = xp.argmax(xp.where(left, scores, lowest(scores.dtype)))
         apart = _overlaps(xp, corners[best], corners) <= max_overlap
         return (left & apart).at[best].set(False), (best.astype(np.int32), left.any())
 
@@ -161,8 +162,8 @@ def crop_and_resize(
     pixels = images.reshape(batch * height * width, depth)
 
     def at(row: Array, column: Array) -> Array:
-        line = box_ind.astype(np.int64)[:, None, None] * height + row.astype(np.int64)
-        return take(op, pixels, line * width + column.astype(np.int64)).astype(np.float32)
+        line = box_ind.astype(op.index_dtype)[:, None, None] * height + row.astype(op.index_dtype)
+        return take(op, pixels, line * width + column.astype(op.index_dtype)).astype(np.float32)
 
     def across(row: Array) -> Array:
         return _between(at(row, xp.floor(x)), at(row, xp.ceil(x)), x - xp.floor(x))

@@ -5,7 +5,7 @@ import numpy as np
 from ...graph import Shape
 from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, evaluates, infers
 from ..core.dims import normalize_axis
-from ..core.numerics import along, cast, widened
+from ..core.numerics import along, cast, saturated, widened
 
 _MODES = ("MIN_COMBINED", "MIN_FIRST", "SCALED")
 _FAKE = ("FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel")
@@ -31,7 +31,7 @@ def _per_slice(op: OpContext, x: Array, limit: Array) -> Array:
 
 
 def _symmetric_scale(
-    op: OpContext, low: Array, high: Array, least: float, most: float | Array
+    op: OpContext, low: Array, high: Array, least: float | Array, most: float | Array
 ) -> Array:
     """The largest factor that keeps `[low, high]` within `[least, most]` and zero at zero."""
     free = np.finfo(np.float32).max
@@ -84,7 +84,7 @@ def quantize(op: OpContext, x: Array, low: Array, high: Array) -> list[Array]:
         least += op.attr("narrow_range")
         scale = _symmetric_scale(op, low, high, least, most)
         low, high, levels = least / scale, most / scale, _round(op, x * scale, rounding)
-    levels = xp.clip(levels.astype(np.float64), least, most).astype(dtype)
+    levels = saturated(op, xp.maximum(levels, least), dtype)
     return [levels, low.reshape(shape), high.reshape(shape)]
 
 
@@ -132,9 +132,9 @@ def fake_gradient_shape(op: NodeContext, _: AbstractValue, *operands: AbstractVa
 @widened
 def round_trip(op: OpContext, x: Array, low: Array, high: Array, *bits: Array) -> Array:
     """V3 takes its number of bits as an operand, and always rounds halves to even."""
-    count = 2.0 ** (bits[0].astype(x.dtype) if bits else op.attr("num_bits"))
+    count = 2.0 ** (bits[0] if bits else np.array(op.attr("num_bits"))).astype(x.dtype)
     rounding = "HALF_TO_EVEN" if bits else op.choice("round_mode", "HALF_TO_EVEN", "HALF_UP")
-    least, most = 0, count - 1
+    least, most = 0 * count, count - 1
     if op.attr("signed_input"):
         least, most = op.attr("narrow_range") - count / 2, count / 2 - 1
     if op.attr("range_given"):

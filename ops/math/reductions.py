@@ -89,14 +89,25 @@ def mean(op: OpContext, x: Array, axes: NDArray) -> Array:
     count = math.prod(x.shape[axis] for axis in over["axis"])
     if not is_integer(x):
         return op.xp.sum(x, **over) / count
-    wide = np.dtype(f"{x.dtype.kind}8")
-    return divide(op, op.xp.sum(x, dtype=wide, **over), np.array(max(count, 1), wide))
+    # The sum of int32 values may need more bits, so quotients and remainders are summed apart.
+    wide = np.dtype(f"{x.dtype.kind}{op.index_dtype.itemsize}")
+    x, divisor = cast(x, wide), np.array(max(count, 1), wide)
+    quotients = divide(op, x, divisor)
+    carried, rest = op.xp.divmod(op.xp.sum(x - quotients * divisor, dtype=wide, **over), divisor)
+    floor = op.xp.sum(quotients, dtype=wide, **over) + carried
+    return op.xp.add(floor, (floor < 0) & (rest != 0))
 
 
 @evaluates("EuclideanNorm", traits=Trait.ACCUMULATES)
 @widened
 def euclidean_norm(op: OpContext, x: Array, axes: NDArray) -> Array:
-    return op.xp.sqrt(op.xp.sum(x * op.xp.conj(x), **_over(op, x, axes)))
+    total = op.xp.sum(x * op.xp.conj(x), **_over(op, x, axes))
+    if not is_integer(x):
+        return op.xp.sqrt(total)
+    # One of Newton's steps takes float32's guess to the whole root, or to one more.
+    guess = op.xp.maximum(op.xp.sqrt(total.astype(np.float32)).astype(total.dtype), 1)
+    root = (guess + total // guess) // 2
+    return root - (root * root > total)
 
 
 @infers(*REDUCTIONS)

@@ -99,7 +99,8 @@ def bincount(op: OpContext, ids: Array, size: NDArray, weights: Array) -> Array:
     is_binary = op.node.op == "DenseBincount" and op.attr("binary_output")
     if is_binary or not weights.size:
         weights = xp.ones(ids.shape, weights.dtype)
-    starts = count * xp.arange(math.prod(rows), dtype=np.int64).reshape((*rows, 1) if rows else ())
+    lines = xp.arange(math.prod(rows), dtype=op.index_dtype)
+    starts = count * lines.reshape((*rows, 1) if rows else ())
     bins = xp.where(ids < count, ids + starts, -1)
     counts = _reduce(op, weights, bins, math.prod(rows) * count, "add").reshape(*rows, count)
     return (counts > 0).astype(weights.dtype) if is_binary else counts
@@ -131,7 +132,7 @@ def _reduce(op: OpContext, data: Array, ids: Array, count: int, how: Combiner) -
     guard_size(op, (count, *row))
     # One spare row takes what is dropped, which keeps every shape static.
     start = op.xp.full((count + 1, *row), _neutral(how, data.dtype), data.dtype)
-    targets = op.xp.where(ids < 0, count, ids.astype(np.int64)).reshape(-1)
+    targets = op.xp.where(ids < 0, count, ids.astype(op.index_dtype)).reshape(-1)
     return scatter(op, start, targets, data.reshape(ids.size, *row), how)[:count]
 
 

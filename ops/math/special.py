@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core import AbstractValue, Array, NodeContext, OpContext, SymbolicShape, infers
 from ..core.broadcasting import broadcast_shape, broadcasts
-from ..core.numerics import lax, widened
+from ..core.numerics import lax, lowest, widened
 from ..xla.bridge import through_jax
 
 _SCIPY_NAMES = {
@@ -62,14 +62,15 @@ def as_in_scipy_alone(op: OpContext, x: Array) -> Array:
 @broadcasts("Digamma")
 @widened
 def digamma(op: OpContext, x: Array) -> Array:
-    return op.xp.where(x == 0, -np.inf, scipy_function(op, "digamma")(x))
+    return op.xp.where(x == 0, lowest(x.dtype), scipy_function(op, "digamma")(x))
 
 
 @broadcasts("Polygamma")
 @widened
 def polygamma(op: OpContext, order: Array, x: Array) -> Array:
     whole = order == op.xp.floor(order)
-    return op.xp.where(whole, scipy_function(op, "polygamma")(order.astype("int32"), x), op.xp.nan)
+    values = scipy_function(op, "polygamma")(order.astype("int32"), x)
+    return op.xp.where(whole, values, x.dtype.type(np.nan))
 
 
 @infers("IgammaGradA", "RandomGammaGrad")

@@ -3,10 +3,25 @@
 import numpy as np
 
 from ...graph import NDArray, Shape
-from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, dims, evaluates, infers
-from ..core.numerics import along, lax, matmul
+from ..core import (
+    AbstractValue,
+    Array,
+    NodeContext,
+    OpContext,
+    Trait,
+    dims,
+    evaluates,
+    infers,
+    mark,
+)
+from ..core.numerics import along, lax, matmul, saturated
+from ..core.traits import has_trait
 from ..xla.bridge import through_jax
 from ..xla.dimension_numbers import convolution_numbers
+
+# From qint32 to qint32, a float32 in between would lose the last eight bits.
+_BETWEEN_INTEGERS = ("Requantize", "QuantizedAdd", "QuantizedDot", "QuantizedConvolution")
+mark(Trait.NEEDS_64_BITS, *(f"Uniform{name}" for name in _BETWEEN_INTEGERS))
 
 
 def _ranges(*prefixes: str) -> list[str]:
@@ -16,12 +31,13 @@ def _ranges(*prefixes: str) -> list[str]:
 def _spread(op: OpContext, prefix: str, rank: int, parameter: Array) -> Array:
     """A scale or a zero point, ready to broadcast."""
     axis = op.attr(f"{prefix}quantization_axis")
-    return along(parameter, axis, rank).astype(np.float64) if axis >= 0 else parameter
+    return along(parameter, axis, rank) if axis >= 0 else parameter
 
 
 def _real(op: OpContext, prefix: str, x: Array, *parameters: Array) -> Array:
     scale, zero = (_spread(op, prefix, x.ndim, parameter) for parameter in parameters)
-    return (x.astype(np.float64) - zero) * scale
+    precise = np.float64 if has_trait(op.node.op, Trait.NEEDS_64_BITS) else np.float32
+    return (x.astype(precise) - zero.astype(precise)) * scale
 
 
 def _steps(op: OpContext, prefix: str, x: Array, scale: Array) -> Array:
@@ -30,8 +46,8 @@ def _steps(op: OpContext, prefix: str, x: Array, scale: Array) -> Array:
 
 def _stored(op: OpContext, prefix: str, steps: Array, zero: Array) -> Array:
     least, most = map(op.attr, _ranges(prefix))
-    levels = op.xp.clip(steps + _spread(op, prefix, steps.ndim, zero), least, most)
-    return levels.astype(op.output_dtype().numpy)
+    levels = steps + _spread(op, prefix, steps.ndim, zero).astype(steps.dtype)
+    return op.xp.clip(saturated(op, levels, op.output_dtype().numpy), least, most)
 
 
 def _quantized(op: OpContext, prefix: str, x: Array, scale: Array, zero: Array) -> Array:

@@ -81,7 +81,7 @@ def elu_grad(op: OpContext, gradient: Array, y: Array) -> Array:
 @broadcasts("SeluGrad")
 @widened
 def selu_grad(op: OpContext, gradient: Array, y: Array) -> Array:
-    return gradient * op.xp.where(y < 0, y + _SELU_SCALED_ALPHA, _SELU_SCALE)
+    return gradient * op.xp.where(y < 0, y + _SELU_SCALED_ALPHA, y.dtype.type(_SELU_SCALE))
 
 
 @broadcasts("SoftplusGrad")

@@ -21,37 +21,26 @@ from ..core import (
 )
 from ..core.arrays import guard_size, vector
 from ..core.dims import as_shape, count, with_rank
-from ..core.numerics import along, cast, widen
+from ..core.numerics import along, cast, saturated, widen
 from ..core.traits import has_trait
 from ..math.special import scipy_function
 from ..padding import Buffer, Dimension, PadContext, pads
 from ..padding.masks import mask
-from .philox import Stream, working
+from .philox import ZERO, Stream, join, split, working
 
 _PHILOX, THREEFRY = 1, 2
-_COUNTERS_PER_CALL = np.uint64(1 << 36)
+_RUN_SHIFT = 4
+"""A run's number stands at this bit of the counter's second word, which leaves it 2**36 steps."""
+_FAR_TAIL = -12
+"""Deviations. Just beyond, the normal distribution function is zero in float32."""
 _WITHIN_TWO_DEVIATIONS = math.erf(math.sqrt(2))
 
 
 def _next_stream(op: OpContext) -> Stream:
     """A fresh stretch of a stateful op's sequence. A node with no seed takes one from its name."""
     seeds = op.attr("seed"), op.attr("seed2")
-    key, high = np.array(
-        seeds if any(seeds) else (zlib.crc32(op.node.name.encode()), 1), np.int64
-    ).astype(np.uint64)
-    calls = op.calls
-
-    def advance() -> np.uint32:
-        return np.uint32(next(calls))
-
-    if op.compiled:
-        from jax.experimental import io_callback
-
-        # Compiled code has no state of its own, so each draw asks the host for its number.
-        call = io_callback(advance, np.uint32(0))
-    else:
-        call = advance()
-    return Stream(op, key, call.astype(np.uint64) * _COUNTERS_PER_CALL, high)
+    key, high = np.array(seeds if any(seeds) else (zlib.crc32(op.node.name.encode()), 1), np.int64)
+    return Stream(op, split(key), (ZERO, op.count_run() << _RUN_SHIFT, *split(high)))
 
 
 def _stream(op: OpContext, operands: tuple[Array, ...]) -> tuple[Stream, tuple[Array, ...]]:
@@ -63,7 +52,7 @@ def _stream(op: OpContext, operands: tuple[Array, ...]) -> tuple[Stream, tuple[A
     key, counter, algorithm = operands[:3]
     if algorithm == THREEFRY:
         raise op.unsupported("only the Philox generator is supported, not ThreeFry")
-    return Stream(op, key[0], counter[0], counter[1]), operands[3:]
+    return Stream.of_state(op, key, counter), operands[3:]
 
 
 def _uniform(stream: Stream, size: int, dtype: np.dtype[np.generic]) -> Array:
@@ -83,14 +72,19 @@ def _bounded_normal(
     stream: Stream, size: int, dtype: np.dtype[np.generic], shape: list[int], *parameters: Array
 ) -> Array:
     """By the inverse of the distribution function, in the lower tail, where that is precise."""
-    op = stream.op
-    mean, deviation, *ends = (x.astype(np.float64) for x in parameters)
+    op, xp, precise = stream.op, stream.op.xp, working(dtype)
+    mean, deviation, *ends = (x.astype(precise) for x in parameters)
     low, high = ((end - mean) / deviation for end in ends)
-    side = op.xp.where(low > 0, -1.0, 1.0)
+    side = 1 - 2 * (low > 0).astype(precise)
+    shares = stream.uniform(size, precise).reshape(shape)
     first, last = (scipy_function(op, "ndtr")(side * end) for end in (low, high))
-    quantiles = first + (last - first) * stream.uniform(size, working(dtype)).reshape(shape)
-    values = mean + deviation * side * scipy_function(op, "ndtri")(quantiles)
-    return cast(op.xp.clip(values, *ends), dtype)
+    limits = np.finfo(precise)
+    quantiles = xp.clip(first + (last - first) * shares, limits.tiny, 1 - limits.epsneg)
+    # Far out, the tail is that of Rayleigh's distribution, whose inverse needs no tiny numbers.
+    near, far = xp.maximum(side * low, side * high), xp.minimum(side * low, side * high)
+    tail = -xp.sqrt(near**2 - 2 * xp.log1p(shares * xp.expm1((near**2 - far**2) / 2)))
+    standard = xp.where(near < _FAR_TAIL, tail, scipy_function(op, "ndtri")(quantiles))
+    return cast(xp.clip(mean + deviation * side * standard, *ends), dtype)
 
 
 def _integers(stream: Stream, size: int, dtype: np.dtype[np.generic], *ends: Array) -> Array:
@@ -100,7 +94,7 @@ def _integers(stream: Stream, size: int, dtype: np.dtype[np.generic], *ends: Arr
         return bits
     if size:
         stream.op.require(ends[0] < ends[1], "minval {} is not below maxval {}", *ends)
-    low, high = (end.astype(np.int64).astype(np.uint64) for end in ends)
+    low, high = (end.astype(bits.dtype) for end in ends)
     return low + bits % (high - low)
 
 
@@ -157,11 +151,8 @@ def sample_between(op: OpContext, shape: NDArray, *operands: Array) -> Array:
 def round_at_random(op: OpContext, x: Array, key: Array, counter: Array, _: NDArray) -> Array:
     """Rounds up with the chance that the fraction gives."""
     dtype, x = op.output_dtype().numpy, widen(x)
-    noise = Stream(op, key[0], counter[0], counter[1]).uniform(x.size, x.dtype).reshape(x.shape)
-    whole = op.xp.floor(x).astype(np.float64) + (noise < x - op.xp.floor(x))
-    return op.xp.clip(op.xp.nan_to_num(whole), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(
-        dtype
-    )
+    noise = Stream.of_state(op, key, counter).uniform(x.size, x.dtype).reshape(x.shape)
+    return saturated(op, op.xp.nan_to_num(op.xp.floor(x) + (noise < x - op.xp.floor(x))), dtype)
 
 
 @infers(*_DISTRIBUTIONS, "ParameterizedTruncatedNormal", "StatelessParameterizedTruncatedNormal")
@@ -201,7 +192,8 @@ def shuffle_shape(op: NodeContext, x: AbstractValue, *_: AbstractValue) -> Shape
 @evaluates("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
 def key_and_counter(op: OpContext, seed: Array) -> list[Array]:
     stream = Stream.of_seed(op, seed)
-    state = [stream.key.reshape(1), op.xp.stack([stream.low, stream.high])]
+    counter = op.xp.stack([join(*stream.counter[:2]), join(*stream.counter[2:])])
+    state = [join(*stream.key).reshape(1), counter]
     return [*state, algorithm(op)] if op.node.op.endswith("Alg") else state
 
 

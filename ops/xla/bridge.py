@@ -14,6 +14,7 @@ from ...graph.ports import input_ports, output_ports
 from ...graph.tensors import static_shape
 from ..core import AbstractValue, Array, NodeContext, OpContext, Trait, evaluates, infers
 from ..core.registry import SHAPE_RULES, Rule, evaluate
+from ..core.starting import start_jax
 
 
 class _JaxContext(OpContext):
@@ -24,6 +25,7 @@ class _JaxContext(OpContext):
     def __init__(self, node: Node, library: Graph | None = None) -> None:
         super().__init__(node, library)
         self.xp = importlib.import_module("jax.numpy")
+        self.index_dtype = self.xp.result_type(int)
 
     def require(self, holds: ArrayLike, fault: str, *values: ArrayLike) -> None:
         return
@@ -42,13 +44,26 @@ def through_jax(
                 return rule(op, *operands)
             import jax
 
-            with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+            with jax.enable_x64(True), jax.default_device(_host_device(op)):
                 return jax.tree.map(np.asarray, rule(_JaxContext(op.node, op.library), *operands))
 
         infers(*(name for name in ops if name not in SHAPE_RULES))(_traced_shapes)
         return rule
 
     return register
+
+
+def _host_device(op: OpContext) -> Any:
+    """The CPU; or, if JAX_PLATFORMS leaves that out, None for the default."""
+    import jax
+
+    failure = start_jax().failure
+    try:
+        return jax.devices("cpu")[0]
+    except (RuntimeError, AssertionError):
+        if failure:
+            raise op.error(f"it needs JAX, which did not start: {failure}") from None
+        return None
 
 
 def _traced_shapes(op: NodeContext, *grouped: Any) -> list[Shape]:

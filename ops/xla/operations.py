@@ -113,7 +113,7 @@ def dequantize(op: OpContext, words: Array) -> Array:
     """Each word holds four bytes, the most significant first."""
     op.choice("mode", "MIN_COMBINED")
     dtype, low, high = op.output_dtype().numpy, op.attr("min_range"), op.attr("max_range")
-    levels = (words[..., None] >> np.array([24, 16, 8, 0], np.uint32)) & 255
+    levels = ((words[..., None] >> np.array([24, 16, 8, 0], np.uint32)) & 255).astype(np.float32)
     scaled: Array = levels.reshape(*words.shape[:-1], -1) * ((high - low) / 255) + low
     values = scaled.astype(dtype)
     return values.T if op.attr("transpose_output") else values

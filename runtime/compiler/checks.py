@@ -20,7 +20,6 @@ from ...graph import JitscopeError, NDArray, Node
 from ...ops import Array, NodeContext
 
 _RECORD_LENGTH = 16
-NO_FAILURE = np.zeros((2, _RECORD_LENGTH), np.int64)
 FATAL, OVERLOOKED = 0, 1
 
 
@@ -60,7 +59,7 @@ class Checks:
 
     def add(self, node: Node, fault: str, values: Sequence[object]) -> Array:
         """Registers a check, and gives the record that stands for its failure."""
-        words: list[Array] = [np.array([len(self._checks) + 1], np.int64)]
+        words: list[Array] = [np.array([len(self._checks) + 1])]
         shown: list[object] = []
         used = 1
         for position, value in enumerate(values):
@@ -73,7 +72,7 @@ class Checks:
             used += share
         self._checks.append(_CompiledCheck(node, fault, tuple(shown)))
         join = np.concatenate if len(words) == 1 else jnp.concatenate
-        return join([*words, NO_FAILURE[0, used:]])
+        return join([*words, no_failure()[0, used:]])
 
     def error(self, record: NDArray) -> JitscopeError | None:
         if not record[0]:
@@ -83,13 +82,19 @@ class Checks:
         return NodeContext(check.node).error(check.fault.format(*values))
 
 
+def no_failure() -> NDArray:
+    """In the widest integers that are on. It is made anew, since JAX remembers the type that an
+    array was once narrowed to."""
+    return np.zeros((2, _RECORD_LENGTH), jnp.result_type(int))
+
+
 def is_sound(record: Array) -> Array:
     return record[FATAL, 0] == 0
 
 
 def first_failure(outcomes: Sequence[tuple[Array, Array]]) -> Array:
     """The records of the first checks that fail, given each one's verdict by row, and record."""
-    first: Array = NO_FAILURE
+    first: Array = no_failure()
     for holds, record in reversed(outcomes):
         first = jnp.where(holds[:, None], first, record)
     return first
@@ -99,4 +104,4 @@ def _as_words(value: Array, count: int) -> Array:
     flat = value.ravel()[:count]
     if jnp.issubdtype(flat.dtype, jnp.inexact):
         flat = lax.bitcast_convert_type(flat.real.astype(np.float32), np.int32)
-    return flat.astype(np.int64)
+    return flat.astype(int)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -17,11 +17,13 @@ from ...graph.functions import callees
 from ...ops import Array
 from ...ops.core.context import is_static
 from ...passes.xla.constant_arguments import RUN_TIME_INPUTS, chosen_branch
-from .checks import NO_FAILURE, is_sound
+from .checks import is_sound, no_failure
 from .layouts import Layout, in_layout, joined, layout_of
-from .lowering import Lowering, TracedBody, TracingContext
+from .lowering import Lowering, Runs, TracedBody, TracingContext
 
 T = TypeVar("T")
+_Outcome: TypeAlias = tuple[list[Any], Array, Runs]
+"""What leaves a body or a branch: its values, the record of a failed check, and the runs."""
 
 
 class _Widened(Exception):
@@ -36,35 +38,40 @@ def _while(op: TracingContext, inputs: list[Any]) -> list[Any]:
     layouts = [layout_of(given[index]) for index in carried]
     has_checks = {}
 
-    def run(function: str, state: Sequence[Any]) -> TracedBody:
-        inner = scope.call(op.node, function, _overlaid(given, carried, state))
+    def run(function: str, state: Sequence[Any], runs: Runs) -> TracedBody:
+        inner = scope.call(op.node, function, _overlaid(given, carried, state), runs)
         has_checks[function] = inner.has_checks
         return inner
 
-    def goes_on(carry: tuple[list[Any], Array]) -> Array:
-        inner = run(cond, carry[0])
-        return _truth(inner.results[0]) & is_sound(carry[1]) & is_sound(inner.failure())
+    def goes_on(carry: _Outcome) -> Array:
+        state, failure, runs = carry
+        inner = run(cond, state, runs)
+        return _truth(inner.results[0]) & is_sound(failure) & is_sound(inner.failure())
 
-    def step(carry: tuple[list[Any], Array]) -> tuple[list[Any], Array]:
-        inner = run(body, carry[0])
+    def step(carry: _Outcome) -> _Outcome:
+        state, _, runs = carry
+        inner = run(body, state, runs and run(cond, state, runs).runs)
         results = inner.results
         state = [results[index] for index in carried]
         fault = "loop variable {} enters as {} but becomes {}, and XLA needs one shape for it"
         if _widen(op, layouts, state, carried, fault):
             raise _Widened
-        return list(map(in_layout, state, layouts)), inner.failure()
+        return list(map(in_layout, state, layouts)), inner.failure(), inner.runs
 
     def loop() -> Any:
         start = (scope.on_device(given[index]) for index in carried)
-        carry: tuple[list[Any], Array] = list(map(in_layout, start, layouts)), NO_FAILURE
+        carry: _Outcome = list(map(in_layout, start, layouts)), no_failure(), scope.runs
         return lax.while_loop(goes_on, step, carry)
 
-    state, failure = _until_settled(loop)
+    state, failure, runs = _until_settled(loop)
     if has_checks[body]:
         scope.add_failure(failure)
-    if has_checks[cond]:
-        # A condition returns only its verdict, so its record comes from asking it once more.
-        scope.add_failure(run(cond, state).failure())
+    if has_checks[cond] or runs:
+        # A condition returns only its verdict, so all else comes from asking it once more.
+        last = run(cond, state, runs)
+        scope.runs = last.runs
+        if last.has_checks:
+            scope.add_failure(last.failure())
     return _overlaid(inputs, carried, state)
 
 
@@ -74,7 +81,8 @@ def _conditional(op: TracingContext, inputs: list[Any]) -> list[Any]:
     if op.node.op in IF_OPS:
         selector = _truth(selector)
     if is_static(selector):
-        inner = scope.call(op.node, chosen_branch(op.node, selector), given)
+        inner = scope.call(op.node, chosen_branch(op.node, selector), given, scope.runs)
+        scope.runs = inner.runs
         if inner.has_checks:
             scope.add_failure(inner.failure())
         return [inner[ref] for ref in inner.graph.outputs]
@@ -82,8 +90,8 @@ def _conditional(op: TracingContext, inputs: list[Any]) -> list[Any]:
     layouts: list[Layout] = []
     has_checks = {}
 
-    def branch(function: str) -> tuple[list[Any], Array]:
-        inner = scope.call(op.node, function, given)
+    def branch(function: str) -> _Outcome:
+        inner = scope.call(op.node, function, given, scope.runs)
         has_checks[function] = inner.has_checks
         results = inner.results
         if not layouts:
@@ -91,7 +99,7 @@ def _conditional(op: TracingContext, inputs: list[Any]) -> list[Any]:
         fault = "output {} is {} in one branch but {} in another"
         if _widen(op, layouts, results, range(len(results)), fault):
             raise _Widened
-        return list(map(in_layout, results, layouts)), inner.failure()
+        return list(map(in_layout, results, layouts)), inner.failure(), inner.runs
 
     def switch() -> Any:
         traced = [functools.partial(branch, function) for function in branches]
@@ -101,7 +109,7 @@ def _conditional(op: TracingContext, inputs: list[Any]) -> list[Any]:
         index = selector.reshape(())
         return lax.switch(jnp.where(index < 0, len(traced) - 1, index), traced)
 
-    results, failure = _until_settled(switch)
+    results, failure, scope.runs = _until_settled(switch)
     if any(has_checks.values()):
         scope.add_failure(failure)
     return list(results)

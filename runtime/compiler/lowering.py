@@ -18,7 +18,7 @@ from ...graph import Graph, JitscopeError, NDArray, Node, TensorRef
 from ...ops import EVALUATIONS, Array, OpContext, Trait, evaluate, has_trait, ops_with
 from ...ops.core.context import is_static
 from ...ops.core.traits import is_dropped
-from .checks import FATAL, NO_FAILURE, OVERLOOKED, Checks, first_failure
+from .checks import FATAL, OVERLOOKED, Checks, first_failure
 
 LARGE = 256
 """Elements. A larger constant is an argument of the compiled function, and is not folded."""
@@ -27,6 +27,9 @@ _PASSED_ON = frozenset({"Const", *ops_with(Trait.FORWARDS)})
 _ON_LISTS = _PASSED_ON | {"ZerosLike", "AddN"}
 
 Lowering: TypeAlias = Callable[["TracingContext", list[Any]], list[Any]]
+Runs: TypeAlias = Mapping[str, Array]
+"""By name: how often each random node has run. Compiled code has no state, so this is passed in,
+through every loop and branch, and out again."""
 
 
 @dataclass(eq=False)
@@ -49,8 +52,14 @@ class TracedBody:
     """One body while it is traced. A value that is known now stays a NumPy array."""
 
     def __init__(
-        self, trace: LoweringState, graph: Graph, sites: Sequence[KnownBody] = (), prefix: str = ""
+        self,
+        trace: LoweringState,
+        graph: Graph,
+        runs: Runs,
+        sites: Sequence[KnownBody] = (),
+        prefix: str = "",
     ):
+        self.runs = runs
         self.trace = trace
         self.graph = graph
         self.prefix = prefix
@@ -75,11 +84,11 @@ class TracedBody:
                     self._values[node.name] = self._evaluate(node, inputs)
                 self.trace.ops.add((node.op, self.prefix + node.name))
 
-    def call(self, caller: Node, function: str, arguments: Sequence[Any]) -> TracedBody:
+    def call(self, caller: Node, function: str, arguments: Sequence[Any], runs: Runs) -> TracedBody:
         """Traces one of a node's functions."""
         role = caller.function_names.index(function)
         inner = TracedBody(
-            self.trace, self.graph.body(function), (), f"{self.prefix}{caller.name}/{role}/"
+            self.trace, self.graph.body(function), runs, (), f"{self.prefix}{caller.name}/{role}/"
         )
         inner.sites = (*self.sites, KnownBody(inner.graph, inner.is_known, function, caller))
         inner.run(arguments, inner.graph.outputs)
@@ -99,7 +108,7 @@ class TracedBody:
 
     def failure(self) -> Array:
         """The record of the first check here that fails."""
-        return first_failure(self._outcomes) if self._outcomes else NO_FAILURE
+        return first_failure(self._outcomes)
 
     def add_check(self, holds: Array, record: Array, row: int) -> None:
         self._outcomes.append((holds | (np.arange(2) != row), record))
@@ -151,7 +160,13 @@ class TracingContext(OpContext):
     def __init__(self, node: Node, scope: TracedBody, inputs: Sequence[Any]) -> None:
         super().__init__(node, scope.graph)
         self.scope = scope
+        self.index_dtype = jnp.result_type(int)
         self._inputs = inputs
+
+    def count_run(self) -> Array:
+        before = self.scope.runs[self.node.name]
+        self.scope.runs = {**self.scope.runs, self.node.name: before + 1}
+        return before
 
     def require(self, holds: ArrayLike, fault: str, *values: ArrayLike) -> None:
         verdict = jnp.all(holds) if isinstance(holds, jax.Array) else np.asarray(np.all(holds))

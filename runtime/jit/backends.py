@@ -151,6 +151,7 @@ class JaxBackend(Backend):
 
             options = self._options
             self.compiler = Compiler(options.device, options.inspect, self._host.constants.keys())
+            self.warnings += self.compiler.warnings
         return self.compiler
 
     def _entry(self, cluster: Cluster, signature: Sequence[Entry], is_new: bool) -> CacheEntry:

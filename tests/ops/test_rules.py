@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from jitscope.analysis.shapes.knowledge import is_short, with_symbols
-from jitscope.formats import Model, Selection, make_program
 from jitscope.graph import DType, JitscopeError, Node, TensorRef, TensorType
 from jitscope.graph.facts import op_facts, xla_ops
 from jitscope.ops import EVALUATIONS, AbstractValue, OpContext, Trait, evaluate, has_trait, infer
@@ -15,6 +14,7 @@ from jitscope.ops.core.dims import compatible
 from jitscope.ops.sizes.symbolic import evaluate as evaluate_size
 from jitscope.passes import PassChoice, make_plan
 from jitscope.runtime import run, run_uncompiled
+from jitscope.runtime.compiler.executable import needs_64_bits
 from jitscope.runtime.executor.interpreter import EXECUTOR_OPS
 from support.op_cases import FAMILIES, GRAPHS, Tracing, answer, cases_of
 
@@ -71,16 +71,6 @@ def test_the_host_gives_tensorflows_answers(family, faults):
     assert_none(faults)
 
 
-def can_compile(case):
-    dtypes = [x.dtype for x in case.operands]
-    strings = np.dtype(object) in dtypes or DType.STRING in case.node.attrs.values()
-    return not strings and not EVALUATIONS[case.node.op].host_only
-
-
-def run_time_operands(case):
-    return {slot: x for slot, x in enumerate(case.operands) if slot not in case.constant_slots}
-
-
 def trace(case, tracers):
     """The outputs and the run-time checks; None if the case is refused, as it should be."""
     op = Tracing(case.node, case.graph)
@@ -93,8 +83,11 @@ def trace(case, tracers):
 
 
 @each_family
-def test_compiled_code_gives_tensorflows_answers(family, faults):
-    cases = list(filter(can_compile, cases_of(family)))
+@pytest.mark.parametrize("x64", [False, True], ids=["32 bits", "64 bits"])
+def test_compiled_code_gives_tensorflows_answers(family, x64, faults):
+    """Any other node of its cluster may turn 64-bit types on, so an op must be right either way."""
+    cases = [case for case in cases_of(family) if case.can_compile]
+    cases = [case for case in cases if x64 or not any(map(needs_64_bits, case.graph))]
 
     def trace_all(arguments):
         results = [None] * len(cases)
@@ -103,9 +96,9 @@ def test_compiled_code_gives_tensorflows_answers(family, faults):
                 results[index] = trace(case, arguments[index])
         return results
 
-    with jax.enable_x64(True):
+    with jax.enable_x64(x64):
         compiled = jax.jit(trace_all)
-        results = jax.device_get(compiled([run_time_operands(case) for case in cases]))
+        results = jax.device_get(compiled([case.run_time_operands for case in cases]))
     for case, result in zip(cases, results, strict=True):
         if result is not None:
             outputs, checks = result
@@ -231,10 +224,7 @@ def test_every_plain_op_has_a_case():
 
 @pytest.mark.parametrize("case", cases_of(GRAPHS), ids=str)
 def test_a_graph_gives_tensorflows_answers(case):
-    operands = {node.name: node.attr("value") for node in case.graph.nodes_with_op("Const")}
-    feeds = {f"0/{name}": value.array for name, value in operands.items()}
-    fetches = [f"op:{port}" for port in range(len(answer(GRAPHS, case)))]
-    program = make_program(Model("", "", case.graph), Selection(fetches, feeds=feeds or None))
+    program = case.program
     compiled = run(program, make_plan(PassChoice("jit-compile")))
     assert_answer(GRAPHS, case, compiled.outputs.values())
     if not case.graph.nodes_with_op("XlaRemoveDynamicDimensionSize"):

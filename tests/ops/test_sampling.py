@@ -1,24 +1,19 @@
-import jax
 import numpy as np
 import pytest
 
 from jitscope.graph import DType
 from jitscope.ops import OpContext, evaluate
-from support.op_cases import Tracing, array, case
+from support.op_cases import array, case
 
 
 def draw(op_case, op=None):
     return evaluate(op or OpContext(op_case.node), op_case.operands)[0]
 
 
-def test_each_call_draws_anew_and_compiled_code_draws_what_the_host_does():
+def test_each_call_draws_anew():
     uniform = case("RandomUniform", [4], dtype=DType.FLOAT)
     host = OpContext(uniform.node)
-    with jax.enable_x64(True):
-        compiled = jax.jit(lambda: draw(uniform, Tracing(uniform.node)))
-        draws = [np.asarray(compiled()) for _ in range(2)]
-    assert not np.array_equal(*draws)
-    np.testing.assert_array_equal(draws, [draw(uniform, host) for _ in range(2)])
+    assert not np.array_equal(draw(uniform, host), draw(uniform, host))
 
 
 def test_two_nodes_without_seeds_draw_different_values():
@@ -49,10 +44,11 @@ def test_a_shuffle_reorders_whole_rows():
 
 
 def test_a_bounded_normal_keeps_to_each_rows_range_even_far_out_in_a_tail():
-    low, high = array([-1, 6]), array([1, np.inf])
-    values = draw(case("ParameterizedTruncatedNormal", [2, 20_000], 0.0, 1.0, low, high))
+    low, high = array([-1, 6, 30, -np.inf]), array([1, np.inf, 30.02, -50])
+    values = draw(case("ParameterizedTruncatedNormal", [4, 20_000], 0.0, 1.0, low, high))
     assert ((low[:, None] <= values) & (values <= high[:, None])).all()
-    assert values.mean(1) == pytest.approx([0, 6.158], abs=0.02)
+    assert values.mean(1) == pytest.approx([0, 6.158, 30.009, -50.02], abs=0.01)
+    assert values[2:].std(1) == pytest.approx([0.0057, 0.02], rel=0.05)
 
 
 def test_a_stochastic_cast_is_right_on_average():

@@ -13,7 +13,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from jitscope.formats import from_graphdef
+from jitscope.formats import Model, Selection, from_graphdef, make_program
 from jitscope.formats.tensorflow.messages import GraphDef
 from jitscope.graph import Builder, Constant, DType, Graph, Node
 from jitscope.graph.facts import op_facts
@@ -93,6 +93,16 @@ class OpCase:
         ports = enumerate(input_ports(self.node))
         return self.static | {slot for slot, port in ports if port.arg in needed}
 
+    @property
+    def run_time_operands(self):
+        return {slot: x for slot, x in enumerate(self.operands) if slot not in self.constant_slots}
+
+    @property
+    def can_compile(self):
+        dtypes = [x.dtype for x in self.operands]
+        strings = np.dtype(object) in dtypes or DType.STRING in self.node.attrs.values()
+        return not strings and not EVALUATIONS[self.node.op].host_only
+
     @functools.cached_property
     def key(self):
         """Names the recorded answer. It changes with any operand or attribute."""
@@ -169,6 +179,13 @@ class GraphCase:
         return parse(self.text)
 
     @property
+    def program(self):
+        operands = {node.name: node.attr("value") for node in self.graph.nodes_with_op("Const")}
+        feeds = {f"0/{name}": value.array for name, value in operands.items()}
+        fetches = [f"op:{port}" for port in range(len(answer(GRAPHS, self)))]
+        return make_program(Model("", "", self.graph), Selection(fetches, feeds=feeds or None))
+
+    @property
     def key(self):
         return f"graph_{hashlib.sha256(' '.join(self.text.split()).encode()).hexdigest()[:10]}"
 
@@ -184,6 +201,7 @@ class Tracing(OpContext):
 
     def __init__(self, node, library=None):
         super().__init__(node, library)
+        self.index_dtype = self.xp.result_type(int)
         self.checks = []
 
     def require(self, holds, fault, *values):

@@ -18,6 +18,8 @@ CASES = [
     case("Sum", floats(), array([], "i32")),
     case("Sum", ints(40, dtype="i8", low=100, high=127), 0),
     case("Mean", ints(40, dtype="u8", low=100, high=255), 0),
+    case("Mean", array([[2**31 - 1, 2**31 - 2, 7], [-(2**31), -(2**31), 5], [-4, 1, 1]], "i32"), 1),
+    case("EuclideanNorm", array([[46340, 0], [46339, 304], [0, 0], [1, 1]], "i32"), 1),
     case("Mean", floats(2, 3, dtype="c64"), 0),
     case("EuclideanNorm", floats(2, 3, dtype="c64"), 0),
     case("Sum", floats(2, 3), 2, fails=True),
