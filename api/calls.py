@@ -8,6 +8,7 @@ import html
 import os
 import sys
 import webbrowser
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -138,7 +139,8 @@ class Page:
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 800px; border: 0"
-        return f'<iframe src="{html.escape(self.url)}" style="{style}"></iframe>'
+        address = self._server.hub_path or self.url
+        return f'<iframe src="{html.escape(address)}" style="{style}"></iframe>'
 
 
 def show(
@@ -147,19 +149,26 @@ def show(
     *,
     port: int = 0,
     wait: bool | None = None,
+    allow_hosts: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Page:
     """Serves the page. With `wait`, the default outside a notebook, opens it and blocks."""
-    from ..components.server.site import Server, start
+    from ..components.documents.registry import documents
+    from ..components.server.site import Server
 
     setup = read_any(source, workload, options)
+    server = Server(
+        port=port, allow_hosts=[allow_hosts] if isinstance(allow_hosts, str) else allow_hosts
+    )
     if isinstance(setup, Recording):
-        server = Server(port=port)
         server.show_recording(setup)
     else:
-        server = start(setup.model, setup.selection, setup.choice, port=port)
+        path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        server.show(
+            documents.open(setup.model, setup.selection, setup.choice, source=path, pinned=True)
+        )
     if "ipykernel" not in sys.modules if wait is None else wait:
-        print(f"jitscope is at {server.url}. Press Ctrl-C to go on.")
+        print(f"jitscope is at {server.where}. Press Ctrl-C to go on.")
         webbrowser.open(server.url)
         with contextlib.closing(server), contextlib.suppress(KeyboardInterrupt):
             server.wait()

@@ -3,22 +3,18 @@
 window.dash_clientside = { ...window.dash_clientside };
 
 window.dash_clientside.page = {
-  /** The stepper's four buttons. The last argument says which stages did something. */
-  moveStage(...inputs) {
-    const notable = inputs.at(-1);
-    const now = Math.min(window.jitscope.state().stage, notable.length - 1);
-    const stage = {
-      "previous-stage": now - 1,
-      "next-stage": now + 1,
-      "previous-change": notable.findLastIndex((did, index) => index < now && (did || !index)),
-      "next-change": notable.findIndex((did, index) => index > now && did),
-    }[window.dash_clientside.callback_context.triggered_id];
-    if (stage >= 0 && stage < notable.length) window.jitscope.patch({ stage });
+  connect(fields) {
+    import(new URL("assets/canvas/dash.js", document.baseURI)).then((dash) => dash.connect(fields));
+  },
+
+  /** An error speaks of the last thing that was tried, so the next one takes it away. */
+  dismissError() {
+    if (document.getElementById("error")) window.dash_clientside.set_props("error", { hide: true });
   },
 
   /** Changes only when the count does, so that what follows it is not asked again in vain. */
-  countStages(stages, count) {
-    return stages.length === count ? window.dash_clientside.no_update : stages.length;
+  countStages(now, count) {
+    return now === count ? window.dash_clientside.no_update : now;
   },
 
   scrollToStage(index) {
@@ -35,10 +31,23 @@ window.dash_clientside.page = {
   },
 };
 
+/** Moves a numbered field to its next stop. No press waits for the server, so none is lost. */
+function moveThrough({ field, stops, backwards }) {
+  const now = window.jitscope.state()[field];
+  const next = backwards ? stops.findLast((stop) => stop < now) : stops.find((stop) => stop > now);
+  if (next !== undefined) window.jitscope.patch({ [field]: next });
+}
+
 document.addEventListener("click", ({ target }) => {
-  const standIn = target.closest("[data-presses]");
-  if (standIn) document.getElementById(standIn.dataset.presses).click();
+  const { presses, moves } = target.closest("[data-presses], [data-moves]")?.dataset ?? {};
+  if (presses) document.getElementById(presses).click();
+  if (moves) moveThrough(JSON.parse(moves));
   if (target.closest("#columns")) document.documentElement.classList.toggle("canvas-only");
+  if (target.closest("button:not(#error *)")) window.dash_clientside.page.dismissError();
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  if (key === "Escape") window.dash_clientside.page.dismissError();
 });
 
 // Dash sends a chosen folder's files by their bare names, which would flatten a SavedModel.

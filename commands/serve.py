@@ -18,6 +18,13 @@ if TYPE_CHECKING:
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", type=click.IntRange(0, 65535), default=8050, show_default=True)
 @click.option("--no-browser", is_flag=True, help="Do not open the page in a browser.")
+@click.option(
+    "--allow-host",
+    "allow_hosts",
+    metavar="NAME",
+    multiple=True,
+    help="Also answer to this host name, which a proxy passes on.",
+)
 @flags.policy
 @flags.device
 def command(
@@ -25,6 +32,7 @@ def command(
     host: str,
     port: int,
     no_browser: bool,
+    allow_hosts: tuple[str, ...],
     policy: Policy,
     device: str | None,
 ) -> None:
@@ -34,4 +42,6 @@ def command(
 
     runs.device = device
     source = request.source or None
-    serve(source, request.selection, request.choice, policy, host, port, not no_browser)
+    serve(
+        source, request.selection, request.choice, policy, host, port, not no_browser, allow_hosts
+    )

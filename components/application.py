@@ -9,7 +9,7 @@ from .panels import PANELS
 from .react import use_recent_react
 from .widgets.errors import error_banner, show_error
 from .widgets.panel import Place
-from .widgets.tabs import hide_what_does_not_apply, slot, tabs
+from .widgets.tabs import connect_tabs, slot, tabs
 from .widgets.view_state import canvas_slot, connect_view, view_stores
 
 _THEME = {
@@ -34,10 +34,13 @@ def create_app(local: bool = True) -> Dash:
         enable_mcp=False,
         on_error=show_error,
     )
+    # Relative addresses work under any proxy's path. Dash checks for a leading slash only above.
+    app.config.unset_read_only(["requests_pathname_prefix"])  # type: ignore[no-untyped-call]
+    app.config.requests_pathname_prefix = "./"
     app.server.config[OPENS_PATHS] = local
     app.layout = page()
     connect_view(app)
-    hide_what_does_not_apply(app, PANELS)
+    connect_tabs(app, PANELS)
     for panel in PANELS:
         panel.register(app)
     return app
@@ -59,11 +62,12 @@ def page() -> Component:
     parts = [
         header,
         html.Nav(_at(Place.SIDEBAR), className="sidebar"),
-        html.Main([canvas_slot(), *_at(Place.OVER_CANVAS)]),
+        html.Main([canvas_slot(), *_at(Place.UNDER_CANVAS)]),
         html.Aside(tabs([p for p in PANELS if p.place is Place.TAB]), className="inspector"),
     ]
+    screen = [html.Div(parts, className="page"), error_banner()]
     themed: Component = dmc.MantineProvider(
-        [html.Div(parts, className="page"), error_banner(), *view_stores()],
+        [html.Div(screen, className="screen"), *view_stores()],
         theme=_THEME,
         defaultColorScheme="auto",
     )

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-from jitscope.components.documents.document import documents
+from jitscope.components.documents.registry import documents
 from jitscope.components.server.site import Server
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"

@@ -25,13 +25,15 @@ class ViewState:
     """The key of an open document; empty for the one that the server started with."""
     stage: int = 0
     """The index of one of its stages; 0 is the graph as loaded."""
+    stage_like: tuple[str, ...] = ()
+    """The names of another document's stages, up to `stage`. The last that is here is meant."""
     step: int = 0
     """The step of the workload."""
     mode: Mode = "diff"
     against: int | None = None
     """The stage whose result stands in for this stage's "before"."""
     against_document: str | None = None
-    """The document that `against` is a stage of, if it is another."""
+    """Another document, whose stage of the same name is compared with in place of `against`."""
     compact: bool = False
     """Whether Before and After lay out that graph alone, with no room for the other."""
     functions: tuple[str, ...] = ()
@@ -46,8 +48,6 @@ class ViewState:
     """Whether that cluster's stages go on into XLA's own passes."""
     origin: str | None = None
     """The graph node whose instructions are lit in those."""
-    run: str | None = None
-    """The key of the run whose measurements colour the clusters."""
     highlight: tuple[str, ...] = ()
     """Nodes to light, with the edges between them."""
     focus: Focus = ""
@@ -66,6 +66,10 @@ class ViewState:
     """The step of the demo's lesson."""
     gallery: bool = False
     """Whether the gallery of demos covers the page."""
+    tab: str = "Verdict"
+    """The title of the panel in front."""
+    owner: str = ""
+    """The browser tab's own name, which its jobs are kept under. It is never in the address."""
 
     @property
     def function(self) -> str | None:

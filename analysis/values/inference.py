@@ -1,7 +1,7 @@
 """Answers for one tensor at a time, working out only what that tensor depends on."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -61,6 +61,11 @@ class ValueInference:
             else:
                 self._values[top] = self._with_terms(top, self._infer(top))
         return self._values[ref]
+
+    @property
+    def answers(self) -> Mapping[TensorRef, ValueRange]:
+        """What has been worked out so far."""
+        return self._values
 
     def _shape(self, ref: TensorRef) -> tuple[int, ...] | None:
         buffer = self._around.buffer(ref)

@@ -2,7 +2,7 @@
 
 import * as commands from "./commands.js";
 import { all, make, one, viewButton } from "./dom.js";
-import { onScene, scene } from "./scene.js";
+import { onAnswer, scene } from "./scene.js";
 import { parse, patch, same, state, subscribe } from "./state.js";
 
 // On the whole document, so that a panel's element needs no callback to move the canvas.
@@ -27,7 +27,7 @@ for (const control of all("[data-field]")) {
 }
 
 subscribe(reflectState);
-onScene(() => {
+onAnswer(() => {
   fillMenus();
   showBreadcrumb();
   showFilters();

@@ -23,12 +23,12 @@ export function showSheet(title, content) {
 
 let noticeTimer;
 
-/** Shows a line over the picture; with no text, hides it. `kind` is note, busy or error. */
+/** Shows a line under the picture; with no text, hides it. `kind` is note, busy or error. */
 export function notify(kind, text, ...actions) {
   const notice = one("#notice");
   clearTimeout(noticeTimer);
   const show = () => {
-    notice.className = `floating ${kind}`;
+    notice.className = kind;
     notice.replaceChildren(make("span", {}, text), ...actions);
     notice.hidden = !text;
   };

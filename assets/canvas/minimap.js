@@ -1,7 +1,7 @@
 // The whole picture in small, with a window on the part that is in view.
 
-import { camera, centreOn, isInView, onMove, pane, picture, pictureSize } from "./camera.js";
-import { one } from "./dom.js";
+import { boundsOf, camera, centreOn, isInView, onMove, pane, picture, pictureSize } from "./camera.js";
+import { all, one } from "./dom.js";
 import { onScene, scene } from "./scene.js";
 
 const LONGEST = 150;
@@ -23,12 +23,26 @@ function showWindow() {
   if (!picture()) return;
   const { width, height } = pictureSize();
   minimap.hidden = isInView({ x: 0, y: 0, width, height }, 24);
+  minimap.classList.toggle("in-the-way", !minimap.matches(":active") && coversSelection());
   const [across, down] = [width, height].map((size) => 100 / (size * camera.zoom));
   Object.assign(one(".window", minimap).style, {
     left: `${-camera.x * across}%`,
     top: `${-camera.y * down}%`,
     width: `${pane().clientWidth * across}%`,
     height: `${pane().clientHeight * down}%`,
+  });
+}
+
+function coversSelection() {
+  const [left, top] = [minimap.offsetLeft - pane().offsetLeft, minimap.offsetTop];
+  return all(".selected, .card.lit", picture()).some((item) => {
+    const { x, y, width, height } = boundsOf(item);
+    const reaches = (start, size, from, length) =>
+      start < from + length && start + size * camera.zoom > from;
+    return (
+      reaches(x * camera.zoom + camera.x, width, left, minimap.offsetWidth) &&
+      reaches(y * camera.zoom + camera.y, height, top, minimap.offsetHeight)
+    );
   });
 }
 

@@ -4,6 +4,7 @@ import { bringIntoView, camera, openView, picture, rest } from "./camera.js";
 import { all, canvas, make, notify, viewButton } from "./dom.js";
 import { byNearness, holdStill, mount, showMode } from "./panes.js";
 import { ask, oneAtATime } from "./server.js";
+import { returnToSpot } from "./spot.js";
 import { patch, same, setHomeDocument, state, subscribe } from "./state.js";
 
 const REVEALING = [
@@ -16,26 +17,36 @@ const REVEALING = [
   "against",
   "origin",
   "document",
+  "firing",
 ];
+const NOT_DRAWN = { tab: null, gallery: null, lesson: null };
 const SOUGHT = {
   selected: ".selected, .card.lit",
   highlight: ".card.lit",
   cluster: ".chosen:not(.heading)",
 };
 
-const listeners = [];
+const [beforeMounting, listeners] = [[], []];
 let shown = null;
-let pending = { reveal: true, seek: Object.keys(SOUGHT), anchor: null };
+// An address that names open or folded groups gives them all, so none is opened for its selection.
+let pending = {
+  reveal: !state.opened.length && !state.closed.length,
+  seek: Object.keys(SOUGHT),
+  anchor: null,
+};
 
 /** The server's last answer; components/canvas_scene.py makes it. */
 export let scene = null;
 
+export const onAnswer = (listener) => beforeMounting.push(listener);
 export const onScene = (listener) => listeners.push(listener);
 
 /** Keeps this group in place while it opens or folds. */
 export function anchorOn(groupKey) {
   pending.anchor = `group:${groupKey}`;
 }
+
+const isOutdated = (asked) => !same({ ...asked, ...NOT_DRAWN }, { ...state, ...NOT_DRAWN });
 
 export const redraw = oneAtATime(async () => {
   const asked = state;
@@ -46,7 +57,7 @@ export const redraw = oneAtATime(async () => {
     hurry: scene ? "quick" : "first",
     carriedFrom: pending.carries ? shown?.stage : null,
   });
-  if (state !== asked) return redraw();
+  if (isOutdated(asked)) return redraw();
   if (answer.error) return fail(answer.error);
   setHomeDocument(answer.home);
   if (answer.waiting) return wait(answer);
@@ -58,7 +69,7 @@ export const redraw = oneAtATime(async () => {
 const analyse = oneAtATime(async () => {
   const asked = state;
   const answer = await ask("picture", { hurry: "full" });
-  if (state !== asked || answer.waiting) return;
+  if (isOutdated(asked) || answer.waiting) return;
   if (answer.error) return fail(answer.error);
   if (!answer.analysed) return analyse();
   show(answer);
@@ -71,14 +82,15 @@ const prepareNextStage = oneAtATime(async () => {
   delete canvas.dataset.preparing;
 });
 
-subscribe((changed, { quiet }) => {
-  if (quiet) return;
+subscribe((changed, { quiet, restored }) => {
+  if (quiet || changed.every((field) => field in NOT_DRAWN)) return;
   const isSet = (field) => [state[field]].flat().some((value) => value !== null);
   pending.reveal ||=
-    changed.some((field) => REVEALING.includes(field)) && !changed.includes("closed");
+    !restored && changed.some((field) => REVEALING.includes(field)) && !changed.includes("closed");
   pending.seek.push(...changed.filter((field) => field in SOUGHT && isSet(field)));
   // From stage to stage, the server finds what the selection has become.
-  if (changed.includes("selected") || changed.includes("document")) pending.carries = false;
+  if (restored || changed.includes("selected") || changed.includes("document"))
+    pending.carries = false;
   else if (changed.includes("stage")) pending.carries ??= true;
   canvas.dataset.status = "drawing";
   showMode(state.mode);
@@ -88,14 +100,17 @@ subscribe((changed, { quiet }) => {
 function show(answer) {
   scene = answer;
   if (answer.settled.selected !== state.selected) pending.seek.push("selected");
-  if (answer.settled.origin && pending.reveal) pending.seek.push("highlight");
+  if (pending.reveal && (answer.settled.origin || state.firing !== null))
+    pending.seek.push("highlight");
   patch({ document: answer.document, ...answer.settled }, { quiet: true });
   const { seek, anchor } = pending;
   pending = { reveal: false, seek: [], anchor: null };
+  // The rows around the picture come first, since they decide how much room it has.
+  notify("note", answer.note);
+  for (const listener of beforeMounting) listener();
   mount(answer.panes, state.mode, (before, after) => aim(before, after, anchor));
   const sought = Object.keys(SOUGHT).filter((field) => seek.includes(field));
-  bringIntoView([...new Set(sought.flatMap(elementsFor))]);
-  notify("note", answer.note);
+  if (shown || !returnToSpot()) bringIntoView([...new Set(sought.flatMap(elementsFor))]);
   shown = { place: place(), stage: state.stage };
   for (const listener of listeners) listener();
   canvas.dataset.status = answer.analysed ? "complete" : "draft";
@@ -139,9 +154,9 @@ function wait(answer) {
   redraw();
 }
 
-function fail(message) {
+export function fail(message) {
   const retry = make("button", {}, "Retry");
   retry.onclick = redraw;
-  notify("error", message, retry, make("a", { href: "/" }, "Start again"));
+  notify("error", message, retry, make("a", { href: "./" }, "Start again"));
   canvas.dataset.status = "failed";
 }

@@ -36,10 +36,10 @@ function listing({ count, hits, names }) {
   return [...hits.map(hitOption), total];
 }
 
-function hitOption({ name, op, function: body }) {
+function hitOption({ name, op, function: body, unhides }) {
   const functions = body ? [...state.functions, body] : state.functions;
   const where = make("span", {}, body ? `${name} in ${body}` : name);
-  return option({ functions, selected: name, highlight: [] }, make("b", {}, op), where);
+  return option({ functions, selected: name, highlight: [], ...unhides }, make("b", {}, op), where);
 }
 
 function option(fields, ...label) {

@@ -3,6 +3,7 @@
 export const DEFAULTS = Object.freeze({
   document: "",
   stage: 0,
+  stage_like: [],
   step: 0,
   mode: "diff",
   against: null,
@@ -14,7 +15,6 @@ export const DEFAULTS = Object.freeze({
   cluster: null,
   xla: false,
   origin: null,
-  run: null,
   highlight: [],
   focus: "",
   focus_on: [],
@@ -26,27 +26,38 @@ export const DEFAULTS = Object.freeze({
   firing: null,
   lesson: null,
   gallery: false,
+  tab: "Verdict",
+  owner: "",
 });
 
 // Changing the field on the left resets those on the right, unless the same patch gives them.
 const RESETS = {
-  document: Object.keys(DEFAULTS).filter((field) => field !== "direction" && field !== "grouping"),
-  stage: ["highlight", "firing"],
+  document: Object.keys(DEFAULTS).filter((field) => !["direction", "grouping", "tab"].includes(field)),
+  stage: ["stage_like", "highlight", "firing"],
   step: ["firing"],
+  firing: ["highlight"],
   functions: ["selected", "highlight", "focus", "focus_on"],
   against: ["against_document"],
 };
 const NUMBERS = ["stage", "step", "against", "firing", "lesson"];
-const LONGEST_LIST_IN_ADDRESS = 100;
+// Servers and proxies refuse a long query, but are never sent what follows a #.
+const LONGEST_QUERY = 2000;
+const IN_FRAGMENT = "?long";
 
 const listeners = [];
+const owner = history.state?.owner ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
 let homeDocument = null;
 
 export let state = fromAddress();
 
+/** Where the camera stands, if the user has moved it. Only the address and the camera need this. */
+export let spot = addressFields().get("at");
+
 export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
-/** Calls `listener(changedFields, {quiet})` after each change. */
+history.replaceState(state, "");
+
+/** Calls `listener(changedFields, {quiet, restored})` after each change. */
 export function subscribe(listener) {
   listeners.push(listener);
 }
@@ -54,54 +65,72 @@ export function subscribe(listener) {
 /** A quiet patch records what the server has already drawn: no new picture, no history entry. */
 export function patch(fields, { quiet = false } = {}) {
   const next = { ...state };
-  for (const [field, others] of Object.entries(quiet ? {} : RESETS)) {
-    if (field in fields && !same(fields[field], state[field])) {
-      for (const other of others) next[other] = DEFAULTS[other];
-    }
+  const changes = (field) => !quiet && field in fields && !same(fields[field], state[field]);
+  for (const [field, others] of Object.entries(RESETS)) {
+    for (const other of changes(field) ? others : []) next[other] = DEFAULTS[other];
   }
+  if (changes("selected") && fields.selected) next.tab = "Node";
   for (const field in DEFAULTS) if (field in fields) next[field] = fields[field];
+  next.owner = owner;
   if (same(next, state)) return;
-  history[quiet ? "replaceState" : "pushState"](next, "", toAddress(next));
-  become(next, quiet);
+  const isStep = !quiet && !same({ ...next, tab: state.tab }, state);
+  history[isStep ? "pushState" : "replaceState"](next, "", toAddress(next));
+  become(next, { quiet });
 }
 
-/** The server's own document stays out of the address, which thus survives a restart. */
+export function setSpot(text) {
+  if (text === spot) return;
+  spot = text;
+  history.replaceState(state, "", toAddress(state));
+}
+
+/** The server's own document stays out of the address, which thus suits any later start. */
 export function setHomeDocument(key) {
   homeDocument = key;
 }
 
-addEventListener("popstate", (event) => become(event.state ?? fromAddress(), false));
+addEventListener("popstate", (event) => {
+  become({ ...(event.state ?? fromAddress()), owner }, { restored: true });
+});
 
-function become(next, quiet) {
+function become(next, how) {
   const changed = Object.keys(DEFAULTS).filter((field) => !same(next[field], state[field]));
   state = next;
-  for (const listener of listeners) listener(changed, { quiet });
+  for (const listener of listeners) listener(changed, how);
 }
 
 function toAddress(view) {
   const query = new URLSearchParams();
+  const implied = { ...DEFAULTS, owner, tab: usualTab(view) };
   for (const [field, value] of Object.entries(view)) {
-    // A run belongs to the tab that started it.
-    const isImplied = field === "run" || (field === "document" && value === homeDocument);
-    if (isImplied || same(value, DEFAULTS[field])) continue;
-    for (const item of [value].flat().slice(-LONGEST_LIST_IN_ADDRESS)) query.append(field, item);
+    if (same(value, implied[field]) || (field === "document" && value === homeDocument)) continue;
+    for (const item of [value].flat()) query.append(field, item);
   }
-  return `?${query}`
-    .replaceAll("%2F", "/")
-    .replaceAll("%3A", ":")
-    .replace(/^\?$/, location.pathname);
+  if (spot) query.append("at", spot);
+  const text = `${query}`.replace(/%(2F|3A|2C)/g, decodeURIComponent);
+  if (!text) return location.pathname;
+  return text.length > LONGEST_QUERY ? `${IN_FRAGMENT}#${text}` : `?${text}`;
+}
+
+function addressFields() {
+  const { search, hash } = location;
+  return new URLSearchParams(search.startsWith(IN_FRAGMENT) ? hash.slice(1) : search);
 }
 
 function fromAddress() {
-  const query = new URLSearchParams(location.search);
+  const query = addressFields();
   const view = { ...DEFAULTS, gallery: !query.size && "gallery" in document.body.dataset };
   for (const field in DEFAULTS) {
-    if (!query.has(field) || field === "run") continue;
+    if (!query.has(field)) continue;
     view[field] = Array.isArray(DEFAULTS[field])
       ? query.getAll(field)
       : parse(field, query.get(field));
   }
-  return view;
+  return { ...view, owner, tab: query.get("tab") ?? usualTab(view) };
+}
+
+function usualTab({ selected }) {
+  return selected ? "Node" : DEFAULTS.tab;
 }
 
 /** The value that a field's text, in the address or in a control, stands for. */

@@ -1,7 +1,7 @@
-"""The open documents: a model, what to compute from it, and what the passes make of it.
+"""A document: a model, what to compute from it, and what the passes make of it.
 
-A document never changes. Another workload, pipeline or option makes a new one under a new key, so
-two browser tabs may start on one document and never affect each other.
+It never changes. Another workload, pipeline or option makes another one under another key, so two
+browser tabs may start on one document and never affect each other.
 
 The first picture needs this module, so the layers that it does not need are imported on use.
 """
@@ -15,51 +15,38 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from ...formats import Model, Selection, load, make_program, opening_graph
-from ...formats.demos.catalog import find_demo
-from ...formats.model import DEMO_PREFIX
-from ...graph import Constant, Graph, JitscopeError, NDArray, Program
+from ...formats import Model, Selection, make_program, opening_graph
+from ...graph import Constant, Graph, NDArray, Program
 from ...graph.cancelling import stop_if_cancelled
-from ...passes import Kind, PassChoice, PassResult, Plan, Stage, recorded_stages, run_graph_passes
+from ...passes import Kind, PassResult, Plan, Stage, recorded_stages, run_graph_passes
 from ...passes.hlo import dumped_stages
 from ..jobs.runs import before_rewrites
 from ..jobs.xla import through_xla
 from .background import Task
-from .store import Store, new_key
+from .recipes import Recipe
 
 if TYPE_CHECKING:
     from ...analysis.shapes import Shapes
     from ...diagnosis import Verdict
     from ...graph.validation import Problem
-    from ...runtime.results import Policy
 
-MEMORY_BUDGET = 2 << 30
 _BYTES_A_DOCUMENT = 4 << 20
 _BYTES_A_NODE = 4 << 10
 """An estimate that covers the node, its copies in the stages and their analyses."""
 
 _XLA_KEPT = 4
-_DEFAULT_SELECTION = Selection()
-_DEFAULT_CHOICE = PassChoice()
 
 
 class Document:
-    def __init__(
-        self,
-        key: str,
-        model: Model,
-        selection: Selection,
-        choice: PassChoice,
-        policy: Policy,
-        source: str | None,
-    ) -> None:
-        self.key = key
+    def __init__(self, recipe: Recipe, model: Model, selection: Selection) -> None:
+        self.recipe = recipe
+        self.key = recipe.key
         self.model = model
         self.selection = selection
-        self.choice = choice
-        self.policy = policy
-        self.source = source
-        """The path or `demo:NAME` that it came from; None for an upload."""
+        self.choice = recipe.choice
+        self.policy = recipe.policy
+        self.last_wanted = 0.0
+        """When a tab last asked for it, by the monotonic clock."""
 
         self.program: Task[Program] = Task(lambda: make_program(model, selection))
         self.plan: Task[Plan] = Task(self._make_plan)
@@ -78,8 +65,13 @@ class Document:
         self._xla: LRUCache[tuple[int, str | None], Task[Sequence[Stage]]] = LRUCache(_XLA_KEPT)
         self._shapes = functools.lru_cache(8)(self._infer_shapes)
 
+    @property
+    def source(self) -> str | None:
+        """The path or `demo:NAME` that it came from; None for an upload."""
+        return self.recipe.origin.path
+
     def key_of_module(self, module: str) -> str:
-        return f"{self.key.partition('#')[0]}#{module}"
+        return self.recipe.replace(module=module).key
 
     def start(self) -> None:
         """Starts the passes, and the verdict after them."""
@@ -91,6 +83,16 @@ class Document:
         for task in (*predictions, self.passes, self.plan):
             task.cancel()
         self._end_passes()
+
+    def as_far_as_it_got(self, step: int) -> Document:
+        """Another document, which has the results that have come and cancels the rest."""
+        stopped = Document(self.recipe.replace(is_stopped=True), self.model, self.selection)
+        for name in ("plan", "passes", "verdict", "verdict_before_rewrites"):
+            if (task := getattr(self, name)).done:
+                setattr(stopped, name, task)
+        stopped._stages = list(self._stages)
+        stopped.cancel(step)
+        return stopped
 
     def stages(
         self, step: int = 0, cluster: str | None = None, xla: bool = False
@@ -267,77 +269,3 @@ class CompileTime(Task[None]):
     def of_cluster(self, cluster: str | None) -> list[Stage]:
         chosen = self.chosen(cluster)
         return [stage for stage in self.stages if stage.cluster == chosen]
-
-
-class Documents:
-    """Forgets the documents used longest ago when they outgrow the budget."""
-
-    def __init__(self, budget: int = MEMORY_BUDGET) -> None:
-        self._open: Store[Document] = Store(budget, lambda document: document.size_in_bytes)
-        self._pinned: dict[str, Document] = {}
-
-    def open(
-        self,
-        model: Model,
-        selection: Selection = _DEFAULT_SELECTION,
-        choice: PassChoice = _DEFAULT_CHOICE,
-        policy: Policy = "strict",
-        source: str | None = None,
-        pinned: bool = False,
-    ) -> Document:
-        """Returns at once. A pinned document, such as the command line's, is never forgotten."""
-        document = Document(new_key(), model, selection, choice, policy, source)
-        if pinned:
-            self._pinned[document.key] = document
-        else:
-            self._open.put(document.key, document)
-        return document
-
-    def close(self, document: Document) -> None:
-        """Forgets a pinned document, and gives up its work."""
-        self._pinned.pop(document.key, None)
-        document.cancel(step=0)
-
-    def revise(
-        self,
-        document: Document,
-        selection: Selection | None = None,
-        choice: PassChoice | None = None,
-        policy: Policy | None = None,
-    ) -> Document:
-        """A new document on the same model."""
-        return self.open(
-            document.model,
-            selection or document.selection,
-            choice or document.choice,
-            policy or document.policy,
-            document.source,
-        )
-
-    def get(self, key: str) -> Document:
-        """The document with this key.
-
-        `demo:NAME` is one too, so that its link outlives the server. So is `KEY#MODULE`, for
-        another module of a dump.
-        """
-        if document := self._pinned.get(key) or self._open.find(key):
-            return document
-        outer, _, module = key.partition("#")
-        if module and (dump := (whole := self.get(outer)).model.dump):
-            if whole.model.module is dump.find(module):
-                return whole
-            model = Model.of_dump(dump, module)
-            document = Document(key, model, whole.selection, whole.choice, "strict", whole.source)
-            self._open.put(key, document)
-            return document
-        if not key.startswith(DEMO_PREFIX):
-            raise JitscopeError("This graph is no longer open on the server. Open it again.")
-        demo = find_demo(key.removeprefix(DEMO_PREFIX))
-        policy: Policy = "lazy" if demo.policy == "lazy" else "strict"
-        choice = PassChoice.of_demo(demo)
-        document = Document(key, load(key), _DEFAULT_SELECTION, choice, policy, key)
-        self._open.put(key, document)
-        return document
-
-
-documents = Documents()

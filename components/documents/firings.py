@@ -31,6 +31,16 @@ def trace_of(document: Document, step: int) -> Task[Trace]:
     return Task(trace)
 
 
+def at_firing(document: Document, state: ViewState) -> ViewState:
+    """The view with its firing's node lit, in the body that the node lies in."""
+    firings = trace_of(document, state.step).wait().firings
+    if state.firing is None or not firings:
+        return state
+    firing = firings[min(state.firing, len(firings) - 1)]
+    functions = (firing.function,) if firing.function else ()
+    return state.replace(highlight=(firing.node,), functions=functions)
+
+
 def flow_at(document: Document, state: ViewState) -> Mapping[TensorRef, str | None]:
     firings = trace_of(document, state.step).wait().firings
     return flow(firings[: (state.firing or 0) + 1], state.function)

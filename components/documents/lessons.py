@@ -1,49 +1,86 @@
-"""Turns a lesson's step into a document, a view and, for a question, the plan to measure."""
+"""Turns a lesson's step into a document, a view and, for a question, the plan to measure.
 
-from ...formats import Selection
+All three follow from the lesson's files alone, whatever was chosen on the page before.
+"""
+
+import functools
+import typing
+from collections.abc import Collection
+
 from ...formats.demos.lessons import LessonStep
-from ...graph import JitscopeError
-from ...graph.wording import listed
-from ...passes import Plan
-from ...view.state import ViewState
-from .document import Document, documents
+from ...graph import Graph, JitscopeError
+from ...graph.wording import did_you_mean, listed, some
+from ...passes import Plan, Stage
+from ...passes.registry import CLUSTERING, PIPELINES
+from ...view.state import Mode, Overlay, ViewState
+from .background import Task
+from .document import Document
+from .recipes import Recipe
+from .registry import documents
+
+_ALLOWED = {
+    "mode": typing.get_args(Mode),
+    "overlay": typing.get_args(Overlay),
+    "pipeline": ("", *PIPELINES),
+    "policy": ("", "strict", "lazy"),
+    "tab": ("", "Verdict", "Node", "XLA", "Run", "Fix", "Split", "Trace", "Edit"),
+}
 
 
-def document_for(start: Document, step: LessonStep) -> Document:
-    """The document for a lesson's step. `start` is the one that the lesson began on."""
-    choice = start.choice.overridden(step.pipeline, start.choice.passes, (), step.settings)
-    policy = step.policy or start.policy
-    if policy not in ("strict", "lazy"):
-        raise JitscopeError(f"The lesson asks for the policy '{policy}'. Write strict or lazy.")
-    model = start.model.companions.get(step.graph, start.model)
-    if (model, choice, policy) == (start.model, start.choice, start.policy):
-        return start
-    selection = start.selection if model.graph is start.model.graph else Selection()
-    return documents.open(
-        model, selection, choice, "lazy" if policy == "lazy" else "strict", start.source
-    )
+def step_of(shown: Document, number: int) -> tuple[Document, ViewState]:
+    """A step of the lesson that `shown` belongs to. A fault names its file and its step."""
+    step = shown.model.lesson[number]
+    try:
+        for key, allowed in _ALLOWED.items():
+            if getattr(step, key) not in allowed:
+                offer = ", ".join(filter(None, allowed))
+                raise JitscopeError(f"{key} is '{getattr(step, key)}'. Write one of {offer}.")
+        document = _document_for(shown, step)
+        return document, _view_for(document, step).replace(lesson=number)
+    except JitscopeError as error:
+        raise JitscopeError(f"lesson.toml, step {number + 1}: {error}") from None
 
 
-def view_for(document: Document, step: LessonStep) -> ViewState:
-    """Raises if the step points at something that is not there."""
+@functools.lru_cache(2)
+def rehearsal(shown: Document) -> Task[object]:
+    """The task that tries every step, and so fails on the first fault."""
+    return Task(lambda: [step_of(shown, number) for number in range(len(shown.model.lesson))])
+
+
+def plan_for(document: Document, step: LessonStep) -> Plan:
+    """The passes up to the step's stage, but at least until there are clusters to compile."""
+    plan = document.plan.wait()
+    names = ["loaded", *plan.names]
+    if step.stage not in names:
+        return plan
+    clustered = next((count for count, name in enumerate(names) if name in CLUSTERING), 0)
+    return plan.first(max(names.index(step.stage), clustered))
+
+
+def _document_for(shown: Document, step: LessonStep) -> Document:
+    assert shown.model.demo
+    usual = Recipe.of_demo(shown.model.demo, shown.recipe.origin)
+    choice = usual.choice.overridden(step.pipeline, None, (), step.settings)
+    recipe = usual.replace(graph=step.graph, choice=choice, policy=step.policy or usual.policy)
+    return documents.make(recipe)
+
+
+def _view_for(document: Document, step: LessonStep) -> ViewState:
     document.passes.wait()
     document.compile_time(step.workload_step).wait()
     stages = document.stages(step.workload_step)
     names = [stage.name for stage in stages]
     if step.stage not in names:
-        raise JitscopeError(f"The lesson's stage '{step.stage}' is not one of {listed(names)}.")
+        raise JitscopeError(
+            f"The stage '{step.stage}' is not one of {listed(dict.fromkeys(names))}."
+        )
     # XLA repeats its passes, and the first time that one changes something is meant.
     index = max(
         (i for i, name in enumerate(names) if name == step.stage), key=lambda i: stages[i].changed
     )
-    sides = {"before": [stages[index].before], "after": [stages[index].after]}
-    graphs = sides.get(step.mode, [*sides["before"], *sides["after"]])
-    if step.function:
-        graphs = [graph.body(step.function) for graph in graphs if step.function in graph.functions]
-    absent = [n for n in (step.select, *step.highlight) if n and not any(n in g for g in graphs)]
-    if absent or not graphs:
-        missing = listed(absent if graphs else [step.function])
-        raise JitscopeError(f"The lesson points at {missing}, which '{step.stage}' does not show.")
+    nodes = {name for graph in _shown(stages[index], step) for name in graph.nodes}
+    for name in filter(None, (step.select, *step.highlight)):
+        _require(name, nodes, f"node of '{step.stage}'")
     fields = {
         "document": document.key,
         "stage": index,
@@ -53,11 +90,21 @@ def view_for(document: Document, step: LessonStep) -> ViewState:
         "selected": step.select or None,
         "highlight": step.highlight,
         "functions": [step.function] if step.function else [],
+        "tab": step.tab or "Node",
     }
     return ViewState.from_json(fields)
 
 
-def plan_for(document: Document, step: LessonStep) -> Plan:
-    """The passes up to the step's stage."""
-    plan = document.plan.wait()
-    return plan.first(plan.names.index(step.stage) + 1) if step.stage in plan.names else plan
+def _shown(stage: Stage, step: LessonStep) -> list[Graph]:
+    sides = {"before": [stage.before], "after": [stage.after]}
+    graphs = sides.get(step.mode, [stage.before, stage.after])
+    if not step.function:
+        return graphs
+    _require(step.function, {name for graph in graphs for name in graph.functions}, "function here")
+    return [graph.body(step.function) for graph in graphs if step.function in graph.functions]
+
+
+def _require(name: str, known: Collection[str], what: str) -> None:
+    if name not in known:
+        offer = did_you_mean(name, known, most=3) or f"It has {some(sorted(known)) or 'none'}."
+        raise JitscopeError(f"'{name}' is no {what}. {offer}")

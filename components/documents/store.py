@@ -1,4 +1,4 @@
-"""Keeps things on the server under unguessable keys, so the browser holds only the key."""
+"""Keeps things on the server by key, within a budget."""
 
 import gc
 import secrets
@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from cachetools import LRUCache
+from cachetools import Cache, LRUCache
 
 T = TypeVar("T")
 
@@ -31,6 +31,15 @@ class Store(Generic[T]):
             has_forgotten = len(self._items) <= count
         if has_forgotten:
             gc.collect()  # A document refers to itself, and the server seldom collects.
+
+    def drop(self, key: str) -> None:
+        with self._lock:
+            self._items.pop(key, None)
+
+    def items(self) -> list[T]:
+        """Looking at them all counts as the use of none."""
+        with self._lock:
+            return [Cache.__getitem__(self._items, key) for key in self._items]
 
     def find(self, key: str) -> T | None:
         with self._lock:

@@ -1,4 +1,4 @@
-"""Runs in the worker process, each under a key that only the tab that started it holds.
+"""The worker process, and the runs that the page has it make.
 
 The first picture needs this module, so the runtime is imported on use.
 """
@@ -9,23 +9,22 @@ import dataclasses
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from ...graph import JitscopeError, Program
+from ...graph import Program
 from ...passes import PassChoice, Plan
 from ...passes.registry import CLUSTERING
-from ..documents.store import Store, new_key
 
 if TYPE_CHECKING:
     from ...diagnosis import Proof
     from ...diagnosis.sweep import Sweep
     from ...runtime.results import Policy, RunOptions, RunResult, StepResult
-    from ...runtime.worker.parent import Job, Worker
+    from ...runtime.worker.parent import Worker
 
 BEFORE, AFTER = "before", "after"
 """The labels of the run without the rewrites, and of the run with them."""
-
-_KEPT = 32
+RUN = "Run"
+"""The kind of job whose measurements colour the clusters."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,12 @@ def plans_to_measure(plan: Plan) -> dict[str, Plan]:
     plan = dataclasses.replace(plan, ready=(), planning_s=0)  # Each run times its own passes.
     before = before_rewrites(plan)
     return {BEFORE: before, AFTER: plan} if before else {AFTER: plan}
+
+
+def run_for_stage(results: Mapping[str, RunResult], plan: Plan, stage: int) -> RunResult:
+    """Of what the Run button measured: a stage before the rewrites gets the run without them."""
+    before = before_rewrites(plan)
+    return results[BEFORE if before and stage <= len(before.graph_passes) else AFTER]
 
 
 def measure(
@@ -101,7 +106,6 @@ class Runs:
     """All tabs share one worker, so their jobs wait for each other and timings stay clean."""
 
     def __init__(self) -> None:
-        self._jobs: Store[Job] = Store(_KEPT)
         self.device: str | None = None
         """The device to run on, as `--device` names it."""
 
@@ -115,32 +119,6 @@ class Runs:
         from ...runtime.worker.parent import Worker
 
         return Worker()
-
-    def start(self, function: Callable[..., Any], *arguments: object) -> str:
-        key = new_key()
-        self._jobs.put(key, self.worker.submit(function, *arguments))
-        return key
-
-    def job(self, key: str) -> Job:
-        if job := self._jobs.find(key):
-            return job
-        raise JitscopeError("The server no longer holds this run. Run it again.")
-
-    def cancel(self, key: str | None) -> None:
-        if key and (job := self._jobs.find(key)):
-            job.cancel()
-
-    def result(self, key: str | None, plan: Plan | None = None, stage: int = 0) -> RunResult | None:
-        """What the Run button measured. A stage of `plan` before its rewrites gets that run."""
-        job = self._jobs.find(key) if key else None
-        results = job.poll().result if job else None
-        if not isinstance(results, dict):
-            return None
-        before = plan and before_rewrites(plan)
-        result: RunResult = results[
-            BEFORE if before and stage <= len(before.graph_passes) else AFTER
-        ]
-        return result
 
 
 runs = Runs()

@@ -7,6 +7,7 @@ from ..widgets.panel import Panel
 _MODULES = (
     "opening",
     "modules",
+    "jobs",
     "workload",
     "pipeline",
     "report",

@@ -9,19 +9,20 @@ from dash import ALL, Dash, Input, Output, State, ctx, html
 from dash.development.base_component import Component
 
 from ...passes import Decision, Kind, Stage
-from ...view.diff.comparison import GraphDiff, diff_graphs
-from ..documents.document import Document, documents
+from ...view.diff.differences import differences
+from ..documents.document import Document
 from ..documents.outline import XLA_PASSES, outline
+from ..documents.registry import documents
+from ..documents.stages import stage_against
 from ..widgets.elements import Child, error_notice, hint, notice, presses, sets_view, waiting
 from ..widgets.option_controls import option_controls, with_option_values
 from ..widgets.panel import Panel, Place
-from ..widgets.showing import STAGES_ENDED, TabContext, ViewData, on_showing, view_on
+from ..widgets.showing import STAGE_FIELDS, STAGES_ENDED, TabContext, ViewData, on_showing, view_on
 from ..widgets.view_state import whole_view
 
 PAGE_SIZE = 25
 _MAX_LIT = 2000
 """The names travel with the row, and one cluster can hold most of a huge graph."""
-_FIELDS = ("document", "stage", "step", "cluster", "xla", "against", "against_document")
 
 
 def layout() -> Component:
@@ -48,14 +49,9 @@ def layout() -> Component:
 
 def pass_summary(showing: TabContext) -> list[Child]:
     document, view = showing.document, showing.view
-    if view.against_document:
-        other = documents.get(view.against_document).model.name
-        stop = sets_view(against=None, against_document=None)
-        return [
-            html.H2("Differences"),
-            hint(f"From {other} to {document.model.name}."),
-            html.Button("Stop comparing", className="button", **stop),
-        ]
+    if view.against is not None:
+        stop = html.Button("Stop comparing", className="button", **sets_view(against=None))
+        return [html.H2("Differences"), hint(_compared(showing)), stop]
     stage = showing.stage
     last = outline(document, *view.call)[: view.stage + 1][-1]
     if last.error:
@@ -73,6 +69,19 @@ def pass_summary(showing: TabContext) -> list[Child]:
     ]
 
 
+def _compared(showing: TabContext) -> str:
+    document, view = showing.document, showing.view
+    stages = (stage_against(document, view).name, showing.stage.name)
+    old, new = ("as loaded" if name == "loaded" else f"after {name}" for name in stages)
+    if not view.against_document:
+        return f"From the graph {old} to the graph {new}."
+    pair = (documents.get(view.against_document), document)
+    is_one_name = pair[0].model.name == document.model.name
+    other, own = ((is_one_name and each.source) or each.model.name for each in pair)
+    unseen = " Saved variables are not compared." * any(each.model.variables for each in pair)
+    return f"From the other graph, {other}, {old}, to the open one, {own}, {new}.{unseen}"
+
+
 def _options(document: Document, name: str) -> Child:
     plan = document.plan.value
     if plan is None or document.model.recorded:
@@ -80,26 +89,18 @@ def _options(document: Document, name: str) -> Child:
     steps = {step.name: step for step in (*plan.graph_passes, *plan.compile_time_passes)}
     controls = option_controls(steps[name], plan) if name in steps else []
     is_set = any(key.startswith(f"{name}.") for key in document.choice.settings)
-    return html.Details([html.Summary("Options"), *controls], open=is_set) if controls else None
+    parts = [html.Summary("Options"), html.Div(controls, className="options")]
+    return html.Details(parts, open=is_set) if controls else None
 
 
 def decisions_of(showing: TabContext) -> Sequence[Decision]:
     """Applied ones first. Where no pass of ours gave reasons, the differences stand in."""
     document, view, stage = showing.document, showing.view, showing.stage
-    if view.against_document:
-        other = documents.get(view.against_document).stage(view.against or 0)
-        return _as_decisions(diff_graphs(other.after, stage.after))
+    if view.against is not None:
+        return differences(stage_against(document, view).after, stage.after)
     if document.model.recorded and stage.changed:
-        return _as_decisions(diff_graphs(stage.before, stage.after))
+        return differences(stage.before, stage.after)
     return sorted(stage.decisions, key=lambda decision: not decision.applied)
-
-
-def _as_decisions(diff: GraphDiff) -> list[Decision]:
-    return [
-        *(Decision(c.name, "; ".join(c.describe()), True, read=(c.name,)) for c in diff.changed),
-        *(Decision(name, "added", True, added=(name,)) for name in diff.added),
-        *(Decision(name, "removed", True, removed=(name,)) for name in diff.removed),
-    ]
 
 
 def matching(decisions: Sequence[Decision], text: str) -> Sequence[Decision]:
@@ -110,12 +111,13 @@ def matching(decisions: Sequence[Decision], text: str) -> Sequence[Decision]:
     return [decision for decision, line in lines if all(word in line for word in words)]
 
 
-def decision_list(stage: Stage, decisions: Sequence[Decision], page: int) -> list[Child]:
+def decision_list(showing: TabContext, decisions: Sequence[Decision], page: int) -> list[Child]:
     """One page, with a heading wherever the outcome changes."""
     shown = decisions[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
     titles = {"applied": "applied", "declined": "declined"}
-    if not stage.decisions:
-        titles["applied"] = "different"
+    stage = showing.stage
+    if showing.view.against is not None or not stage.decisions:
+        titles = {"applied": "different", "declined": "unmarked: only a name, cluster or result"}
     elif stage.kind is Kind.ANALYSIS:
         titles = {"applied": "found", "declined": "noted"}
     elif stage.kind is Kind.XLA:
@@ -149,7 +151,7 @@ def _row(stage: Stage, decision: Decision) -> Component:
 
 
 def register(app: Dash) -> None:
-    followed = (STAGES_ENDED, *view_on(*_FIELDS))
+    followed = (STAGES_ENDED, *view_on(*STAGE_FIELDS))
     app.callback(Output("pass-summary", "children"), *followed)(on_showing(pass_summary))
 
     @app.callback(
@@ -167,7 +169,7 @@ def register(app: Dash) -> None:
         is_short = len(decisions) <= PAGE_SIZE
         found = decisions if is_short else matching(decisions, text or "")
         page = page if ctx.triggered_id == "decision-page" else 1
-        rows = decision_list(showing.stage, found, page) or _nothing(showing, bool(decisions))
+        rows = decision_list(showing, found, page) or _nothing(showing, bool(decisions))
         return rows, max(1, math.ceil(len(found) / PAGE_SIZE)), page, is_short
 
     controls = {"pass": ALL, "option": ALL}
@@ -188,7 +190,7 @@ def register(app: Dash) -> None:
 def _nothing(showing: TabContext, is_filtered: bool) -> Child:
     if is_filtered:
         return hint("No decision matches.")
-    if showing.view.against_document:
+    if showing.view.against is not None:
         return hint("The graphs are the same.")
     stage = showing.stage
     is_pass = stage.pipelines if stage.kind is Kind.XLA else showing.view.stage

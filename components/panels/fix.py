@@ -14,6 +14,7 @@ from ...diagnosis.export import download
 from ...formats.saved_model.writing import is_servable, servable
 from ...graph import Graph
 from ...graph.wording import counted
+from ...runtime.worker.parent import Job
 from ...view.charts.runs import compilations_chart, time_chart
 from ..documents.document import Document
 from ..jobs.runs import prove_fix, runs
@@ -57,9 +58,9 @@ def captions(_: Document) -> Mapping[str, str]:
     return {"original": "original", "fixed": "fixed"}
 
 
-def start(document: Document) -> str:
+def start(document: Document) -> Job:
     options = runs.options(document.policy)
-    return runs.start(prove_fix, document.program.wait(), document.choice, options)
+    return runs.worker.submit(prove_fix, document.program.wait(), document.choice, options)
 
 
 def results(showing: TabContext, proof: Proof) -> list[Child]:
@@ -74,17 +75,21 @@ def results(showing: TabContext, proof: Proof) -> list[Child]:
         size="xs",
         variant="filled" if proof.gains else "default",
     )
-    choices = html.Ul([html.Li(choice) for choice in proof.choices[:LISTED]])
+    remaining = proof.remaining
+    chosen = [choice for choice in proof.choices if choice not in remaining]
+    choices = html.Ul([html.Li(choice) for choice in chosen[:LISTED]])
+    reasons = (notice("note", html.P(reason)) for reason in remaining[:LISTED])
     return [
         None if proof.gains else notice("warning", html.P(html.Strong(proof.headline))),
         figure_pair("Compilations, measured", counts),
         hint(f"{counted(len(proof.fixed.steps), 'step')} on {proof.fixed.device}"),
         _agreement(proof),
         None if proof.graph is None else html.Div([download, dcc.Download("fixed-graph")]),
-        totals(measured),
-        section("What the fix chose", choices, left_out(len(proof.choices)))
-        if proof.choices
+        section("Why recompilations remain", *reasons, left_out(len(remaining)))
+        if remaining
         else None,
+        totals(measured),
+        section("What the fix chose", choices, left_out(len(chosen))) if chosen else None,
         section("Compilations by step", chart(compilations_chart(measured), "fix-counts")),
         section("Time by step", chart(time_chart(measured), "fix-times")),
     ]
@@ -115,15 +120,15 @@ def register(app: Dash) -> None:
     @app.callback(
         Output("fixed-graph", "data"),
         Input("fix-download", "n_clicks"),
-        _JOB.key,
         whole_view(),
         prevent_initial_call=True,
     )
-    def download(clicks: int | None, key: str, view: ViewData) -> Any:
-        proof: Proof | None = runs.job(key).poll().result if clicks else None
+    def download(clicks: int | None, view: ViewData) -> Any:
+        showing = TabContext.of(view)
+        proof: Proof | None = _JOB.result(showing) if clicks else None
         if proof is None or proof.graph is None:
             raise PreventUpdate
-        return dcc.send_bytes(*fixed_file(TabContext.of(view).document, proof.graph))  # type: ignore[attr-defined,no-untyped-call]
+        return dcc.send_bytes(*fixed_file(showing.document, proof.graph))  # type: ignore[attr-defined,no-untyped-call]
 
 
 PANEL = Panel("Fix", Place.TAB, _JOB.layout, register, button, applies=can_run)

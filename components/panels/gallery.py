@@ -13,8 +13,8 @@ from ...formats.model import DEMO_PREFIX
 from ...formats.recording import is_recording
 from ...view import ViewState, render_svg
 from ...view.recording import render_timeline
-from ..documents.document import documents
 from ..documents.recordings import find_recording
+from ..documents.registry import documents
 
 _ROUTE = "/demo-pictures"
 
@@ -26,7 +26,7 @@ def gallery() -> Component:
 
 def _card(demo: Demo) -> Component:
     kind = "timeline" if is_recording(demo.folder) else ""
-    picture = html.Img(src=f"{_ROUTE}/{quote(demo.name)}.svg", alt="", className=kind)
+    picture = html.Img(src=f".{_ROUTE}/{quote(demo.name)}.svg", alt="", className=kind)
     text = [html.Strong(demo.title), html.Span(demo.summary)]
     return html.Button([picture, *text], id={"demo": demo.name}, className="card")
 

@@ -2,62 +2,52 @@
 
 from typing import Any
 
-from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
+from dash import Dash, Input, Output, dcc, html, no_update
 from dash.development.base_component import Component
 
 from ..jobs.reports import write_report
 from ..jobs.runs import runs
-from ..widgets.elements import icon_button, waiting
+from ..jobs.tickets import tickets
+from ..widgets.elements import icon_button
+from ..widgets.jobs import JOBS_CHANGED, adopt
 from ..widgets.panel import Panel, Place, can_run
 from ..widgets.polling import Poll
-from ..widgets.showing import TabContext, ViewData
-from ..widgets.view_state import whole_view
+from ..widgets.showing import TabContext, on_showing
+from ..widgets.view_state import watch, whole_view
 
+_KIND = "Report"
 _POLL = Poll("report-poll")
 
 
 def layout() -> Component:
     button = icon_button("page", "report", "Download an offline report", "R")
-    hidden = [dcc.Store("report-job"), dcc.Download("report-file"), _POLL.timer()]
-    return html.Div([button, html.Div(id="report-status"), *hidden], className="icon-group")
+    return html.Div([button, dcc.Download("report-file"), _POLL.timer()], className="icon-group")
 
 
 def register(app: Dash) -> None:
-    @app.callback(
-        Output("report-job", "data"),
-        Input("report", "n_clicks"),
-        State("report-job", "data"),
-        whole_view(),
-        prevent_initial_call=True,
-    )
-    def start_or_cancel(_: int, job: dict[str, str] | None, view: ViewData) -> dict[str, str]:
-        if job and not runs.job(job["key"]).poll().finished:
-            runs.cancel(job["key"])
-            return job
-        document = TabContext.of(view).document
-        name, program = document.model.name, document.program.wait()
-        key = runs.start(
-            write_report, name, program, document.choice, runs.options(document.policy)
+    @app.callback(Input("report", "n_clicks"), whole_view(), prevent_initial_call=True)
+    @on_showing
+    def start(showing: TabContext) -> None:
+        document = showing.document
+        model, options = document.model, runs.options(document.policy)
+        job = runs.worker.submit(
+            write_report, model.name, document.program.wait(), document.choice, options
         )
-        return {"key": key, "file": f"{document.model.stem}-report.html"}
+        adopt(showing, _KIND, job, f"{model.stem}-report.html")
 
-    @app.callback(
-        Output("report-file", "data"),
-        Input("report-job", "data"),
-        _POLL.ticks,
-        prevent_initial_call=True,
-    )
-    def deliver(job: dict[str, str], _: int) -> Any:
-        state = runs.job(job["key"]).poll()
-        status = None if state.finished else waiting("Click again to cancel")
-        set_props("report-status", {"children": status})
-        if state.error:
-            raise state.error
-        if not state.finished:
-            _POLL.again()
-        if state.status != "done":
-            return no_update
-        return dcc.send_bytes(state.result, job["file"])  # type: ignore[attr-defined,no-untyped-call]
+    @app.callback(Output("report-file", "data"), watch("owner"), JOBS_CHANGED, _POLL.ticks)
+    def deliver(owner: str, *_: object) -> Any:
+        for ticket in tickets.of(owner, _KIND):
+            if ticket.is_under_way:
+                _POLL.again()
+                continue
+            tickets.forget(ticket)
+            state = ticket.job.poll()
+            if state.error:
+                raise state.error
+            if state.status == "done":
+                return dcc.send_bytes(state.result, ticket.detail)  # type: ignore[attr-defined,no-untyped-call]
+        return no_update
 
 
-PANEL = Panel("Report", Place.HEADER_END, layout, register, applies=can_run)
+PANEL = Panel(_KIND, Place.HEADER_END, layout, register, applies=can_run)

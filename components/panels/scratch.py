@@ -12,19 +12,21 @@ from dash.exceptions import PreventUpdate
 
 from ...analysis.frames import infer_frames
 from ...analysis.must_be_const import must_be_const
-from ...formats import Model
 from ...formats.saving import graph_bytes
 from ...graph import Constant, Graph, JitscopeError
-from ...graph.text import TextError, parse, to_text
+from ...graph.text import TextError, find_faults, parse, to_text
 from ...graph.wording import counted, listed
-from ..documents.document import Document, documents
+from ...view.state import ViewState
+from ..documents.document import Document
+from ..documents.recipes import Provenance, Recipe
+from ..documents.registry import documents
 from ..widgets.elements import Child, facts, hint, notice
 from ..widgets.panel import Panel, Place, can_run
 from ..widgets.showing import TabContext, ViewData
-from ..widgets.view_state import patch_view, whole_view
+from ..widgets.view_state import patch_view, watch, whole_view
 
-_NAME = "scratch pad"
 _MAX_NODES, _MAX_VALUES = 1_000, 50_000
+_FAULTS_SHOWN = 3
 _PAUSE_MS = 400
 _PATIENCE_S = 3
 _EXAMPLE = "x = Placeholder(dtype=f32, shape=[?,4])\ny = Tanh(x)\nreturn y"
@@ -41,7 +43,7 @@ def layout() -> Component:
         )  # fmt: skip
         return made
 
-    loading = [button("Edit the open graph", "load"), button("Bring back the last text", "swap")]
+    loading = [button("Edit the open graph", "load"), button("Bring back an earlier text", "swap")]
     saving = [button("Save as text", "text-file"), button("Save as GraphDef", "graphdef")]
     parts = [
         html.Div(loading, className="actions"),
@@ -50,7 +52,7 @@ def layout() -> Component:
         html.Div(id="scratch-status"),
         html.Div(saving, className="actions"),
         dcc.Download("scratch-file"),
-        dcc.Store("scratch-loaded"),
+        *(dcc.Store(f"scratch-{name}") for name in ("loaded", "touched", "to-save")),
     ]
     return html.Div(parts, className="scratch")
 
@@ -70,11 +72,13 @@ def editable(document: Document) -> dict[str, str]:
     return {"text": to_text(graph), "inputs": "\n".join(inputs)}
 
 
-def open_text(text: str, inputs: str, like: Document) -> Document:
-    """The text's graph, under the passes and the policy that were in use."""
+def open_text(text: str, inputs: str, view: ViewState) -> Document:
+    """The text's graph, under the passes and the policy in use."""
     specs = tuple(line for line in inputs.splitlines() if line.strip())
-    model = Model(_NAME, "text form", parse(text), inputs=specs)
-    return documents.open(model, choice=like.choice, policy=like.policy)
+    recipe = Recipe(Provenance(text=text), inputs=specs)
+    if like := Recipe.of_key(view.document):
+        recipe = recipe.replace(choice=like.choice, policy=like.policy)
+    return documents.make(recipe)
 
 
 def summary(document: Document) -> list[Child]:
@@ -91,10 +95,12 @@ def _fed_constants(graph: Graph) -> str:
     return listed(n.name for n in graph.nodes_with_op("Placeholder") if n.name in marked) or "none"
 
 
-def syntax_error(error: TextError) -> Component:
+def fault(error: JitscopeError, consequence: str = "") -> Component:
+    said = html.P(f"{error} {consequence}")
+    if not isinstance(error, TextError):
+        return notice("error", said)
     goes: dict[str, Any] = {"data-scratch-line": error.line}
-    button = html.Button(f"Go to line {error.line}", className="link", **goes)
-    return notice("error", html.P(f"{error} The picture is the last good one."), button)
+    return notice("error", said, html.Button(f"Go to line {error.line}", className="link", **goes))
 
 
 def register(app: Dash) -> None:
@@ -119,36 +125,45 @@ def register(app: Dash) -> None:
         Output("scratch-status", "children"),
         Input("scratch-text", "value"),
         Input("scratch-inputs", "value"),
-        Input("tabs", "value"),
+        watch("tab"),
+        State("scratch-touched", "data"),
         whole_view(),
         prevent_initial_call=True,
     )
-    def follow(text: str, inputs: str, tab: str, data: ViewData) -> list[Child]:
+    def follow(text: str, inputs: str, tab: str, is_touched: bool, data: ViewData) -> list[Child]:
         if tab != PANEL.title or not text.strip():
             raise PreventUpdate
-        showing = TabContext.of(data)
-        if ctx.triggered_id == "tabs" and showing.document.model.name != _NAME:
-            return [hint("Type to see this text's graph in place of the open one.")]
+        view = ViewState.from_json(data)
+        shown = Recipe.of_key(view.document)
+        is_typing = is_touched and watch("tab").component_id not in ctx.triggered_prop_ids.values()
         try:
-            document = open_text(text, inputs, showing.document)
-        except TextError as error:
-            return [syntax_error(error)]
-        view = showing.view
-        patch_view(document=document.key, stage=view.stage, mode=view.mode, overlay=view.overlay)
-        return summary(document)
+            document = open_text(text, inputs, view)
+        except JitscopeError as error:
+            return [fault(error, "The picture is the last good one.")]
+        if is_typing:
+            patch_view(
+                document=document.key, stage=view.stage, mode=view.mode, overlay=view.overlay
+            )
+        elif shown is None or shown.origin.text != text:
+            return [hint("Type to see this text's graph in place of the open one.")]
+        return [*map(fault, find_faults(text)[:_FAULTS_SHOWN])] or summary(document)
 
-    @app.callback(
-        Output("scratch-file", "data"),
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("scratch", "save"),
+        Output("scratch-to-save", "data"),
         Input("scratch-text-file", "n_clicks"),
         Input("scratch-graphdef", "n_clicks"),
-        State("scratch-text", "value"),
         prevent_initial_call=True,
     )
-    def save(_: int, __: int, text: str) -> Any:
-        if ctx.triggered_id == "scratch-graphdef":
-            name, content = "scratch.pb", graph_bytes(parse(text))
+
+    @app.callback(
+        Output("scratch-file", "data"), Input("scratch-to-save", "data"), prevent_initial_call=True
+    )
+    def save(asked: dict[str, str]) -> Any:
+        if asked["as"] == "scratch-graphdef":
+            name, content = "scratch.pb", graph_bytes(parse(asked["text"]))
         else:
-            name, content = "scratch.graph", text.encode(errors="backslashreplace")
+            name, content = "scratch.graph", asked["text"].encode(errors="backslashreplace")
         return dcc.send_bytes(content, name)  # type: ignore[attr-defined,no-untyped-call]
 
 

@@ -11,8 +11,10 @@ from ...diagnosis.export import download, exported, split_for_step
 from ...diagnosis.sweep import PLAIN, Sweep, SweepPoint, splits_to_try
 from ...graph import JitscopeError
 from ...graph.wording import counted, format_seconds
+from ...runtime.worker.parent import Job
 from ...view.charts.splits import sweep_chart
-from ..documents.document import Document, documents
+from ..documents.document import Document
+from ..documents.registry import documents
 from ..jobs.runs import runs, sweep_splits
 from ..widgets.elements import Child, chart, hint, icon, notice, section, table
 from ..widgets.job_panel import JobPanel
@@ -87,8 +89,10 @@ def captions(document: Document) -> Mapping[str, str]:
     return {str(PLAIN): "plain"} | {str(n): str(n) for n in splits_to_try(document.plan.wait())}
 
 
-def start(document: Document) -> str:
-    return runs.start(sweep_splits, document.program.wait(), document.plan.wait(), runs.device)
+def start(document: Document) -> Job:
+    return runs.worker.submit(
+        sweep_splits, document.program.wait(), document.plan.wait(), runs.device
+    )
 
 
 def results(_: TabContext, sweep: Sweep) -> list[Child]:

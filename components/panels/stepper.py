@@ -16,7 +16,7 @@ from ...view.state import ViewState
 from ..documents.background import CancelledError
 from ..documents.document import Document
 from ..documents.outline import XLA_PASSES, StageRow, findings, outline
-from ..widgets.elements import Child, heading, hint, icon, icon_button, presses, sets_view
+from ..widgets.elements import Child, heading, hint, icon, icon_button, moves, presses, sets_view
 from ..widgets.panel import Panel, Place
 from ..widgets.polling import Poll
 from ..widgets.showing import TabContext, ViewData, mirror, on_showing, view_on
@@ -28,26 +28,36 @@ _PATIENCE_S = 0.3
 
 
 def layout() -> Component:
-    buttons = [
-        icon_button("first", "previous-change", "Previous pass that did something", "["),
-        icon_button("left", "previous-stage", "Previous pass", "ArrowLeft"),
-        icon_button("right", "next-stage", "Next pass", "ArrowRight"),
-        icon_button("last", "next-change", "Next pass that did something", "]"),
-    ]
+    buttons = html.Div(stage_buttons([]), id="stage-buttons", className="icon-group")
     return html.Div(
         [
-            heading("Passes", _extra_passes(), html.Div(buttons, className="icon-group")),
+            heading("Passes", _extra_passes(), buttons),
             html.Div(
                 [html.Div(id="graph-stages"), _call_controls(), html.Div(id="cluster-stages")],
                 className="stages",
             ),
             html.Button(id="xla-leave", hidden=True),
-            dcc.Store("notable-stages", data=[]),
+            dcc.Store("stages-listed"),
             dcc.Store("stages-ended"),
             _POLL.timer(),
         ],
         className="stepper",
     )
+
+
+def stage_buttons(entries: Sequence[StageRow]) -> list[Component]:
+    ended = [index for index, entry in enumerate(entries) if not entry.is_pending]
+    notable = [index for index in ended if entries[index].is_notable]
+    buttons = [
+        ("first", "previous-change", "Previous pass that did something", "[", notable, True),
+        ("left", "previous-stage", "Previous pass", "ArrowLeft", ended, True),
+        ("right", "next-stage", "Next pass", "ArrowRight", ended, False),
+        ("last", "next-change", "Next pass that did something", "]", notable, False),
+    ]
+    return [
+        icon_button(name, button_id, meaning, key, **moves("stage", stops, backwards))
+        for name, button_id, meaning, key, stops, backwards in buttons
+    ]
 
 
 def _extra_passes() -> Component:
@@ -181,7 +191,8 @@ def register(app: Dash) -> None:
     @app.callback(
         Output("graph-stages", "children"),
         Output("cluster-stages", "children"),
-        Output("notable-stages", "data"),
+        Output("stage-buttons", "children"),
+        Output("stages-listed", "data"),
         Output("call-controls", "hidden"),
         Output("step", "max"),
         Output("cluster", "data"),
@@ -203,7 +214,8 @@ def register(app: Dash) -> None:
         return (
             graph_rows,
             [*cluster_rows, _xla_control(entries, view)] if has_calls else None,
-            [entry.is_notable for entry in entries if not entry.is_pending],
+            stage_buttons(entries),
+            sum(not entry.is_pending for entry in entries),
             not has_calls,
             max(steps - 1, 0),
             clusters,
@@ -234,21 +246,14 @@ def register(app: Dash) -> None:
         showing.revise(choice=dataclasses.replace(choice, also=tuple(also)))
         return no_update
 
-    moves = ("previous-change", "previous-stage", "next-stage", "next-change")
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        ClientsideFunction("page", "moveStage"),
-        *(Input(button, "n_clicks") for button in moves),
-        State("notable-stages", "data"),
-        prevent_initial_call=True,
-    )
     app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("page", "countStages"),
         Output("stages-ended", "data"),
-        Input("notable-stages", "data"),
+        Input("stages-listed", "data"),
         State("stages-ended", "data"),
     )
     app.clientside_callback(  # type: ignore[no-untyped-call]
-        ClientsideFunction("page", "scrollToStage"), watch("stage"), Input("notable-stages", "data")
+        ClientsideFunction("page", "scrollToStage"), watch("stage"), Input("stages-listed", "data")
     )
     mirror(app, "step")
     mirror(app, "cluster")

@@ -15,6 +15,7 @@ from ..widgets.elements import (
     error_notice,
     facts,
     hint,
+    moves,
     on_key,
     section,
     sets_view,
@@ -43,24 +44,16 @@ def layout() -> Component:
     )
 
 
-def place_of(firings: Sequence[Firing], number: int) -> dict[str, object]:
-    """The view that shows a firing."""
-    firing = firings[number]
-    functions = [firing.function] if firing.function else []
-    return {"firing": number, "highlight": [firing.node], "functions": functions}
-
-
 def trace_view(trace: Trace, number: int) -> list[Child]:
     firings = trace.firings
     number = min(number, len(firings) - 1)
     now = firings[number]
-    later = range(number + 1, len(firings))
-    moves = [
-        ("Back", "u", number - 1 if number else None),
-        ("Next", "i", next(iter(later), None)),
-        ("Next iteration", "I", next((n for n in later if _starts_iteration(firings, n)), None)),
+    numbers = range(len(firings))
+    buttons = [
+        _move("Back", "u", number, numbers, backwards=True),
+        _move("Next", "i", number, numbers),
+        _move("Next iteration", "I", number, iteration_starts(firings)),
     ]
-    buttons = [_move(firings, *move) for move in moves]
     stop = html.Button("Stop", className="button", **sets_view(firing=None))
     cut = "" if trace.complete else ". The step went on, but only these were kept"
     nearby = range(max(number - _BEFORE, 0), min(number + _AFTER + 1, len(firings)))
@@ -73,15 +66,17 @@ def trace_view(trace: Trace, number: int) -> list[Child]:
     ]
 
 
-def _starts_iteration(firings: Sequence[Firing], number: int) -> bool:
-    frames = firings[number].frames
-    return bool(frames) and all(firing.frames != frames for firing in firings[:number])
+def iteration_starts(firings: Sequence[Firing]) -> list[int]:
+    firsts = {firing.frames: number for number, firing in reversed(list(enumerate(firings)))}
+    return sorted(number for frames, number in firsts.items() if frames)
 
 
-def _move(firings: Sequence[Firing], label: str, key: str, number: int | None) -> Component:
-    if number is None:
-        return html.Button(label, className="button", disabled=True)
-    does = sets_view(**place_of(firings, number)) | on_key(key, f"Trace: {label.lower()}")
+def _move(
+    label: str, key: str, now: int, stops: Sequence[int], backwards: bool = False
+) -> Component:
+    does = moves("firing", stops, backwards) | on_key(key, f"Trace: {label.lower()}")
+    is_last = not any(stop < now if backwards else stop > now for stop in stops)
+    does["aria-disabled"] = str(is_last).lower()
     return html.Button(label, className="button", **does)
 
 
@@ -101,15 +96,15 @@ def _row(firings: Sequence[Firing], number: int, is_present: bool) -> Component:
     iterations = ".".join(str(count) for _, count in firing.frames)
     cells = [html.Span(iterations), html.Span(firing.node), html.Span(values)]
     css = " ".join(["firing", *["present"] * is_present, *["dead"] * firing.dead])
-    return html.Button(cells, className=css, **sets_view(**place_of(firings, number)))
+    return html.Button(cells, className=css, **sets_view(firing=number))
 
 
 def register(app: Dash) -> None:
     @app.callback(Input("trace-start", "n_clicks"), whole_view(), prevent_initial_call=True)
     def start(_: int, data: ViewData) -> None:
         showing = TabContext.of(data)
-        if firings := trace_of(showing.document, showing.view.step).wait().firings:
-            patch_view(stage=0, overlay="", selected=None, **place_of(firings, 0))
+        if trace_of(showing.document, showing.view.step).wait().firings:
+            patch_view(stage=0, overlay="", selected=None, firing=0)
 
     @app.callback(
         Output("trace", "children"),

@@ -8,12 +8,14 @@ from dash.development.base_component import Component
 from ...diagnosis import Finding, Verdict
 from ...diagnosis.dumps import DumpFinding, DumpVerdict
 from ...diagnosis.verdict.findings import KIND_TITLES, OBSTACLES
+from ...diagnosis.verdict.gains import Gain
 from ...graph.validation import Problem
 from ...graph.wording import counted, route
 from ...passes import Kind
 from ..documents.background import CancelledError
 from ..documents.document import Document
 from ..documents.outline import locate
+from ..documents.registry import documents
 from ..widgets.elements import (
     LISTED,
     Child,
@@ -88,13 +90,10 @@ def _progress(document: Document) -> str:
 
 
 def _verdict(document: Document, verdict: Verdict) -> list[Child]:
-    earlier = document.verdict_before_rewrites.value
-    if earlier and (earlier.compilations or 0) <= (verdict.compilations or 0):
-        earlier = None
-    remaining = {(finding.kind, finding.inputs) for finding in verdict.findings}
-    cured = [f for f in earlier.findings if (f.kind, f.inputs) not in remaining] if earlier else []
+    gain = Gain.between(document.verdict_before_rewrites.value, verdict)
+    cured = gain.cured if gain else ()
     return [
-        _gain(earlier, verdict) if earlier else None,
+        _gain(gain) if gain else None,
         html.H2(verdict.headline, className="headline"),
         _next_steps(document, verdict),
         *(finding_card(document, finding) for finding in verdict.findings[:LISTED]),
@@ -133,9 +132,9 @@ def _dump_verdict(document: Document, verdict: DumpVerdict) -> list[Child]:
     ]
 
 
-def _gain(before: Verdict, after: Verdict) -> Component:
-    counts = {"before the rewrites": before.compilations, "after the rewrites": after.compilations}
-    return figure_pair("Compilations, predicted", {when: f"{n:,}" for when, n in counts.items()})
+def _gain(gain: Gain) -> Component:
+    counts = {when: f"{count:,}" for when, count in gain.compilations.items()}
+    return figure_pair("Compilations, predicted", counts)
 
 
 def _next_steps(document: Document, verdict: Verdict) -> Child:
@@ -218,7 +217,7 @@ def register(app: Dash) -> None:
     @app.callback(Input("verdict-cancel", "n_clicks"), whole_view(), prevent_initial_call=True)
     @on_showing
     def cancel(showing: TabContext) -> None:
-        showing.document.cancel(showing.view.step)
+        showing.move_to(documents.stop(showing.document, showing.view.step))
 
     @app.callback(Input("verdict-restart", "n_clicks"), whole_view(), prevent_initial_call=True)
     @on_showing

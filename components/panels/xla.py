@@ -30,7 +30,7 @@ from ..widgets.elements import (
 from ..widgets.panel import Panel, Place
 from ..widgets.polling import Poll
 from ..widgets.showing import STAGES_ENDED, TabContext, ViewData, view_on
-from ..widgets.view_state import patch_view, whole_view
+from ..widgets.view_state import patch_view, watch, whole_view
 
 _TAB = "XLA"
 _POLL = Poll("xla-poll")
@@ -103,7 +103,7 @@ def register(app: Dash) -> None:
         Output("xla-first", "children"),
         Output("xla-charts", "children"),
         Input("xla-query", "value"),
-        Input("tabs", "value"),
+        watch("tab"),
         STAGES_ENDED,
         _POLL.ticks,
         *view_on("document", "stage"),

@@ -10,11 +10,15 @@ from ...view import ViewState, render_svg
 from ...view.diff.comparison import text_diff
 from ...view.diff.union import unite
 from ...view.picture import arrangement
-from ...view.search import search
+from ...view.search import Hit, search
+from ...view.unhiding import unhiding
 from ..documents.background import as_user_error
-from ..documents.document import Document, documents
+from ..documents.document import Document
 from ..documents.following import carried_over, with_origin_lit
-from .canvas_scene import is_ready, prepare, scene, subject_of
+from ..documents.registry import documents
+from ..documents.stages import is_ready, on_existing_step, on_named_stage
+from ..documents.store import new_key
+from .canvas_scene import prepare, scene, subject_of
 
 _MOST_HITS = 60
 _MOST_LIT_HITS = 500
@@ -30,22 +34,24 @@ class Home:
         self.gallery = gallery
         self.redirect = ""
         """The page of a recording, if that is what the server was started on."""
-        self._document: Document | None = None
+        self._key = ""
         self._is_set = threading.Event()
         self.drawn = threading.Event()
 
     def set(self, document: Document) -> None:
-        self._document = document
+        self._key = document.key
         self._is_set.set()
 
-    def document(self) -> Document:
+    def key(self) -> str:
         self._is_set.wait()
-        assert self._document
-        return self._document
+        return self._key
+
+    def document(self) -> Document:
+        return documents.get(self.key())
 
 
 def canvas_routes(home: Home) -> flask.Blueprint:
-    routes = flask.Blueprint("canvas", __name__)
+    routes, identity = flask.Blueprint("canvas", __name__), new_key()
 
     def asked() -> tuple[Document, ViewState, dict[str, Any]]:
         body = flask.request.get_json()
@@ -61,15 +67,22 @@ def canvas_routes(home: Home) -> flask.Blueprint:
     def picture() -> dict[str, Any]:
         try:
             document, state, body = asked()
-            keys = {"document": document.key, "home": "" if home.redirect else home.document().key}
+            keys = {"document": document.key, "home": "" if home.redirect else home.key()}
+            state = on_existing_step(document, state)
             if not is_ready(document, state):
                 return {"waiting": True, **keys}
+            state = on_named_stage(document, state)
             if isinstance(earlier := body.get("carriedFrom"), int):
                 state = carried_over(document, state, earlier)
             seconds = _ANALYSIS_SECONDS[body.get("hurry", "full")]
             return scene(document, state, bool(body.get("reveal")), seconds) | keys
         finally:
             home.drawn.set()
+
+    @routes.post("/pulse")
+    def pulse() -> dict[str, str]:
+        """Tells a server that has been started again from one that is still there."""
+        return {"server": identity}
 
     @routes.post("/prepare")
     def prepare_next_stage() -> dict[str, Any]:
@@ -81,10 +94,17 @@ def canvas_routes(home: Home) -> flask.Blueprint:
     def find() -> dict[str, Any]:
         document, state, body = asked()
         subject = subject_of(document, state)
-        hits = search(arrangement(subject, state).excerpt.union.graph, str(body.get("query", "")))
+        graph = unite(subject.before, subject.after, subject.by_structure).graph
+        hits = search(graph, str(body.get("query", "")))
+
+        def unhides(hit: Hit) -> dict[str, Any]:
+            if hit.function is None:
+                return unhiding(subject, state, hit.name)
+            return unhiding(subject.inside([hit.function]), state.replace(focus=""), hit.name)
+
         return {
             "count": len(hits),
-            "hits": [hit._asdict() for hit in hits[:_MOST_HITS]],
+            "hits": [hit._asdict() | {"unhides": unhides(hit)} for hit in hits[:_MOST_HITS]],
             "names": [hit.name for hit in hits[:_MOST_LIT_HITS] if hit.function is None],
         }
 

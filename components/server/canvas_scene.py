@@ -11,46 +11,40 @@ from ...graph import Graph
 from ...passes import Kind
 from ...view import Subject, ViewState
 from ...view.dialects import dialect_of
+from ...view.diff.union import unite
 from ...view.picture import draw, marked, paint, paint_overview, pane_modes, revealing
 from ...view.svg.marks import MEASURES, Marks
+from ...view.unhiding import unhiding
 from ..documents.background import Task
-from ..documents.document import Document, documents
-from ..documents.firings import flow_at
+from ..documents.document import Document
+from ..documents.firings import at_firing, flow_at
 from ..documents.following import with_origin_lit
-from ..jobs.runs import runs
+from ..documents.stages import stage_against
+from ..jobs.runs import RUN, run_for_stage
+from ..jobs.tickets import tickets
 
 _OPS_OFFERED = 12
-_STAGE_SECONDS = 0.3
 _HUGE = 25_000
-
-
-def is_ready(document: Document, state: ViewState) -> bool:
-    """Whether the stages have ended, or soon do. A request must not hold a thread for long."""
-    index = max(state.stage, state.against or 0)
-    if index < len(document.stages(*state.call)):
-        return True
-    document.passes.settle(_STAGE_SECONDS)
-    if document.passes.done:
-        document.compile_time(state.step).settle(_STAGE_SECONDS)
-        if state.xla and document.compile_time(state.step).done:
-            (task := document.xla(state.step, state.cluster)).settle(_STAGE_SECONDS)
-            return task.done or index < len(document.stages(*state.call))
-        return document.compile_time(state.step).done
-    return index < len(document.stages(*state.call))
+_WHY_UNSEEN = {
+    "mode": "only the other side has it. Diff shows both",
+    "focus": "lies outside Show only",
+    "hidden": "its op is hidden",
+}
+_SETTLED = ("stage", "stage_like", "step", "opened", "closed", "selected", "highlight", "origin")
+"""The fields of the view state that drawing it may change."""
 
 
 def subject_of(document: Document, state: ViewState) -> Subject:
     stage = document.stage(state.stage, *state.call)
     subject = Subject.of(stage).replace(shapes=lambda graph: document.shapes(graph, state.step))
     if state.against is not None:
-        other = documents.get(state.against_document) if state.against_document else document
-        before = other.stage(
-            state.against, state.step, state.cluster, state.xla and other is document
-        ).after
-        is_apart = other.model is not document.model or stage.kind is Kind.XLA
-        subject = subject.replace(before=before, by_structure=is_apart)
-    if state.run:
-        subject = subject.replace(run=runs.result(state.run, document.plan.value, state.stage))
+        is_apart = bool(state.against_document) or stage.kind is Kind.XLA
+        subject = subject.replace(
+            before=stage_against(document, state).after, by_structure=is_apart
+        )
+    ticket = tickets.find(state.owner, RUN, document.key)
+    if ticket and (measured := ticket.job.poll().result):
+        subject = subject.replace(run=run_for_stage(measured, document.plan.wait(), state.stage))
     if state.firing is not None:
         subject = subject.replace(flow=flow_at(document, state))
     return subject.inside(state.functions)
@@ -60,6 +54,8 @@ def scene(
     document: Document, state: ViewState, reveal: bool, analysis_seconds: float | None
 ) -> dict[str, Any]:
     """What the canvas mounts. With no time for analysis, as for the first picture, none starts."""
+    if reveal and state.firing is not None and not state.highlight:
+        state = at_firing(document, state)
     subject = subject_of(document, state)
     dialect, kept = dialect_of(subject.after), state.highlight
     is_huge = dialect.is_analysed and len(subject.after) > _HUGE
@@ -110,9 +106,8 @@ def prepare(document: Document, state: ViewState) -> None:
 def _settled(subject: Subject, state: ViewState) -> dict[str, Any]:
     """Turning off a stage's own overlay lasts while that stage is shown."""
     overlay = "" if state.overlay == "none" and not subject.overlay else state.overlay
-    groups = {"opened": state.opened, "closed": state.closed}
-    followed = {"selected": state.selected, "highlight": state.highlight, "origin": state.origin}
-    return groups | followed | {"functions": subject.functions, "overlay": overlay}
+    fields = {name: getattr(state, name) for name in _SETTLED}
+    return fields | {"functions": subject.functions, "overlay": overlay}
 
 
 def _analysis_for(document: Document, state: ViewState) -> Task[None]:
@@ -150,6 +145,8 @@ def _note(marks: Marks) -> str:
     state, union = marks.state, marks.drawing.union
     if not marks.drawing.rects:
         return "Every node is hidden." if union.graph.nodes else "This graph has no nodes."
+    if state.selected and (why := _why_unseen(marks, state.selected)):
+        return f"{state.selected} is selected, but {why}."
     if state.origin and not marks.lit:
         return f"No instruction here names {state.origin} as its origin."
     if marks.overlay in MEASURES and not marks.subject.run:
@@ -161,6 +158,15 @@ def _note(marks: Marks) -> str:
     if state.focus and not any(name in union.graph for name in state.focus_on):
         return "The nodes in focus are not in this stage, so all of it is shown."
     return ""
+
+
+def _why_unseen(marks: Marks, name: str) -> str:
+    subject = marks.subject
+    whole = unite(subject.before, subject.after, subject.by_structure)
+    if name not in whole.graph:
+        return "is not in this stage"
+    changes = unhiding(subject, marks.state, name)
+    return next((_WHY_UNSEEN[field] for field in _WHY_UNSEEN if field in changes), "")
 
 
 def _selection(marks: Marks) -> dict[str, Any] | None:

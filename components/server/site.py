@@ -12,12 +12,12 @@ import gc
 import ipaddress
 import logging
 import math
+import mimetypes
 import socket
 import sys
 import threading
-import urllib.parse
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import flask
@@ -25,18 +25,19 @@ from waitress import wasyncore
 from waitress.server import create_server
 from werkzeug.wrappers import Response
 
-from ...formats import Model, Selection, load_any
+from ...formats import Selection, load_any
 from ...formats.demos.catalog import list_demos
 from ...formats.recording import Recording, is_recording
 from ...graph import JitscopeError
 from ...passes import PassChoice
 from ...view.kinds import KINDS
 from ...view.layout import engine
-from .. import ASSETS
+from .. import ASSETS, OPENS_PATHS
 from ..documents.background import Task
-from ..documents.document import Document, documents
+from ..documents.document import Document
 from ..documents.recordings import ROUTE, open_recording
-from . import recording_routes
+from ..documents.registry import documents
+from . import hosts, recording_routes
 from .canvas_routes import Home, canvas_routes
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
 
 _PANELS_PART = "{%css%}{%app_entry%}{%config%}{%scripts%}{%renderer%}</body></html>"
 _OWN_HOST_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+"""Windows takes these from its registry, and a browser refuses a module sent as plain text."""
 _PATIENCE_SECONDS = 5
 """How long the panels wait for the first picture, once the graph has been read."""
 
@@ -56,18 +59,19 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8050,
     open_browser: bool = True,
+    allow_hosts: Sequence[str] = (),
 ) -> None:
     """Serves until interrupted. With no source it opens the gallery, over the first demo."""
     # A request gives up the GIL at every read and write, and a pass would keep it 5 ms each time.
     sys.setswitchinterval(0.0005)
-    with contextlib.closing(Server(host, port, gallery=source is None)) as server:
+    with contextlib.closing(Server(host, port, source is None, allow_hosts)) as server:
         source = source or _first_demo()
         if isinstance(found := load_any(source), Recording):
             server.show_recording(found)
         else:
             server.show(documents.open(found, selection, choice, policy, source, pinned=True))
         gc.freeze()
-        print(f"jitscope is at {server.url} (Ctrl+C stops it)", flush=True)
+        print(f"jitscope is at {server.where} (Ctrl+C stops it)", flush=True)
         if open_browser:
             webbrowser.open(server.url)
         server.wait()
@@ -77,19 +81,16 @@ def _first_demo() -> str:
     return next(f"demo:{demo.name}" for demo in list_demos() if not is_recording(demo.folder))
 
 
-def start(
-    model: Model, selection: Selection, choice: PassChoice, host: str = "127.0.0.1", port: int = 0
-) -> Server:
-    """Serves in the background until it is closed, as a notebook needs."""
-    server = Server(host, port)
-    server.show(documents.open(model, selection, choice, pinned=True))
-    return server
-
-
 class Server:
     """Listens from the moment that it is made, on threads of its own. Port 0 takes a free one."""
 
-    def __init__(self, host: str = "127.0.0.1", port: int = 0, gallery: bool = False) -> None:
+    def __init__(
+        self,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        gallery: bool = False,
+        allow_hosts: Sequence[str] = (),
+    ) -> None:
         listener = _listen(host, port)
         engine.start()
         address, port = listener.getsockname()[:2]
@@ -97,13 +98,18 @@ class Server:
         name = "localhost" if bound.is_unspecified else f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{port}/"
         self._home = Home(gallery)
-        site = create_site(self._home, host, local=bound.is_loopback)
+        self.hub_path = hosts.path_in_hub(port)
+        site = create_site(self._home, host, bound.is_loopback, allow_hosts)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._sockets: dict[int, Any] = {}
         self._waitress: Any = create_server(site, self._sockets, sockets=[listener], threads=16)
         self._closing, self._stopping, self._closed = threading.Lock(), False, threading.Event()
         self._document: Document | None = None
         threading.Thread(target=self._serve, daemon=True).start()
+
+    @property
+    def where(self) -> str:
+        return f"{self.url}, or on the hub at {self.hub_path}" if self.hub_path else self.url
 
     def show(self, document: Document) -> None:
         """Sets what the bare address opens."""
@@ -159,19 +165,29 @@ def _listen(host: str, port: int) -> socket.socket:
         raise JitscopeError(message) from None
 
 
-def create_site(home: Home, host: str, local: bool) -> flask.Flask:
-    """The canvas and the assets, in front of the Dash app that answers everything else."""
+def create_site(home: Home, host: str, local: bool, allow_hosts: Sequence[str] = ()) -> flask.Flask:
+    """The canvas and the assets, in front of the Dash app that answers everything else.
+
+    A `local` one listens on a loopback address.
+    """
+    # A hub lets in only this machine's user. Of any other proxy nothing is known.
+    is_private = local and bool(hosts.hub_prefix() or not allow_hosts)
+    for suffix, kind in _MEDIA_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     site = flask.Flask(
         __name__, static_folder=ASSETS, static_url_path="/assets", template_folder=ASSETS
     )
+    site.config[OPENS_PATHS] = is_private
     site.register_blueprint(canvas_routes(home), url_prefix="/canvas")
-    site.register_blueprint(recording_routes.routes, url_prefix=ROUTE)
-    panels = Task(lambda: _panels_app(local))
+    site.register_blueprint(recording_routes.routes, url_prefix=f"/{ROUTE}")
+    panels = Task(lambda: _panels_app(is_private))
 
     @site.before_request
-    def check_host() -> tuple[str, int] | None:
-        is_known = _is_trusted(flask.request.host, host, local)
-        return None if is_known else ("jitscope does not answer to this host name.", 400)
+    def check_host() -> Response | None:
+        name = flask.request.host
+        if hosts.is_trusted(name, (host, *allow_hosts), local):
+            return None
+        return Response(hosts.refusal(name), 400, mimetype="text/plain")
 
     @site.after_request
     def keep_to_own_host(response: flask.Response) -> flask.Response:
@@ -186,8 +202,9 @@ def create_site(home: Home, host: str, local: bool) -> flask.Flask:
 
     def send_page(canvas: str, environ: dict[str, object]) -> Iterator[bytes]:
         yield canvas.encode()
-        home.document()
-        home.drawn.wait(_PATIENCE_SECONDS)
+        home.key()
+        if "HTTP_X_FORWARDED_PREFIX" not in environ:  # Jupyter's proxy holds the first part back.
+            home.drawn.wait(_PATIENCE_SECONDS)
         yield flask.Response.from_app(panels.wait(), environ).get_data()
 
     @site.route("/<path:_path>", methods=["GET", "POST"])
@@ -214,17 +231,3 @@ def _panels_app(local: bool) -> flask.Flask:
     app.index_string = _PANELS_PART
     server: flask.Flask = app.server
     return server
-
-
-def _is_trusted(header: str, host: str, local: bool) -> bool:
-    """Another site can point a name of its own at this address, so names must be known."""
-    try:
-        name = urllib.parse.urlsplit(f"//{header}").hostname or ""
-    except ValueError:
-        return False
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(name).is_loopback or not local
-    if name in ("localhost", host.lower()):
-        return True
-    machine = socket.gethostname().lower()
-    return not local and name in (machine, f"{machine}.local", socket.getfqdn().lower())

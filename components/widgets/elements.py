@@ -26,6 +26,11 @@ def sets_view(**fields: object) -> dict[str, Any]:
     return {"data-view": json.dumps(fields)}
 
 
+def moves(field: str, stops: Iterable[int], backwards: bool = False) -> dict[str, Any]:
+    """The attribute with which a click moves a numbered field to its next stop."""
+    return {"data-moves": json.dumps({"field": field, "stops": [*stops], "backwards": backwards})}
+
+
 def on_key(key: str, meaning: str) -> dict[str, Any]:
     """The attributes with which a key clicks a button, and is listed on the `?` sheet."""
     return {"data-key": key, "data-key-help": meaning}
@@ -40,8 +45,8 @@ def icon(name: str) -> Component:
     return html.Span(className=f"icon icon-{name}")
 
 
-def icon_button(name: str, button_id: str, meaning: str, key: str) -> Component:
-    label: dict[str, Any] = {"aria-label": meaning, **on_key(key, meaning)}
+def icon_button(name: str, button_id: str, meaning: str, key: str, **more: Any) -> Component:
+    label: dict[str, Any] = {"aria-label": meaning, **on_key(key, meaning), **more}
     return html.Button(icon(name), button_id, title=meaning, className="icon-button", **label)
 
 

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, dcc, html
+from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
 
 from ...graph import JitscopeError
-from ...runtime.worker.parent import JobState
+from ...runtime.worker.parent import Job, JobState
 from ..documents.document import Document
-from ..jobs.runs import StepDone, runs
-from .elements import Child, Children, error_notice, figure_pair, hint, notice, presses, waiting
-from .errors import dismiss_error
+from ..jobs.runs import StepDone
+from .elements import Child, Children, error_notice, figure_pair, notice, presses, waiting
+from .jobs import JOBS_CHANGED, adopt, queued, ticket_of
 from .polling import Poll
-from .showing import TabContext, ViewData
+from .showing import TabContext, on_showing, view_on
 from .tabs import show_tab
-from .view_state import watch, whole_view
+from .view_state import whole_view
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,21 @@ class JobPanel:
 
     name: str
     tab: str
+    """The title of its panel, which is also its kind of job."""
     invitation: Callable[[], Component]
     """Shown until there is a job."""
     captions: Callable[[Document], Mapping[str, str]]
     """By the label of each run that the job makes, in order: its name for people."""
-    start: Callable[[Document], str]
-    """Gives the job's key."""
+    start: Callable[[Document], Job]
     results: Callable[[TabContext, Any], Children]
-    finished: Callable[[str], None] = lambda _: None
+    finished: Callable[[], None] = lambda: None
 
-    @property
-    def key(self) -> State:
-        """The key of this tab's job, for the panel's own callbacks."""
-        return State(f"{self.name}-key", "data")
+    def result(self, showing: TabContext) -> Any:
+        """What this tab's job on its document gave."""
+        ticket = ticket_of(showing, self.tab)
+        if ticket is None:
+            raise JitscopeError("The server no longer holds this run. Run it again.")
+        return ticket.job.poll().result
 
     @property
     def _poll(self) -> Poll:
@@ -50,7 +52,6 @@ class JobPanel:
             [
                 html.Div(self.invitation(), id=f"{self.name}-body"),
                 html.Div(cancel, id=f"{self.name}-controls", hidden=True),
-                dcc.Store(f"{self.name}-key"),
                 self._poll.timer(),
             ]
         )
@@ -64,60 +65,51 @@ class JobPanel:
         if state.error:
             return [error_notice(state.error), again]
         if state.status == "queued":
-            return waiting("Waiting for the worker…")
+            return queued()
         steps = len(showing.document.program.wait().workload)
         return progress(self.captions(showing.document), steps, state.progress)
 
     def register(self, app: Dash) -> None:
-        key = self.key.component_id
-
         @app.callback(
-            Output(key, "data"),
             Input(self.name, "n_clicks"),
-            self.key,
             whole_view(),
             running=[(Output(self.name, "loading"), True, False)],
             prevent_initial_call=True,
         )
-        def start(_: int, previous: str | None, view: ViewData) -> str:
-            document = TabContext.of(view).document
+        @on_showing
+        def start(showing: TabContext) -> None:
             show_tab(self.tab)
-            if not document.program.wait().workload:
+            if not showing.document.program.wait().workload:
                 raise JitscopeError("Nothing feeds this graph yet. Press Workload, then Apply.")
-            runs.cancel(previous)
-            dismiss_error()
-            return self.start(document)
+            adopt(showing, self.tab, self.start(showing.document))
 
         @app.callback(
-            Output(key, "data", allow_duplicate=True),
-            watch("document"),
-            self.key,
-            prevent_initial_call=True,
+            Input(f"{self.name}-cancel", "n_clicks"), whole_view(), prevent_initial_call=True
         )
-        def forget(_: str, job: str | None) -> None:
-            runs.cancel(job)
-
-        @app.callback(Input(f"{self.name}-cancel", "n_clicks"), self.key, prevent_initial_call=True)
-        def cancel(_: int, job: str | None) -> None:
-            runs.cancel(job)
+        @on_showing
+        def cancel(showing: TabContext) -> None:
+            if ticket := ticket_of(showing, self.tab):
+                ticket.job.cancel()
 
         @app.callback(
             Output(f"{self.name}-body", "children"),
             Output(f"{self.name}-controls", "hidden"),
-            Input(key, "data"),
+            JOBS_CHANGED,
             self._poll.ticks,
-            whole_view(),
+            *view_on("document"),
             prevent_initial_call=True,
         )
-        def show(job: str | None, _: int, view: ViewData) -> tuple[Children, bool]:
-            if job is None:
+        @on_showing
+        def show(showing: TabContext) -> tuple[Children, bool]:
+            ticket = ticket_of(showing, self.tab)
+            if ticket is None:
                 return self.invitation(), True
-            state = runs.job(job).poll()
+            state = ticket.job.poll()
             if not state.finished:
                 self._poll.again()
             elif state.status == "done":
-                self.finished(job)
-            return self.body(TabContext.of(view), state), state.finished
+                self.finished()
+            return self.body(showing, state), state.finished
 
 
 def progress(captions: Mapping[str, str], steps: int, done: Sequence[StepDone]) -> list[Child]:
@@ -128,4 +120,4 @@ def progress(captions: Mapping[str, str], steps: int, done: Sequence[StepDone]) 
     total = steps * len(captions)
     status = f"{len(done):,} of {total:,} steps" if done else "Starting JAX and the first step…"
     bar = dmc.Progress(value=100 * len(done) / total, size="sm", **{"aria-label": "Progress"})
-    return [figure_pair("Compilations so far", counts), bar, hint(status)]
+    return [figure_pair("Compilations so far", counts), bar, waiting(status)]

@@ -19,7 +19,7 @@ class Place(enum.Enum):
     """The column left of the canvas."""
     TAB = enum.auto()
     """A tab of the column right of the canvas."""
-    OVER_CANVAS = enum.auto()
+    UNDER_CANVAS = enum.auto()
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from dash.exceptions import PreventUpdate
 
 from ...passes import Stage
 from ...view.state import ViewState
-from ..documents.document import Document, documents
+from ..documents.document import Document
 from ..documents.following import XlaPart
+from ..documents.registry import documents
 from .errors import dismiss_error
 from .view_state import patch_view, watch, whole_view
 
@@ -24,6 +25,8 @@ ViewData: TypeAlias = Mapping[str, Any]
 """The view state, as the browser sends it."""
 STAGES_ENDED = Input("stages-ended", "data")
 """Fires when more stages have ended. Until then, a view's stage may be another than it asks for."""
+STAGE_FIELDS = ("document", "stage", "step", "cluster", "xla", "against", "against_document")
+"""The fields of the view state that choose the two graphs on the canvas."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,15 @@ class TabContext:
 
     def revise(self, **changes: Any) -> None:
         """Moves this tab to a revised document, and keeps its place in the graph."""
-        revised = documents.revise(self.document, **changes)
-        patch_view(**dataclasses.asdict(self.view.replace(document=revised.key, run=None)))
+        self.move_to(documents.revise(self.document, **changes))
+
+    def move_to(self, document: Document) -> None:
+        view = self.view.replace(document=document.key)
+        if document.choice != self.document.choice:  # Its stages may have other numbers.
+            stages = self.document.stages(*view.call)[: view.stage + 1]
+            view = view.replace(stage_like=tuple(stage.name for stage in stages))
+            view = view if view.against_document else view.replace(against=None)
+        patch_view(**{name: value for name, value in vars(view).items() if name != "tab"})
         dismiss_error()
 
 

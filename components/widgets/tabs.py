@@ -1,16 +1,15 @@
 """The tabs right of the canvas, and which panels are shown."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, Dash, Output, State, ctx, html, set_props
+from dash import ALL, Dash, Output, ctx, html, set_props
 from dash.development.base_component import Component
 
 from .panel import Panel, Place
-from .showing import TabContext, view_on
+from .showing import TabContext, mirror, on_showing, view_on
 
-_TABS = "tabs"
+_TABS = "tab"
 
 
 def tabs(panels: Sequence[Panel]) -> Component:
@@ -30,16 +29,18 @@ def slot(panel: Panel, content: Component, part: str = "") -> Component:
     return html.Div(content, id={"panel": panel.title, "part": part}, className="panel-slot")
 
 
-def hide_what_does_not_apply(app: Dash, panels: Sequence[Panel]) -> None:
-    slots = {"panel": ALL, "part": ALL}
+def connect_tabs(app: Dash, panels: Sequence[Panel]) -> None:
+    """Keeps the view's tab in front, and hides the panels that do not apply."""
+    mirror(app, _TABS)
 
-    @app.callback(Output(slots, "hidden"), State(_TABS, "value"), *view_on("document", "xla"))
-    def hide(tab: str, *view: Any) -> list[bool]:
-        showing = TabContext.of(view[-1])
-        hidden = {panel.title for panel in panels if not panel.applies(showing)}
-        if tab in hidden:
-            show_tab(next(panel.title for panel in panels if panel.place is Place.TAB))
-        return [output["id"]["panel"] in hidden for output in ctx.outputs_list]
+    @app.callback(Output({"panel": ALL, "part": ALL}, "hidden"), *view_on("document", "xla"))
+    @on_showing
+    def hide(showing: TabContext) -> list[bool]:
+        shown = [panel for panel in panels if panel.applies(showing)]
+        titles = [panel.title for panel in shown if panel.place is Place.TAB]
+        if showing.view.tab not in titles:
+            show_tab(titles[0])
+        return [all(p.title != slot["id"]["panel"] for p in shown) for slot in ctx.outputs_list]
 
 
 def show_tab(title: str) -> None:

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from dash import Dash, Input, State, dcc, html, set_props
+from dash import ClientsideFunction, Dash, Input, State, dcc, html, set_props
 
 from ...view.state import ViewState
 
@@ -44,6 +44,6 @@ def patch_view(**fields: Any) -> None:
 def connect_view(app: Dash) -> None:
     """Joins the stores to the script, once the layout is on the page."""
     app.clientside_callback(  # type: ignore[no-untyped-call]
-        "fields => { import('/assets/canvas/dash.js').then(dash => dash.connect(fields)); }",
+        ClientsideFunction("page", "connect"),
         Input(_PATCH, "data"),
     )

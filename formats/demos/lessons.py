@@ -30,6 +30,8 @@ class LessonStep:
     select: str = ""
     highlight: list[str] = field(default_factory=list)
     function: str = ""
+    tab: str = ""
+    """The tab in front: by default Node, since the verdict would give answers away."""
     workload_step: int = 0
     pipeline: str = ""
     policy: str = ""

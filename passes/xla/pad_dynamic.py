@@ -10,7 +10,7 @@ from ..base import Decision, Kind, NoOptions, Pass, PassResult
 from ..rewriting.inlining import without_unused_functions
 from ..rewriting.padding import ON_HOST, pad_cluster
 from ..rewriting.padding.finishing import finished_body
-from ..rewriting.padding.reporting import PaddingReport, meter_of
+from ..rewriting.padding.reporting import PaddingReport, meter_of, value_bounds
 from ..rewriting.padding.scope import Padder
 
 
@@ -27,6 +27,7 @@ def pad_dynamic(graph: Graph, options: NoOptions | None = None) -> PassResult:
     report = PaddingReport(
         without_unused_functions(padded.with_functions(scope.functions.values()))
     )
+    report.details |= value_bounds(scope)
     report.add(scope)
     for ref, trimmed in outputs.items():
         if scope.is_bounded(ref):

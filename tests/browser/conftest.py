@@ -1,1 +1,1 @@
-from support.browser import browser, page, site  # noqa: F401
+from support.browser import browser, page, served, site, unchecked_page  # noqa: F401

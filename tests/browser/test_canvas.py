@@ -1,14 +1,17 @@
 """Whole flows on the canvas, by mouse and keyboard."""
 
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 
-from jitscope.components.documents.document import documents
-from jitscope.components.jobs.runs import runs
+from jitscope.components.documents.registry import documents
+from jitscope.components.jobs.runs import AFTER, BEFORE, RUN
+from jitscope.components.jobs.tickets import Ticket, tickets
 from jitscope.graph.text import parse
 from jitscope.runtime.results import ClusterStep, RunResult, StepResult
+from jitscope.runtime.worker.parent import JobState
 from support.browser import open_canvas, open_page, patch_view, view_state, wait_for_picture
 
 pytestmark = pytest.mark.browser
@@ -125,10 +128,12 @@ def test_stepping_keeps_the_selection_still_and_shows_what_changed(page, site, m
     expect(page.locator('#panes .box.new[data-cluster="cluster_0"]')).to_be_attached()
 
     measured = RunResult("cpu", (StepResult({"cluster_0": ClusterStep({"compile": 3})}, ()),))
-    monkeypatch.setattr(runs, "result", lambda *asked: measured)
-    patch_view(page, run="finished", overlay="compilations")
+    job = SimpleNamespace(poll=lambda: JobState("done", result={BEFORE: measured, AFTER: measured}))
+    owner = view_state(page)["owner"]
+    tickets.add(Ticket(owner, RUN, document.key, job))
+    patch_view(page, overlay="compilations")
     expect(page.locator("#panes .heading.heat-4 .badge")).to_have_text("3 compilations")
-    assert "run=" not in page.url
+    assert owner not in page.url
 
 
 def test_a_must_be_const_path_is_followed_into_a_function_and_back(page, site):

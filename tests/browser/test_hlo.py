@@ -3,8 +3,8 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from jitscope.components.documents.document import documents
 from jitscope.components.documents.recordings import open_recording
+from jitscope.components.documents.registry import documents
 from jitscope.components.jobs.runs import runs
 from jitscope.formats import load
 from support.browser import open_page, patch_view, view_state, wait_for_picture

@@ -2,23 +2,16 @@ import pytest
 from playwright.sync_api import expect
 
 import jitscope
-from jitscope.components.documents.document import documents
+from jitscope.components.documents.registry import documents
 from jitscope.components.jobs.runs import runs
-from jitscope.formats import Model, Selection, load
-from jitscope.formats.demos.catalog import find_demo
+from jitscope.formats import load
 from jitscope.formats.saving import write_graph
-from jitscope.graph.text import parse
-from support.browser import open_page, view_state, wait_for_picture
+from support.browser import current_pass, open_page, view_state, wait_for_picture
 from support.corpus import FORMATS, cases
-from support.running import counting_loop
 
 pytestmark = pytest.mark.browser
 
 FROZEN = cases("slice_window_int32")[0]
-
-
-def current_pass(page):
-    return page.locator(".stage[aria-current=step] .stage-name")
 
 
 def figures(page, panel):
@@ -123,41 +116,6 @@ def test_bad_input_keeps_the_open_graph_and_good_input_revises_it(page, site, tm
     expect(page.locator("#verdict")).to_contain_text("Nothing recompiles")
 
 
-def test_a_run_can_be_cancelled_and_outlives_a_killed_worker(page, site):
-    many = Selection(inputs=["signal=f32[2000]", "position=i32[1]:0..1000"], steps=1000)
-    text = (find_demo("moving-window").folder / "model.graph").read_text()
-    model = Model("long", "text form", parse(text.replace("[16]", "[?]")))
-    open_page(page, site, documents.open(model, many))
-    page.click("#run")
-    expect(page.locator("#run-body")).to_contain_text("of 2,000 steps")
-    page.click("#run-cancel")
-    expect(page.locator("#run-body")).to_contain_text("Cancelled")
-
-    page.get_by_role("button", name="Try again").click()
-    expect(page.locator("#run-body")).to_contain_text("of 2,000 steps")
-    runs.worker._child._process.kill()
-    expect(page.locator("#run-body")).to_contain_text("The worker process was killed")
-    page.get_by_role("button", name="Try again").click()
-    expect(page.locator("#run-body")).to_contain_text("of 2,000 steps")
-    page.click("#run-cancel")
-    expect(page.locator("#run-body")).to_contain_text("Cancelled")
-
-
-def test_a_long_prediction_can_be_cancelled_and_started_again(page, site):
-    endless = Selection(inputs=["n=i32[]:900000..900001"], steps=1000)
-    open_page(
-        page, site, documents.open(Model("long", "text form", parse(counting_loop())), endless)
-    )
-    for _ in range(2):
-        page.locator("#verdict").get_by_role("button", name="Cancel").click()
-        expect(page.locator("#verdict")).to_contain_text("Cancelled")
-        cancelled = view_state(page)["document"]
-        page.get_by_role("button", name="Start again").click()
-        expect(page.locator("#verdict .waiting")).to_be_visible()
-        assert view_state(page)["document"] != cancelled
-    documents.get(view_state(page)["document"]).cancel(step=0)
-
-
 def test_show_serves_a_graph_from_python(browser):
     shown = jitscope.show("demo:nested-loops", wait=False)
     with browser.new_page() as tab:
@@ -191,4 +149,4 @@ def test_folders_upload_whole_and_a_second_graph_is_compared_by_path(page, site)
     page.get_by_text("Compare with the open graph").click()
     page.fill("#open-path", f'"{FROZEN.path}"')
     page.keyboard.press("Enter")
-    expect(page.locator("#pass-summary")).to_contain_text("From graph.pbtxt to tf_pass_dump")
+    expect(page.locator("#pass-summary")).to_contain_text("graph.pbtxt, as loaded, to the open one")

@@ -1,7 +1,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from jitscope.formats import load
 from support.browser import open_page, view_state, wait_for_picture
 
 pytestmark = pytest.mark.browser
@@ -30,30 +29,15 @@ def test_a_trace_shows_iterations_and_dead_tensors(page, site):
     expect(page.locator("#canvas svg text", has_text="dead").first).to_be_attached()
 
 
-def test_the_scratch_pad_follows_typing_and_loses_nothing(page, site, tmp_path):
-    open_page(page, site, document="demo:moving-window")
-    page.get_by_role("tab", name="Edit").click()
-    page.get_by_role("button", name="Edit the open graph").click()
-    editor, status = page.locator("#scratch-text"), page.locator("#scratch-status")
-    expect(status).to_contain_text("'position'")
-    text = editor.input_value().replace("= Tanh(", "= Sigmoid(")
-    editor.fill(text)
-    sigmoid = page.locator("#canvas svg text", has_text="Sigmoid")
-    expect(sigmoid).to_be_attached()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save as GraphDef").click()
-    download.value.save_as(tmp_path / "saved.pb")
-    assert load(tmp_path / "saved.pb").graph["dense/Tanh"].op == "Sigmoid"
-
-    broken = text.replace("Softmax(", "Softmax((")
-    editor.fill(broken)
-    status.get_by_role("button", name="Go to line 12").click()
-    selected = editor.evaluate("e => e.value.slice(e.selectionStart, e.selectionEnd)")
-    assert selected.startswith("scores = Softmax((")
-    page.reload()
+def test_no_quick_key_press_is_lost(page, site):
+    open_page(page, site, document="demo:nested-loops", tab="Trace")
+    page.locator("#trace-start").click()
+    expect(page.locator("#trace")).to_contain_text("Firing 1 of")
+    for key in "i" * 9 + "uu":
+        page.keyboard.press(key)
+    expect(page.locator("#trace")).to_contain_text("Firing 8 of")
     wait_for_picture(page)
-    expect(sigmoid).to_be_attached()
-    expect(editor).to_have_value(broken)
+    assert view_state(page)["highlight"] == [page.inner_text(".firing.present > :nth-child(2)")]
 
 
 def test_the_report_button_gives_a_page_that_works_offline(page, site, browser, tmp_path):

@@ -1,14 +1,20 @@
+import shutil
+
 import pytest
 
 from jitscope import runtime
-from jitscope.components.documents.document import documents
-from jitscope.components.documents.lessons import document_for, plan_for, view_for
+from jitscope.components.documents.lessons import plan_for, rehearsal, step_of
+from jitscope.components.documents.registry import documents
 from jitscope.components.panels.lesson import answer
-from jitscope.formats import load
-from jitscope.formats.demos.catalog import list_demos
+from jitscope.components.panels.node import node_view
+from jitscope.components.widgets.showing import TabContext
+from jitscope.formats import Selection, load
+from jitscope.formats.demos.catalog import find_demo, list_demos
 from jitscope.formats.demos.lessons import LessonStep, read_lesson
 from jitscope.formats.recording import is_recording
 from jitscope.graph import JitscopeError
+from jitscope.passes import PassChoice
+from support.panels import text_of
 
 COUNTS = {
     "moving-window": [10, 1],
@@ -37,9 +43,8 @@ def test_a_lesson_points_at_what_exists_and_its_runs_bear_it_out(demo):
     start = documents.get(f"demo:{demo.name}")
     assert len(start.model.lesson) >= 3
     counts = []
-    for step in start.model.lesson:
-        document = document_for(start, step)
-        view = view_for(document, step)
+    for number, step in enumerate(start.model.lesson):
+        document, view = step_of(start, number)
         assert document.stage(view.stage, view.step).name == step.stage
         if step.question:
             plan = plan_for(document, step)
@@ -49,18 +54,48 @@ def test_a_lesson_points_at_what_exists_and_its_runs_bear_it_out(demo):
     assert counts == COUNTS.get(demo.name, counts)
 
 
+@pytest.mark.parametrize("demo", GRAPHS, ids=lambda demo: demo.name)
+def test_a_step_is_the_same_whatever_came_before_it(demo):
+    start = documents.get(f"demo:{demo.name}")
+    last, _ = step_of(start, len(start.model.lesson) - 1)
+    meddled = documents.revise(last, Selection(steps=2), PassChoice("marked"), "lazy")
+    for number in range(len(start.model.lesson)):
+        assert step_of(meddled, number) == step_of(start, number)
+
+
+def teachers(folder, step):
+    shutil.copytree(find_demo("moving-window").folder, folder, dirs_exist_ok=True)
+    (folder / "lesson.toml").write_text(f'[[step]]\ntext = ""\n[[step]]\ntext = ""\n{step}')
+    return documents.open(load(folder))
+
+
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        (LessonStep("", select="absent"), "points at 'absent'"),
-        (LessonStep("", stage="increase-dynamism", mode="after", select="window"), "'window'"),
-        (LessonStep("", function="absent"), "points at 'absent'"),
-        (LessonStep("", stage="absent"), "'absent' is not one of 'loaded'"),
+        ("select = 'windw'", "'windw' is no node of 'loaded'. Did you mean 'window'"),
+        ("stage = 'increase-dynamism'\nmode = 'after'\nselect = 'window'", "'window' is no node"),
+        ("function = 'absent'", "'absent' is no function here. It has none"),
+        ("stage = 'absent'", "The stage 'absent' is not one of 'loaded'"),
+        ("mode = 'aftr'", "mode is 'aftr'. Write one of before, after, diff, split"),
+        ("policy = 'eager'", "policy is 'eager'. Write one of strict, lazy"),
     ],
 )
-def test_a_step_that_points_at_nothing_is_refused(step, message):
-    with pytest.raises(JitscopeError, match=message):
-        view_for(documents.get("demo:moving-window"), step)
+def test_opening_a_lesson_finds_a_step_that_points_at_nothing(tmp_path, step, message):
+    with pytest.raises(JitscopeError, match=f"lesson.toml, step 2: {message}"):
+        rehearsal(teachers(tmp_path, step)).wait()
+
+
+@pytest.mark.parametrize(("stage", "count"), [("loaded", 10), ("prune", 10), ("decluster", 1)])
+def test_a_question_counts_no_rewrite_that_its_stage_has_not_reached(tmp_path, stage, count):
+    document, _ = step_of(teachers(tmp_path, f"stage = '{stage}'"), 1)
+    plan = plan_for(document, document.model.lesson[1])
+    assert runtime.predict(document.program.wait(), plan, "strict").compilations == count
+
+
+def test_the_node_tab_shows_the_bound_that_the_rebound_lesson_speaks_of():
+    assert "At most [4, 3]" in text_of(
+        node_view(TabContext(*step_of(documents.get("demo:rebound"), 1)))
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 import pytest
 
 from jitscope.components.application import create_app
-from jitscope.components.documents.document import documents
 from jitscope.components.documents.outline import locate, outline
+from jitscope.components.documents.registry import documents
 from jitscope.components.panels import decisions, node, stepper, verdict, workload
 from jitscope.components.panels.gallery import gallery
 from jitscope.components.panels.node import records
@@ -119,12 +119,12 @@ def test_extra_passes_are_those_that_the_pipeline_lacks(window):
 
 def test_clicking_a_decision_shows_its_nodes(window):
     at = showing(window, "increase-dynamism")
-    rows = decisions.decision_list(at.stage, decisions.decisions_of(at), page=1)
+    rows = decisions.decision_list(at, decisions.decisions_of(at), page=1)
     patch = click(rows, "window")
     assert patch["mode"] == "diff"
     assert set(at.stage.added) <= set(patch["highlight"])
     at = showing(window, "cluster")
-    rows = decisions.decision_list(at.stage, decisions.decisions_of(at), page=1)
+    rows = decisions.decision_list(at, decisions.decisions_of(at), page=1)
     assert click(rows, "cluster_0")["cluster"] == "cluster_0"
 
 
@@ -135,7 +135,7 @@ def test_thousands_of_decisions_are_paged_and_filtered_with_the_applied_first(ad
     add_pass(lambda graph, _: PassResult(graph, tuple(made)))
     at = showing(open_graph(RESHAPE, passes=["mine"]), "mine")
     found = decisions.decisions_of(at)
-    rows = decisions.decision_list(at.stage, found, page=1)
+    rows = decisions.decision_list(at, found, page=1)
     assert len(find_all(rows, "decision")) == decisions.PAGE_SIZE
     assert text_of(rows).startswith("3 applied n999 in f because")
     assert "2,997 declined" in text_of(rows)
@@ -147,7 +147,7 @@ def test_a_comparison_lists_the_differences():
     other = open_graph(RESHAPE.replace("Neg(a)", "Neg(y)"))
     at = showing(open_graph(RESHAPE), against=0, against_document=other.key)
     assert [(d.subject, d.reason) for d in decisions.decisions_of(at)] == [("b", "x: y → a")]
-    assert click(decisions.pass_summary(at), "Stop")["against_document"] is None
+    assert click(decisions.pass_summary(at), "Stop")["against"] is None
 
 
 @dataclass(frozen=True)
@@ -286,7 +286,7 @@ def test_each_demo_has_a_card_whose_picture_is_served():
     cards = find_all(gallery(), "card")
     assert [card.id["demo"] for card in cards] == [demo.name for demo in list_demos()]
     client = create_app().server.test_client()
-    timeline, picture = (client.get(card.children[0].src) for card in cards[:2])
+    timeline, picture = (client.get(card.children[0].src[1:]) for card in cards[:2])
     assert "train_step" in timeline.text
     assert picture.mimetype == "image/svg+xml"
     assert "cluster_0" in picture.text

@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from jitscope.components.documents.document import documents
+from jitscope.components.documents.registry import documents
 from jitscope.components.documents.uploads import Upload, read_model
 from jitscope.components.jobs.runs import (
     AFTER,
@@ -104,10 +104,9 @@ def test_a_compilation_shows_what_changed_its_cost_and_its_path(window):
     assert document.stage(place["stage"]).name == "cluster"
 
 
-def test_a_hit_leads_to_the_last_compilation_before_it(window):
+def test_a_hit_is_not_explained_by_another_call(window):
     compiled = list_compilations(window[1])
-    found = compiled[run.find_compilation(compiled, AFTER, 7, "cluster_0")]
-    assert (found.label, found.step) == (AFTER, 0)
+    assert run.find_compilation(compiled, AFTER, 7, "cluster_0") is None
     assert run.find_compilation(compiled, AFTER, 7, "another") is None
 
 

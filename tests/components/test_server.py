@@ -8,7 +8,7 @@ import urllib.parse
 import pytest
 
 import jitscope
-from jitscope.components.documents.document import documents
+from jitscope.components.documents.registry import documents
 from jitscope.components.server.canvas_routes import Home
 from jitscope.components.server.site import Server, create_site, serve
 from jitscope.formats import Selection

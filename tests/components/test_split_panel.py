@@ -1,6 +1,6 @@
 import pytest
 
-from jitscope.components.documents.document import documents
+from jitscope.components.documents.registry import documents
 from jitscope.components.panels import node, split
 from jitscope.components.widgets.showing import TabContext
 from jitscope.diagnosis import Difference

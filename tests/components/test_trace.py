@@ -1,7 +1,7 @@
 import pytest
 
-from jitscope.components.documents.document import documents
 from jitscope.components.documents.firings import flow, trace_of
+from jitscope.components.documents.registry import documents
 from jitscope.graph import TensorRef
 
 

@@ -8,9 +8,11 @@ from urllib.parse import urlencode
 
 import pytest
 
-from jitscope.components.documents.document import Document, documents
+from jitscope.components.documents.document import Document
+from jitscope.components.documents.registry import documents
 from jitscope.formats import Model, load
 from jitscope.graph import Graph
+from support.serving import Served
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 TIMEOUT_MS = 60_000
@@ -57,11 +59,40 @@ def page(browser, site):
     assert not found, "\n".join(found)
 
 
+@pytest.fixture
+def unchecked_page(browser):
+    """A tab whose requests may fail, as they do while its server is down."""
+    context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+    context.set_default_timeout(TIMEOUT_MS)
+    yield context.new_page()
+    context.close()
+
+
+@pytest.fixture
+def served():
+    server = Served()
+    yield server
+    server.stop()
+
+
 def open_page(page, site, source=None, **view):
     """Opens a document, graph, path or `demo:NAME`, and waits for the picture and the panels."""
     page.goto(_address(site, source, view))
+    wait_for_page(page)
+
+
+def wait_for_page(page):
     page.wait_for_selector("#canvas-slot > #canvas")
     wait_for_picture(page)
+
+
+def choose_pipeline(page, name):
+    page.locator("#pipeline").click()
+    page.get_by_role("option", name=name, exact=True).click()
+
+
+def current_pass(page):
+    return page.locator(".stage[aria-current=step] .stage-name")
 
 
 def open_canvas(page, site, source=None, **view):
@@ -79,6 +110,16 @@ def wait_for_picture(page):
 
 def view_state(page):
     return page.evaluate("jitscope.state()")
+
+
+def is_uncovered(element):
+    """Whether it is on the screen, with nothing over its corners or its middle."""
+    return element.evaluate("""element => {
+        const box = element.getBoundingClientRect();
+        const kin = element.closest(".pane") ?? element;
+        return [[0.1, 0.1], [0.9, 0.1], [0.5, 0.5], [0.1, 0.9], [0.9, 0.9]].every(([x, y]) =>
+            kin.contains(document.elementFromPoint(box.x + x * box.width, box.y + y * box.height)));
+    }""")
 
 
 def patch_view(page, **fields):

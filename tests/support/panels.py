@@ -4,7 +4,7 @@ import json
 
 from dash.development.base_component import Component
 
-from jitscope.components.documents.document import documents
+from jitscope.components.documents.registry import documents
 from jitscope.components.widgets.showing import TabContext
 from jitscope.formats import Model, Selection
 from jitscope.graph.text import parse
@@ -27,7 +27,7 @@ def settled(document):
 def showing(document, stage="loaded", step=0, **fields):
     document.compile_time(step).settle()
     index = [found.name for found in document.stages(step)].index(stage)
-    return TabContext(document, ViewState(document.key, index, step, **fields))
+    return TabContext(document, ViewState(document.key, index, step=step, **fields))
 
 
 def walk(tree):

@@ -37,11 +37,18 @@ class GraphDiff:
 
 def diff_graphs(before: Graph, after: Graph) -> GraphDiff:
     """Matches nodes by name, then by structure."""
+    return _diff_bodies(before, after, diff_functions(before, after))
+
+
+def diff_functions(before: Graph, after: Graph) -> dict[str, GraphDiff]:
+    """The bodies that differ."""
+    own, other = before.functions.get, after.functions.get
     bodies = {
         name: _diff_bodies(body_or_nothing(before, name), body_or_nothing(after, name))
         for name in {**before.functions, **after.functions}
+        if own(name) is not other(name)
     }
-    return _diff_bodies(before, after, {name: diff for name, diff in bodies.items() if diff})
+    return {name: diff for name, diff in bodies.items() if diff}
 
 
 def body_or_nothing(graph: Graph, function: str) -> Graph:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ...analysis.comparing import compare_nodes
 from ...graph import Graph, Node
 from ...graph.attributes import ALREADY_CLUSTERED, CLUSTER
+from ...graph.functions import functions_of
 from ...graph.node import CONTROL
 from ..dialects import Dialect, dialect_of, shared_dialect
+from .comparison import diff_functions
 
 DiffStatus: TypeAlias = Literal["", "added", "removed", "changed"]
+_CHANGED: DiffStatus = "changed"
 
 
 class Wire(NamedTuple):
@@ -40,6 +43,8 @@ class Wires:
 class Union:
     before: Graph
     after: Graph
+    callers: Mapping[str, str] = field(default_factory=dict)
+    """By node: a function that it calls, whose body differs, or a body that that one calls."""
 
     @functools.cached_property
     def dialect(self) -> Dialect:
@@ -62,7 +67,8 @@ class Union:
             return {}
         old, new = self.before.nodes.get, self.after.nodes.get
         statuses = ((name, _status(old(name), new(name))) for name in self.graph.nodes)
-        return {name: status for name, status in statuses if status}
+        own = {name: status for name, status in statuses if status}
+        return dict.fromkeys(self.callers, _CHANGED) | own if self.callers else own
 
     def wires(self) -> Iterator[Wire]:
         """The edges of both graphs, less those from a node that does not exist."""
@@ -89,9 +95,26 @@ class Union:
 def unite(before: Graph, after: Graph, by_structure: bool = False) -> Union:
     """The union of two graphs. With `by_structure`, a renamed node goes by its new name in both."""
     dialect = shared_dialect(before, after)
-    if by_structure and before is not after:
-        before = before.renamed(dialect.align(before, after))
-    return Union(before, after)
+    if not by_structure or before is after:
+        return Union(before, after)
+    before = before.renamed(dialect.align(before, after))
+    return Union(before, after, _callers_of_differences(before, after))
+
+
+def _callers_of_differences(before: Graph, after: Graph) -> dict[str, str]:
+    differing = {name: name for name in diff_functions(before, after)}
+    while further := {
+        name: differing[called]
+        for name, function in after.functions.items()
+        if name not in differing
+        for node in function.body
+        for called in functions_of(node, after)
+        if called in differing
+    }:
+        differing |= further
+    callers = (node for node in after if node.name in before) if differing else ()
+    calls = ((node.name, called) for node in callers for called in functions_of(node, after))
+    return {name: differing[called] for name, called in calls if called in differing}
 
 
 def _status(old: Node | None, new: Node | None) -> DiffStatus:

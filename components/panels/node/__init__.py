@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from dash import Dash, Output, ctx, html
+from dash import Dash, Output, html
 from dash.development.base_component import Component
 
 from ....analysis.frames import infer_frames
@@ -31,15 +31,12 @@ from ...widgets.elements import (
 )
 from ...widgets.panel import Panel, Place
 from ...widgets.polling import Poll
-from ...widgets.showing import STAGES_ENDED, TabContext, on_showing, view_on
+from ...widgets.showing import STAGE_FIELDS, STAGES_ENDED, TabContext, on_showing, view_on
 from ...widgets.source import source_view
-from ...widgets.tabs import show_tab
-from ...widgets.view_state import watch
-from .inspection import Inspection, body_buttons, inspect
+from .inspection import Inspection, body_buttons, inspect, what_differs
 from .instruction import following, instruction_view
 from .records import draw_records
 
-_TAB = "Node"
 _POLL = Poll("node-poll")
 _SHORT_VALUE = 8
 _MAX_EXPANDED = 1 << 20
@@ -72,6 +69,7 @@ def node_view(showing: TabContext) -> list[Child]:
         html.H2(seen.node.op),
         html.P(name, className="node-name"),
         facts([*_outputs(seen), *_whereabouts(seen)]),
+        what_differs(seen),
         source_view(seen.node.origin.source, showing.document.model),
         body_buttons(seen),
         _into_xla(seen),
@@ -240,16 +238,11 @@ def _event(event: Event) -> Component:
 
 
 def register(app: Dash) -> None:
-    fields = ("selected", "document", "stage", "step", "cluster", "xla", "functions", "mode")
+    fields = (*STAGE_FIELDS, "selected", "functions", "mode")
 
     @app.callback(Output("node", "children"), _POLL.ticks, STAGES_ENDED, *view_on(*fields))
     @on_showing
     def show_node(showing: TabContext) -> list[Child]:
-        if (
-            showing.view.selected
-            and watch("selected").component_id in ctx.triggered_prop_ids.values()
-        ):
-            show_tab(_TAB)
         task = following(showing)
         was_done, content = task is None or task.done, node_view(showing)
         if not was_done:
@@ -257,4 +250,4 @@ def register(app: Dash) -> None:
         return content
 
 
-PANEL = Panel(_TAB, Place.TAB, layout, register)
+PANEL = Panel("Node", Place.TAB, layout, register)

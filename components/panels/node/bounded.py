@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from ....graph import Constant, Graph, JitscopeError, NDArray, Node, Program, TensorRef, Workload
 from ....graph.paths import ancestors
 from ....graph.tensors import format_shape
-from ....passes.rewriting.padding.records import BoundedOutput
+from ....passes.rewriting.padding.records import BoundedOutput, BoundedValue
 from ....passes.tensorflow.encapsulate import cut_clusters
 from ....runtime import run_uncompiled
 from ...documents.background import Task
@@ -31,6 +31,11 @@ def bounded_output(record: BoundedOutput, seen: Inspection) -> Component:
     )
     port = f" of output {record.tensor.port}" if record.tensor.port else ""
     return section(f"Bounds{port}", bounds, *_in_this_step(record, seen.showing))
+
+
+def bounded_value(record: BoundedValue, _: Inspection) -> Component:
+    why = hint("Its value is known only at run time. Value inference gives this bound.")
+    return section("Bound", facts([("At most", code(str(record.bound.tolist())))]), why)
 
 
 def _in_this_step(record: BoundedOutput, showing: TabContext) -> list[Child]:

@@ -8,8 +8,9 @@ from ....analysis.shapes import Shapes
 from ....graph import Graph, Node, TensorRef, TensorType
 from ....graph.functions import functions_of
 from ....view import Subject
+from ....view.diff.differences import differences
 from ...server.canvas_scene import subject_of
-from ...widgets.elements import LISTED, Child, sets_view
+from ...widgets.elements import LISTED, Child, hint, section, sets_view
 from ...widgets.showing import TabContext
 
 
@@ -43,6 +44,17 @@ def inspect(showing: TabContext, name: str) -> Inspection | None:
         if name in graph:
             return Inspection(showing, subject, graph, graph[name])
     return None
+
+
+def what_differs(seen: Inspection) -> Child:
+    """While two graphs are compared: how the other one has this node."""
+    view = seen.showing.view
+    if view.against is None:
+        return None
+    found = differences(seen.subject.before, seen.subject.after)
+    own = (d for d in found if d.subject == seen.node.name and d.function is None)
+    lines: list[Child] = [html.P(line) for decision in own for line in decision.reason.split("; ")]
+    return section("Differences", *lines or [hint("It is the same in both graphs.")])
 
 
 def body_buttons(seen: Inspection) -> Child:

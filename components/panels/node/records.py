@@ -3,15 +3,16 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ....passes.rewriting.padding.records import BoundedOutput
+from ....passes.rewriting.padding.records import BoundedOutput, BoundedValue
 from ....passes.xla.space_to_batch.records import SplitRecord
 from ...widgets.elements import Child
-from .bounded import bounded_output
+from .bounded import bounded_output, bounded_value
 from .inspection import Inspection
 from .pieces import split_record
 
 DRAWINGS: Mapping[type, Callable[[Any, Inspection], Child]] = {
     BoundedOutput: bounded_output,
+    BoundedValue: bounded_value,
     SplitRecord: split_record,
 }
 """By the record's type. A record of any other type is not shown."""
@@ -19,6 +20,9 @@ DRAWINGS: Mapping[type, Callable[[Any, Inspection], Child]] = {
 
 def draw_records(seen: Inspection) -> list[Child]:
     """A node's entry is one record, or a tuple of them."""
-    entry = seen.showing.stage.result.details.get(seen.node.name, ()) if seen.has_records else ()
+    details = {} if seen.subject.functions else seen.showing.stage.result.details
+    entry = details.get(seen.node.name, ())
     records = entry if type(entry) is tuple else (entry,)
-    return [DRAWINGS[type(r)](r, seen) for r in records if type(r) in DRAWINGS]
+    # A value is the same before and after. The other records describe the pass's result.
+    drawn = DRAWINGS if seen.has_records else (BoundedValue,)
+    return [DRAWINGS[type(r)](r, seen) for r in records if type(r) in drawn]

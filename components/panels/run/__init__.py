@@ -10,6 +10,7 @@ from dash.exceptions import PreventUpdate
 
 from ....graph.wording import counted
 from ....runtime.results import RunResult
+from ....runtime.worker.parent import Job
 from ....view.charts.runs import (
     MAX_CLUSTERS,
     compilations_chart,
@@ -18,7 +19,7 @@ from ....view.charts.runs import (
     timeline_chart,
 )
 from ...documents.document import Document
-from ...jobs.runs import AFTER, BEFORE, measure, plans_to_measure, runs
+from ...jobs.runs import AFTER, BEFORE, RUN, measure, plans_to_measure, runs
 from ...widgets.elements import (
     Child,
     chart,
@@ -36,7 +37,13 @@ from ...widgets.job_panel import JobPanel
 from ...widgets.panel import Panel, Place, can_run
 from ...widgets.showing import TabContext, ViewData
 from ...widgets.view_state import patch_view, whole_view
-from .tables import ListedCompilation, compilation_details, list_compilations, totals
+from .tables import (
+    ListedCompilation,
+    compilation_details,
+    find_compilation,
+    list_compilations,
+    totals,
+)
 
 _CAPTIONS = {BEFORE: "before the rewrites", AFTER: "after the rewrites"}
 
@@ -62,10 +69,10 @@ def captions(document: Document) -> Mapping[str, str]:
     return _CAPTIONS if BEFORE in plans else {AFTER: f"under {document.choice.pipeline}"}
 
 
-def start(document: Document) -> str:
+def start(document: Document) -> Job:
     options = runs.options(document.policy, inspect=True)
     plans = plans_to_measure(document.plan.wait())
-    return runs.start(measure, document.program.wait(), plans, options)
+    return runs.worker.submit(measure, document.program.wait(), plans, options)
 
 
 def results(showing: TabContext, measured: Mapping[str, RunResult]) -> list[Child]:
@@ -95,7 +102,7 @@ def _timeline(measured: Mapping[str, RunResult]) -> list[Child]:
     if not clusters:
         return [hint("No cluster was called, so everything ran on the host.")]
     cut = f" These are the {MAX_CLUSTERS} busiest of {clusters:,} clusters."
-    help_ = "Click a compilation to see why it happened." + cut * (clusters > MAX_CLUSTERS)
+    help_ = "Click a mark to see why that call missed the cache." + cut * (clusters > MAX_CLUSTERS)
     timeline = section("Timeline", hint(help_), chart(timeline_chart(measured), "timeline"))
     compiled = list_compilations(measured)
     if not compiled:
@@ -104,17 +111,7 @@ def _timeline(measured: Mapping[str, RunResult]) -> list[Child]:
         id="compilation-number", total=len(compiled), value=1, size="xs", withPages=False
     )
     details = html.Div(compilation_details(compiled, 0), id="compilation")
-    return [timeline, heading("Compilation", pager), details]
-
-
-def find_compilation(
-    compiled: list[ListedCompilation], label: str, step: int, cluster: str
-) -> int | None:
-    """The cluster's first compilation in that step or, failing that, the last one before it."""
-    own = [i for i, c in enumerate(compiled) if (c.label, c.cause.cluster) == (label, cluster)]
-    in_step = [i for i in own if compiled[i].step == step]
-    earlier = [i for i in own if compiled[i].step < step]
-    return next(iter(in_step or earlier[::-1]), None)
+    return [timeline, heading("Cache miss", pager), details]
 
 
 def place_of(document: Document, item: ListedCompilation) -> dict[str, object]:
@@ -126,7 +123,7 @@ def place_of(document: Document, item: ListedCompilation) -> dict[str, object]:
     return view
 
 
-_JOB = JobPanel("run", "Run", invitation, captions, start, results, lambda key: patch_view(run=key))
+_JOB = JobPanel("run", RUN, invitation, captions, start, results, lambda: patch_view(refresh=True))
 
 
 def register(app: Dash) -> None:
@@ -137,21 +134,21 @@ def register(app: Dash) -> None:
         Output("compilation-number", "value"),
         Input("timeline", "clickData"),
         Input("compilation-number", "value"),
-        _JOB.key,
         whole_view(),
         prevent_initial_call=True,
     )
-    def choose(click: dict[str, Any], number: int, key: str, view: ViewData) -> object:
-        if len(ctx.triggered) != 1 or not key:  # The results have only just appeared.
+    def choose(click: dict[str, Any], number: int, view: ViewData) -> object:
+        if len(ctx.triggered) != 1:  # The results have only just appeared.
             raise PreventUpdate
-        compiled = list_compilations(runs.job(key).poll().result)
+        showing = TabContext.of(view)
+        compiled = list_compilations(_JOB.result(showing) or {})
         index: int | None = number - 1
         if ctx.triggered_id == "timeline":
             index = find_compilation(compiled, *click["points"][0]["customdata"])
         if index is None:
-            return hint("This cluster had not been compiled by that step."), no_update
-        patch_view(**place_of(TabContext.of(view).document, compiled[index]))
+            return hint("That was a hit: its signature had been compiled before."), no_update
+        patch_view(**place_of(showing.document, compiled[index]))
         return compilation_details(compiled, index), index + 1
 
 
-PANEL = Panel("Run", Place.TAB, _JOB.layout, register, button, applies=can_run)
+PANEL = Panel(RUN, Place.TAB, _JOB.layout, register, button, applies=can_run)

@@ -47,6 +47,13 @@ class BoundedOutput:
 
 
 @dataclass(frozen=True)
+class BoundedValue:
+    """A small tensor that is not known at compile time, but whose upper bound is."""
+
+    bound: NDArray
+
+
+@dataclass(frozen=True)
 class Meter:
     """Counts the cells that a cluster computes, as a measure of its work."""
 

@@ -10,10 +10,11 @@ from ....ops.padding import Buffer, Dimension
 from ....ops.padding.context import origin_of
 from ....ops.sizes.polynomials import Size, product, total
 from ...base import Decision, Fold, PassResult
-from .records import BoundedAxis, BoundedOutput, Meter, tensors_behind
+from .records import BoundedAxis, BoundedOutput, BoundedValue, Meter, tensors_behind
 from .scope import Padder
 
 _SMALLEST_FOLD = 4
+_MOST_SIZES = 8
 
 
 @dataclass
@@ -46,6 +47,16 @@ class PaddingReport:
         return PassResult(
             self.graph, decisions, types=self.types, folds=folds, details=self.details
         )
+
+
+def value_bounds(scope: Padder) -> dict[str, BoundedValue]:
+    """By node: the bounds that value inference found for sizes."""
+    return {
+        ref.node: BoundedValue(bound)
+        for ref, value in scope.values.answers.items()
+        if not ref.port and value.dtype.is_integer and value.dynamic.size <= _MOST_SIZES
+        if value.constant is None and (bound := value.bound) is not None
+    }
 
 
 def meter_of(scope: Padder, nodes: Iterable[Node], readable: Callable[[TensorRef], bool]) -> Meter:
