@@ -7,10 +7,10 @@ from ..analysis.obstacles import CompileError
 from ..analysis.shapes import infer_shapes
 from ..formats.workloads.readers import results_of
 from ..formats.workloads.specs import default_spec
-from ..graph import Graph, JitscopeError, NDArray, Node, Program
+from ..graph import DType, Graph, JitscopeError, NDArray, Node, Program
 from ..graph.paths import ancestors
 from ..graph.tensors import static_shape
-from ..graph.wording import joined
+from ..graph.wording import joined, listed
 from .executor.assuming_host import AssumedValueError, AssumingHost
 from .session import Session
 
@@ -58,8 +58,11 @@ def _guessed_behind(error: JitscopeError, session: Session) -> Node | None:
 
 
 def _example(graph: Graph, name: str) -> str:
-    results = results_of(graph, graph[name]) if name in graph else ()
-    specs = [default_spec(node) for node in results][:_MOST_INPUTS]
+    results = list(results_of(graph, graph[name]))[:_MOST_INPUTS] if name in graph else []
+    if any(node.attr("dtype") is DType.STRING for node in results):  # None can be made up.
+        keys = listed(f"0/{node.name}" for node in results)
+        return f" An .npz workload does so with keys such as {keys}."
+    specs = [default_spec(node) for node in results]
     return f" A made-up workload does so with {joined(specs)}." if specs else ""
 
 

@@ -79,7 +79,10 @@ def _verdict(remedies: Remedies, policy: Policy, given: Sequence[Graph | None]) 
         if any(feeds for _, feeds in traces.steps) and not isinstance(error, AssumedValueError):
             raise
         verdict = risk_verdict(graphs[0], plan, remedies)
-        said = f"The compilations cannot be counted. {error}"
+        cause = str(error)
+        if isinstance(error, AssumedValueError):  # The warning has the inputs' long names.
+            cause = f"{cause.partition('. ')[0]}. Give a workload that feeds its results."
+        said = f"The compilations cannot be counted. {cause}"
         return dataclasses.replace(verdict, headline=said, warnings=(str(error),))
     if result.assumptions and not any(feeds for _, feeds in traces.steps):
         # Its inputs come from a queue or a dataset, so one step shows nothing.

@@ -25,7 +25,7 @@ from ..saved_model.signatures import of_function_body, of_signature
 from .feeds import conform, split_steps
 from .found import MOST_FILES
 from .initializers import initializer_of
-from .readers import read_inputs
+from .readers import read_inputs, with_stated_shapes
 from .specs import InputSpec, default_spec, make_steps, parse_spec
 from .tensors_by_name import default_outputs, find_tensor, needed_placeholders, with_placeholders
 
@@ -187,7 +187,7 @@ def _choose_outputs(model: Model, selection: Selection) -> _Target:
     else:
         outputs = graph.outputs or default_outputs(graph)
         names = tuple(map(str, outputs))
-    return _Target(graph.replace(outputs=outputs), names, aliases)
+    return _Target(with_stated_shapes(graph).replace(outputs=outputs), names, aliases)
 
 
 def _from_feeds(

@@ -12,6 +12,7 @@ from ...graph.ports import output_ports
 _BATCHED_OPS = ("QueueDequeueMany", "QueueDequeueManyV2", "QueueDequeueUpTo", "QueueDequeueUpToV2")
 _QUEUE_OPS = ("QueueDequeue", "QueueDequeueV2", *_BATCHED_OPS)
 _DATASET_OPS = ("IteratorGetNext", "IteratorGetNextSync")
+_WRITTEN = "_output_shapes"
 
 
 def read_inputs(graph: Graph) -> list[Node]:
@@ -19,6 +20,20 @@ def read_inputs(graph: Graph) -> list[Node]:
     readers = graph.nodes_with_op(*_QUEUE_OPS, *_DATASET_OPS)
     needed = ancestors(graph, graph.ends or graph.nodes) if readers else set()
     return [x for node in readers if node.name in needed for x in results_of(graph, node)]
+
+
+def with_stated_shapes(graph: Graph) -> Graph:
+    """The graph with each of those ops saying what its queue or its dataset says of its results.
+
+    That is where shape inference looks, and a prediction would otherwise have to guess.
+    """
+    edits = []
+    for node in graph.nodes_with_op(*_QUEUE_OPS, *_DATASET_OPS):
+        ports = range(len(output_ports(node)))
+        shapes = [_shape(graph, node, port) for port in ports]
+        if shapes != [_listed_shape(node, _WRITTEN, port) for port in ports]:
+            edits.append(node.with_attrs({_WRITTEN: tuple(map(ShapeAttr, shapes))}))
+    return graph.edited(edits) if edits else graph
 
 
 def results_of(graph: Graph, node: Node) -> Iterator[Node]:
@@ -32,14 +47,14 @@ def results_of(graph: Graph, node: Node) -> Iterator[Node]:
 
 
 def _shape(graph: Graph, node: Node, port: int) -> Shape:
-    for name in ("output_shapes", "_output_shapes"):
+    for name in (_WRITTEN, "output_shapes"):
         if (shape := _listed_shape(node, name, port)) is not None:
             return shape
     queue = graph.nodes.get(node.inputs[0].node) if node.op in _QUEUE_OPS and node.inputs else None
     element = _listed_shape(queue, "shapes", port) if queue else None
     if element is None or node.op not in _BATCHED_OPS:
         return element
-    count = graph.constant(node.inputs[-1])
+    count = None if "UpTo" in node.op else graph.constant(node.inputs[-1])  # The last may be short.
     return (int(count.array) if count and not count.shape else None, *element)
 
 

@@ -79,6 +79,8 @@ def _dim(text: str) -> DimSpec:
 
 
 def _choice(text: str) -> NumberSpec:
+    if "..." in text:
+        raise ValueError(f"'{text.strip()}' has three dots, and a range has two, as in 0..0.5")
     is_range = ".." in text
     numbers = tuple(map(_number, text.split("..", 1) if is_range else text.split("|")))
     if is_range and not (numbers[0] <= numbers[1] and math.isfinite(numbers[1] - numbers[0])):

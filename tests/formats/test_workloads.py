@@ -77,6 +77,7 @@ def test_feeds_as_python_saves_them_equal_clean_ones():
         ({"inputs": ["tokens"]}, "Write it like"),
         ({"inputs": ["tokens=int33[2,2]"]}, "'int33' is not an element type"),
         ({"inputs": ["tokens=[2,9..3]"]}, "not a range from low to high"),
+        ({"inputs": ["mask=[2,2]:0...9"]}, "three dots"),
         ({"inputs": ["tokens=[2,n]"]}, "'n' has no range"),
         ({"inputs": ["tokens=[2,2]:0.5"]}, "do not fit int32"),
         ({"inputs": ["tokens=[999999,999999]"]}, "smaller sizes"),

@@ -7,7 +7,7 @@ from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse
 from support.corpus import FORMATS
 
-QUEUE = parse("""
+QUEUE_TEXT = """
     queue = FIFOQueueV2(component_types=[f32,i64], shapes=[[4,2],[]])
     count = Const(3)
     batch = QueueDequeueManyV2(queue, count, component_types=[f32,i64])
@@ -18,7 +18,8 @@ QUEUE = parse("""
     c = Add(a, b)
     out = Neg(c)
     labels = Neg(batch:1)
-""")
+"""
+QUEUE = parse(QUEUE_TEXT)
 
 
 @pytest.mark.parametrize("call", [jitscope.explain, jitscope.run])
@@ -33,10 +34,16 @@ def test_a_failing_step_names_itself_its_inputs_and_the_users_node(call, pipelin
 
 
 def test_a_made_up_shape_that_does_not_fit_is_no_obstacle_to_xla():
-    verdict = jitscope.explain(QUEUE)
+    verdict = jitscope.explain(parse(QUEUE_TEXT.replace(", shapes=[[4,2],[]]", "")))
     assert verdict.compiles is None
     assert "does not say what shape QueueDequeueManyV2 'batch' gives" in verdict.headline
-    assert "batch:0=float32[3,4,2]:-1..1 and batch:1=int64[3]:1" in verdict.headline
+    assert "with batch:0=float32[]:-1..1 and batch:1=int64[]:1" in verdict.warnings[0]
+
+
+def test_a_queue_that_states_its_shapes_needs_no_guess():
+    verdict = jitscope.explain(QUEUE)
+    assert not verdict.findings
+    assert "has the shape that the graph gives it" in verdict.warnings[0]
 
 
 def test_the_inputs_that_are_offered_for_a_queue_run_the_graph():
