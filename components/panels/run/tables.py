@@ -1,15 +1,16 @@
-"""Tables of what runs measured, and the details of one compilation."""
+"""Tables of what runs measured, and the details of one compilation or fallback."""
 
 import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from dash import html
 from dash.development.base_component import Component
 from rich.filesize import decimal
 
-from ....graph.wording import format_seconds
-from ....runtime.results import Cause, Change, Compilation, RunResult
+from ....graph.wording import counted, format_seconds
+from ....runtime.events import Action
+from ....runtime.results import Cause, Change, Compilation, RunResult, StepResult
 from ...widgets.elements import (
     LISTED,
     Child,
@@ -29,6 +30,10 @@ _CAUSES = {
     "shape": "A shape differed from the previous call's.",
     "value": "A value that must be constant differed from the previous call's.",
     "dtype": "An element type differed from the previous call's.",
+}
+_WITHOUT_XLA: Mapping[Action, str] = {
+    "fallback": "the lazy policy compiles a signature only when it comes a second time.",
+    "megamorphic": "the cluster had compiled so often that TensorFlow gave up on it.",
 }
 
 
@@ -56,28 +61,59 @@ def totals(measured: Mapping[str, RunResult]) -> Component:
 
 @dataclass(frozen=True)
 class ListedCompilation:
+    """A compilation, or the calls of one cluster in one step that went without one."""
+
     label: str
     step: int
-    compilation: Compilation
-
-    @property
-    def cause(self) -> Cause:
-        return self.compilation.cause
+    cause: Cause
+    compilation: Compilation | None = None
+    actions: Mapping[Action, int] = field(default_factory=dict)
 
 
 def list_compilations(measured: Mapping[str, RunResult]) -> list[ListedCompilation]:
     return [
-        ListedCompilation(label, number, compilation)
+        item
         for label, run in measured.items()
         for number, step in enumerate(run.steps)
-        for compilation in step.compiled
+        for item in _of_step(label, number, step)
     ]
+
+
+def _of_step(label: str, number: int, step: StepResult) -> Iterator[ListedCompilation]:
+    yield from (ListedCompilation(label, number, item.cause, item) for item in step.compiled)
+    first_misses = {cause.cluster: cause for cause in reversed(step.missed)}
+    for name, calls in step.clusters.items():
+        if name in first_misses:
+            yield ListedCompilation(label, number, first_misses[name], None, calls.actions)
+
+
+def find_compilation(
+    compiled: Sequence[ListedCompilation], label: str, step: int, cluster: str
+) -> int | None:
+    """What a mark of the timeline stands for. None for a hit, which missed nothing."""
+    places = [(item.label, item.step, item.cause.cluster) for item in compiled]
+    return places.index((label, step, cluster)) if (label, step, cluster) in places else None
 
 
 def compilation_details(compiled: Sequence[ListedCompilation], index: int) -> list[Child]:
     item = compiled[index]
-    compilation, cause = item.compilation, item.cause
+    cause = item.cause
     run = f", {item.label} the rewrites" if compiled[0].label != compiled[-1].label else ""
+    return [
+        html.P(html.Strong(f"{cause.cluster} in step {item.step}{run}")),
+        *(
+            html.P(f"{counted(item.actions[action], 'call')} ran without XLA: {why}")
+            for action, why in _WITHOUT_XLA.items()
+            if item.actions.get(action)
+        ),
+        hint(f"{index + 1:,} of {len(compiled):,}. {_CAUSES[cause.kind]}"),
+        *map(_change, cause.changes[:LISTED]),
+        left_out(len(cause.changes)),
+        *(_cost_and_code(item.compilation) if item.compilation else ()),
+    ]
+
+
+def _cost_and_code(compilation: Compilation) -> list[Child]:
     rows: list[tuple[Children, Children]] = [
         ("XLA", format_seconds(compilation.xla_s)),
         ("Passes and tracing", format_seconds(compilation.seconds - compilation.xla_s)),
@@ -87,10 +123,6 @@ def compilation_details(compiled: Sequence[ListedCompilation], index: int) -> li
     if compilation.memory_bytes is not None:
         rows.append(("Memory", decimal(compilation.memory_bytes)))
     return [
-        html.P(html.Strong(f"{cause.cluster} in step {item.step}{run}")),
-        hint(f"{index + 1:,} of {len(compiled):,}. {_CAUSES[cause.kind]}"),
-        *map(_change, cause.changes[:LISTED]),
-        left_out(len(cause.changes)),
         facts(rows),
         html.H4("Signature"),
         code_block("\n".join(compilation.signature) or "(no arguments)"),
