@@ -7,10 +7,17 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from ...formats import Model, load_any, read_feeds
 from ...formats.recording import Recording
-from ...graph import JitscopeError, NDArray
+from ...graph import JitscopeError, NDArray, limits
+from .access import opens_paths
+
+MAX_UPLOAD_BYTES = 160 << 20
+"""Of all files together. They travel as base64 in JSON, and 200 MiB crash a Chromium tab."""
+LIMITED: dict[str, Any] = {"data-upload-limit": MAX_UPLOAD_BYTES}
+"""The attribute of an element around a `dcc.Upload`, by which `assets/uploads.js` guards it."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +39,21 @@ class Upload:
         return read_feeds(io.BytesIO(self.content), self.name)
 
 
+def require_uploadable(name: str, count: int, size: int) -> None:
+    """`name` is that of the first of the files."""
+    subject = f"{name} is too large to upload. It holds"
+    if count > 1:
+        subject = f"These {count:,} files are too large to upload. They hold"
+    way_out = (
+        "Press Open, and type the path instead."
+        if opens_paths()
+        else "This server opens no paths for visitors, so start jitscope on the path instead."
+    )
+    limits.require_size(subject, size, MAX_UPLOAD_BYTES, way_out)
+
+
 def read_workload(uploads: Sequence[Upload]) -> dict[str, NDArray] | None:
-    """The `.npz` among the files, if there is one."""
+    """The `.npz` among the files, if there is one. One inside a folder comes with the model."""
     workloads = [upload for upload in uploads if upload.is_workload]
     if len(workloads) > 1:
         names = " and ".join(upload.name for upload in workloads)

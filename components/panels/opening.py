@@ -14,13 +14,15 @@ from ...formats import Model, Selection, load_any, read_feeds
 from ...formats.demos.catalog import find_demo
 from ...formats.model import DEMO_PREFIX
 from ...formats.recording import Recording, is_recording
+from ...formats.workloads.programs import choose_signature
 from ...graph import JitscopeError, NDArray
 from ...view.dialects import dialect_of
 from ...view.state import ViewState
 from .. import OPENS_PATHS
-from ..documents.document import Document, documents
+from ..documents.document import Document
 from ..documents.recordings import address_of, open_recording
-from ..documents.uploads import Upload, read_model, read_workload
+from ..documents.registry import documents
+from ..documents.uploads import LIMITED, Upload, read_model, read_workload, require_uploadable
 from ..widgets.elements import heading, hint, icon, on_key, sets_view
 from ..widgets.errors import dismiss_error
 from ..widgets.panel import Panel, Place
@@ -38,8 +40,8 @@ def layout() -> Component:
         "Open", id="open", leftSection=icon("folder"), variant="default", size="xs", **attributes
     )
     dialog = dmc.Modal(_dialog(), id="gallery", title="Open a graph", size="68rem")
-    parts = [html.Div(id="graph-title"), button, dialog, dcc.Location("leave", refresh=True)]
-    return html.Div(parts, className="header-group")
+    unseen = [dcc.Location("leave", refresh=True), dcc.Store("upload-refused")]
+    return html.Div([html.Div(id="graph-title"), button, dialog, *unseen], className="header-group")
 
 
 def _dialog() -> list[Component]:
@@ -77,6 +79,7 @@ def _drop_zone() -> Component:
             dcc.Upload(folder, {"upload": "folder"}, multiple=True, enable_folder_selection=True),
         ],
         className="uploads",
+        **LIMITED,
     )
 
 
@@ -90,9 +93,12 @@ def _path_form() -> list[Component]:
 
 
 def graph_title(document: Document) -> list[Component]:
-    model = document.model
-    size = f"{model.format} · {dialect_of(model.graph).size_of(model.graph)}"
-    return [html.Strong(model.name, title=document.source), html.Span(size)]
+    """It counts what is drawn: of a SavedModel, what the signature computes."""
+    model, loaded = document.model, document.stages()[0].after
+    is_part = loaded is not model.graph and bool(model.signatures)
+    signature = choose_signature(model, document.selection.signature) if is_part else None
+    facts = filter(None, (model.format, signature, dialect_of(loaded).size_of(loaded)))
+    return [html.Strong(model.name, title=document.source), html.Span(" · ".join(facts))]
 
 
 def read_paths(
@@ -193,6 +199,12 @@ def register(app: Dash) -> None:
         *_, graph, feeds, purpose, data = arguments
         view, source = ViewState.from_json(data), _typed_path(graph)
         _open(*read_paths(source, _typed_path(feeds)), source, purpose, view)
+        for field in ("open-path", "open-feeds"):  # Neither may come along with the next choice.
+            set_props(field, {"value": ""})
+
+    @app.callback(Input("upload-refused", "data"), prevent_initial_call=True)
+    def refuse_upload(files: dict[str, Any]) -> None:
+        require_uploadable(files["name"], files["count"], files["bytes"])
 
     for kind in ("files", "folder"):
 

@@ -8,18 +8,19 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html, set_props
 from dash.development.base_component import Component
 
-from ...formats import Selection, make_program
+from ...formats import Model, Selection, make_program
 from ...formats.workloads.programs import DEFAULT_STEPS, needed_inputs
 from ...formats.workloads.specs import MAX_STEPS, default_spec, parse_spec
 from ...graph import JitscopeError
 from ...graph.wording import counted
 from ..documents.document import Document
-from ..documents.uploads import Upload
+from ..documents.uploads import LIMITED, Upload
 from ..widgets.elements import code, facts, heading, hint, icon, on_key
 from ..widgets.panel import Panel, Place, can_run
 from ..widgets.showing import TabContext, ViewData, on_showing, view_on
 from ..widgets.view_state import whole_view
 
+_COMMENT = "# "
 _EXAMPLES = {
     "x=float32[4,8]:-1..1": "values drawn from a range",
     "tokens=int32[4,8..64]:0..31": "a size that varies from step to step",
@@ -38,18 +39,17 @@ def layout() -> Component:
 
 
 def editor(document: Document) -> list[Component]:
-    selection = document.selection
-    has_file = selection.feeds is not None
+    in_use = file_in_use(document)
     sources = dmc.Tabs(
         [
             dmc.TabsList(
                 [dmc.TabsTab("Made up", value="specs"), dmc.TabsTab("File", value="file")]
             ),
             dmc.TabsPanel(_specs_form(document), value="specs", pt="sm"),
-            dmc.TabsPanel(_file_form(selection), value="file", pt="sm"),
+            dmc.TabsPanel(_file_form(in_use), value="file", pt="sm"),
         ],
         id="workload-source",
-        value="file" if has_file else "specs",
+        value="file" if in_use else "specs",
     )
     apply = dmc.Button("Apply", id="workload-apply", size="xs")
     return [*_outputs_form(document), heading("Feeds"), sources, dmc.Group(apply, justify="end")]
@@ -109,15 +109,22 @@ def _specs_form(document: Document) -> list[Component]:
     ]
 
 
-def _file_form(selection: Selection) -> list[Component]:
+def file_in_use(document: Document) -> str | None:
+    """The workload's file in words, if it has one."""
+    if feeds := document.selection.feeds:
+        return f"a file of {counted(len(feeds), 'array')}"
+    program = document.program.value
+    name = program.workload.file if program else ""
+    return f"{name}, which came with the graph" if name else None
+
+
+def _file_form(in_use: str | None) -> list[Component]:
     invitation = [
         html.Strong("Drop an .npz here, or click to choose"),
         hint(["Its keys are ", code("<step>/<input>"), ", such as ", code("0/tokens"), "."]),
     ]
-    held = (
-        f"In use: a file of {counted(len(selection.feeds), 'array')}." if selection.feeds else None
-    )
-    return [dcc.Upload(invitation, "workload-file", className="drop-zone"), hint(held)]
+    zone = html.Div(dcc.Upload(invitation, "workload-file", className="drop-zone"), **LIMITED)
+    return [zone, hint(in_use and f"In use: {in_use}.")]
 
 
 def input_specs(document: Document) -> Sequence[str]:
@@ -132,14 +139,61 @@ def input_specs(document: Document) -> Sequence[str]:
         return selection.inputs
 
 
+def following(document: Document, form: dict[str, Any]) -> str:
+    """The form's lines for its signature and fetches: one for each input that these need.
+
+    A typed line stays. It is a comment for as long as it is for another signature's input.
+    """
+    model, lines = document.model, _lines(form["inputs"])
+    try:
+        needed = needed_inputs(model, _outputs(form))
+    except JitscopeError:  # Apply says what is wrong.
+        return str(form["inputs"])
+    inputs = [item for each in model.signatures.values() for item in each.inputs.items()]
+    own = {**{ref.node: name for name, ref in inputs}, **{name: name for name, _ in inputs}}
+    wanted, kept = {_name_in(node.name): node for node in needed}, []
+    untouched = _untouched(model)
+    for line in (line for line in lines if line not in untouched):
+        spec = line.removeprefix(_COMMENT)
+        typed = _name_in(spec)
+        if typed in own:
+            comment = "" if wanted.pop(own[typed], None) else _COMMENT
+            kept.append(comment + own[typed] + spec.removeprefix(typed))
+        else:
+            wanted.pop(_name_in(line), None)
+            kept.append(line)
+    return "\n".join([*kept, *map(default_spec, wanted.values())])
+
+
+def _untouched(model: Model) -> set[str]:
+    """The lines that the editor itself fills in, which hold none of the user's work."""
+    if not model.signatures:
+        return set(map(default_spec, needed_inputs(model, Selection())))
+    inputs = (item for each in model.signatures.values() for item in each.inputs.items())
+    nodes = model.graph.nodes
+    return {default_spec(nodes[r.node].replace(name=name)) for name, r in inputs if r.node in nodes}
+
+
+def _name_in(line: str) -> str:
+    return line.partition("=")[0].strip().removesuffix(":0")
+
+
+def _lines(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.splitlines())))
+
+
+def _outputs(form: dict[str, Any]) -> Selection:
+    return Selection(tuple(form["fetches"] or ()), form["signature"])
+
+
 def edited(selection: Selection, form: dict[str, Any]) -> Selection:
     """The selection that the form's values describe."""
-    outputs = Selection(tuple(form["fetches"] or ()), form["signature"])
+    outputs = _outputs(form)
     if form["source"] == "file":
         return dataclasses.replace(outputs, feeds=selection.feeds)
     return dataclasses.replace(
         outputs,
-        inputs=tuple(filter(None, map(str.strip, form["inputs"].splitlines()))),
+        inputs=tuple(line for line in _lines(form["inputs"]) if not line.startswith("#")),
         steps=int(form["steps"] or DEFAULT_STEPS),
         seed=int(form["seed"] or 0),
     )
@@ -174,6 +228,17 @@ def register(app: Dash) -> None:
         return editor(TabContext.of(view).document), True
 
     @app.callback(
+        output=Output("workload-inputs", "value"),
+        inputs={
+            "chosen": [Input(f"workload-{name}", "value") for name in ("signature", "fetches")]
+        },
+        state={"form": form, "view": whole_view()},
+        prevent_initial_call=True,
+    )
+    def follow_outputs(chosen: list[Any], form: dict[str, Any], view: ViewData) -> str:
+        return following(TabContext.of(view).document, form)
+
+    @app.callback(
         inputs={"clicks": Input("workload-apply", "n_clicks")},
         state={"form": form, "view": whole_view()},
         running=[(Output("workload-apply", "loading"), True, False)],
@@ -182,6 +247,11 @@ def register(app: Dash) -> None:
     def apply_form(clicks: int | None, form: dict[str, Any], view: ViewData) -> None:
         if clicks:
             showing = TabContext.of(view)
+            if form["source"] == "file" and not file_in_use(showing.document):
+                raise JitscopeError(
+                    "No file is chosen, so the workload stays as it is. Drop an .npz on the File "
+                    "tab, or go to Made up and apply that."
+                )
             _apply(showing, edited(showing.document.selection, form))
 
     @app.callback(
