@@ -7,22 +7,25 @@ from typing import Literal
 from ..graph import Graph
 from ..passes import Stage
 from .dialects import dialect_of
+from .dialects.unwrapping import unwrapped
 from .diff.union import unite
 from .layout import Rect
-from .scene.drawing import Drawing, lay_out
+from .scene.drawing import BORDER, Drawing, lay_out
 from .scene.excerpt import excerpt
 from .scene.groups import Hierarchy, hierarchy
-from .scene.outline import open_groups
+from .scene.members import Group
+from .scene.opening import open_groups
 from .scene.subject import Subject
 from .state import Mode, ViewState
 from .svg.cards import classes, draw_box, draw_card
 from .svg.edges import draw_edges, draw_shortcuts
 from .svg.marks import Marks
-from .svg.markup import element, number
+from .svg.markup import element, number, text
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _MOST_REVEALED = 400
 """Revealing stops opening groups once they have added this many items."""
+_LABEL_HEIGHT = 30
 _DEFAULT_STATE = ViewState()
 
 
@@ -36,8 +39,11 @@ def render_svg(
         state.functions
     )
     marks = {mode: marked(subject, state, mode, analysed=True) for mode in pane_modes(state)}
-    panes = [(mode, paint(pane)) for mode, pane in marks.items()]
     width, height = Rect.around(Rect(0, 0, *m.drawing.bounds[2:]) for m in marks.values())[2:]
+    panes = [(mode, paint(pane)) for mode, pane in marks.items()]
+    if len(panes) > 1:
+        panes = [(mode, _labelled(svg, mode)) for mode, svg in panes]
+        height += _LABEL_HEIGHT
     styles = resources.files(__package__.rpartition(".")[0]) / "assets" / "canvas" / "picture.css"
     return element(
         "svg",
@@ -56,6 +62,11 @@ def render_svg(
     )
 
 
+def _labelled(svg: str, mode: Mode) -> str:
+    label = text(mode.capitalize(), BORDER, _LABEL_HEIGHT, "pane-label")
+    return label + element("g", svg, transform=f"translate(0 {_LABEL_HEIGHT})")
+
+
 def pane_modes(state: ViewState) -> tuple[Mode, ...]:
     return ("before", "after") if state.mode == "split" else (state.mode,)
 
@@ -68,14 +79,41 @@ def arrangement(subject: Subject, state: ViewState) -> Hierarchy:
     if state.mode in ("before", "after") and (state.compact or is_apart):
         before = after = before if state.mode == "before" else after
     union = unite(before, after, subject.by_structure and not is_apart)
-    part = excerpt(union, state.focus, state.focus_on if state.focus else (), state.hidden)
+    centres = state.focus_on if state.focus else ()
+    side = {"before": union.before, "after": union.after}.get(state.mode) if centres else None
+    part = excerpt(union, state.focus, centres, state.hidden, side)
     return hierarchy(part, state.grouping, subject.folds)
 
 
+def _unwrapped(subject: Subject, state: ViewState) -> Subject:
+    """With the model in the place of its call, unless the call itself is what matters here.
+
+    Not side by side, which is how a report draws: it blanks the weights of the top level only.
+    """
+    if state.focus or state.grouping != "auto" or state.mode == "split" or subject.by_structure:
+        return subject
+    if subject.flow or subject.folds or subject.types:
+        return subject
+    before, after = unwrapped(subject.before), unwrapped(subject.after)
+    if before is None or after is None or after.call.name in subject.tags:
+        return subject
+    is_same = (before.call.name, before.call.sources) == (
+        after.call.name,
+        after.call.sources,
+    ) and before.function(before.callee).body is after.function(after.callee).body
+    return subject.replace(before=before, after=after) if is_same else subject
+
+
 def draw(subject: Subject, state: ViewState) -> Drawing:
-    groups = arrangement(subject, state)
-    opened = open_groups(groups, set(state.opened), set(state.closed))
-    return lay_out(groups, opened, state.direction == "right")
+    groups = arrangement(_unwrapped(subject, state), state)
+    return lay_out(groups, _open_in(groups, state), state.direction == "right")
+
+
+def _open_in(groups: Hierarchy, state: ViewState) -> frozenset[Group]:
+    """The node in focus is in view, unless the user has folded a group around it."""
+    around = (groups.groups_around(name) for name in state.focus_on if state.focus)
+    opened = {*state.opened, *(group.key for way in around for group in way)}
+    return open_groups(groups, opened, set(state.closed))
 
 
 def marked(subject: Subject, state: ViewState, mode: Mode, analysed: bool) -> Marks:
@@ -87,8 +125,8 @@ def marked(subject: Subject, state: ViewState, mode: Mode, analysed: bool) -> Ma
 
 def revealing(subject: Subject, state: ViewState, names: Iterable[str]) -> ViewState:
     """The state with the groups around these nodes open, as far as that stays readable."""
-    groups = arrangement(subject, state)
-    already = open_groups(groups, set(state.opened), set(state.closed))
+    groups = arrangement(_unwrapped(subject, state), state)
+    already = _open_in(groups, state)
     keys: dict[str, None] = {}
     added = 0
     for name in names:

@@ -4,6 +4,9 @@ import { all, one } from "./dom.js";
 
 const READABLE = 0.75;
 const STILL_READABLE = 0.66;
+/** Folded groups keep their titles readable further out, since those grow. */
+const OUTLINE_READABLE = 0.43;
+const LARGEST_BOOST = 1.6;
 const LARGEST_OPENING = 1.2;
 const FAR = 0.38;
 const LARGEST = 3;
@@ -12,6 +15,8 @@ const MARGIN = 28;
 const panes = one("#panes");
 const listeners = [];
 let restTimer;
+let lastOpening = null;
+let lastRoom = null;
 
 /** A point of the picture is drawn at `point * zoom + (x, y)` in its pane. */
 export const camera = { x: 0, y: 0, zoom: 1, isUntouched: true };
@@ -39,6 +44,8 @@ export function rest() {
   const isFar = camera.zoom < FAR;
   panes.classList.toggle("far", isFar);
   panes.style.setProperty("--enlarge", isFar ? (1 / camera.zoom).toFixed(1) : "1");
+  const boost = Math.min(Math.max(0.9 / camera.zoom, 1), LARGEST_BOOST);
+  panes.style.setProperty("--boost", boost.toFixed(1));
 }
 
 export function panBy(dx, dy, options) {
@@ -67,8 +74,10 @@ export function fit(options) {
 /** The whole graph if it can be read that way, and otherwise its start. */
 export function openView(isSideways) {
   camera.isUntouched = true;
+  lastOpening = isSideways;
   const size = pictureSize();
-  if (fittingZoom(size) >= STILL_READABLE) return fit();
+  const isOutline = all(".folded", picture()).length > all(".card", picture()).length / 3;
+  if (fittingZoom(size) >= (isOutline ? OUTLINE_READABLE : STILL_READABLE)) return fit();
   const cards = all(".card", picture()).map(boundsOf);
   if (!cards.length) return fit();
   const [along, across] = isSideways ? ["x", "y"] : ["y", "x"];
@@ -110,10 +119,26 @@ export function centreOn(x, y, zoom = camera.zoom, options = {}) {
   moveTo(pane().clientWidth / 2 - x * zoom, pane().clientHeight / 2 - y * zoom, zoom, options);
 }
 
-export function isInView({ x, y, width, height }, slack = 0) {
+export const isInView = (bounds, slack = 0) => isWithin(pane(), bounds, slack);
+
+// A panel or a lesson's card may take room just after the camera was pointed.
+new ResizeObserver(() => {
+  const before = lastRoom;
+  lastRoom = pane() && { clientWidth: pane().clientWidth, clientHeight: pane().clientHeight };
+  if (!picture() || !lastRoom.clientWidth || !lastRoom.clientHeight) return;
+  const marked = () => [...all(".selected", picture()), ...all(".card.lit", picture())];
+  const first = marked().slice(0, 1).map(boundsOf)[0];
+  const wasSeen = first && (isInView(first) || !before?.clientHeight || isWithin(before, first));
+  // In the next frame, when the other observers have had their say.
+  requestAnimationFrame(() => {
+    if (wasSeen && marked().length && !isInView(boundsOf(marked()[0]))) bringIntoView(marked());
+    else if (!first && camera.isUntouched && lastOpening !== null) openView(lastOpening);
+  });
+}).observe(panes);
+
+function isWithin({ clientWidth, clientHeight }, { x, y, width, height }, slack = 0) {
   const [left, top] = [x * camera.zoom + camera.x, y * camera.zoom + camera.y];
   const [right, bottom] = [left + width * camera.zoom, top + height * camera.zoom];
-  const { clientWidth, clientHeight } = pane();
   return Math.min(left, top, clientWidth - right, clientHeight - bottom) >= -slack;
 }
 

@@ -6,7 +6,9 @@ from jitscope.passes import Fold
 from jitscope.view import Subject, ViewState
 from jitscope.view.picture import arrangement, revealing
 from jitscope.view.scene.groups import MOST_CHILDREN
-from jitscope.view.scene.outline import OPEN_UP_TO, open_groups, outline
+from jitscope.view.scene.members import members_of
+from jitscope.view.scene.opening import OPEN_UP_TO, open_groups
+from jitscope.view.scene.outline import outline
 from support.corpus import Case
 
 SCOPED = parse("""
@@ -74,11 +76,11 @@ def test_a_huge_flat_graph_is_cut_into_runs_that_follow_its_edges():
 
 
 def test_a_large_graph_opens_folded_and_revealing_opens_only_the_way_to_the_node():
-    graph = chain([f"s{s}/b{b}/n{n}" for s in range(10) for b in range(10) for n in range(5)])
-    assert len(shown(graph, ViewState()).items) < 1.5 * OPEN_UP_TO
-    state = revealing(Subject.of(graph), ViewState(closed=("s9/",)), ["s9/b7/n3"])
-    assert (state.opened, state.closed) == (("s9/", "s9/b7/"), ())
-    assert shown(graph, state).item_of("s9/b7/n3").content == "s9/b7/n3"
+    graph = chain([f"s{s}/b{b}/n{n}" for s in range(8) for b in range(8) for n in range(5)])
+    assert len(shown(graph, ViewState()).items) < OPEN_UP_TO
+    state = revealing(Subject.of(graph), ViewState(closed=("s6/",)), ["s6/b7/n3"])
+    assert (state.opened, state.closed) == (("s6/", "s6/b7/"), ())
+    assert shown(graph, state).item_of("s6/b7/n3").content == "s6/b7/n3"
 
 
 def test_only_a_constant_with_one_reader_is_written_on_its_card():
@@ -109,6 +111,34 @@ def test_a_focus_keeps_just_these_nodes(focus, on, cards):
     assert set(groups(SCOPED, focus=focus, focus_on=tuple(on)).excerpt.cards) == cards
 
 
+@pytest.mark.parametrize(
+    ("mode", "cards"),
+    [
+        ("before", {"x", "kept", "old", "y"}),
+        ("after", {"x", "new", "y"}),
+        ("diff", {"x", "kept", "old", "new", "y"}),
+    ],
+)
+@pytest.mark.parametrize(("focus", "on"), [("ancestors", ("y",)), ("path", ("x", "y"))])
+def test_a_focus_follows_the_edges_of_the_graphs_that_are_shown(focus, on, mode, cards):
+    start = "x = Placeholder(dtype=f32)\nkept = Abs(x)\nside = Exp(x)\n"
+    before = parse(f"{start}old = Neg(kept)\ny = Relu(old)")
+    after = parse(f"{start}new = Neg(x)\ny = Relu(new)")
+    state = ViewState(mode=mode, focus=focus, focus_on=on)
+    assert set(arrangement(Subject(before, after), state).excerpt.cards) == cards
+
+
+def test_runs_keep_the_order_of_layers_that_share_a_constant():
+    lines = ["l0/y = Placeholder(dtype=f32)", "l199/shared = Const(2.0)"]
+    for n in range(1, 200):
+        lines += [f"l{n}/a = Mul(l{n - 1}/y, l199/shared)", f"l{n}/b = Neg(l{n}/a)"]
+        lines += [f"l{n}/y = Abs(l{n}/b)"]
+    for grouping in ("auto", "none"):
+        hierarchy = groups(parse("\n".join(lines)), grouping=grouping)
+        names = [name for child in hierarchy.children(hierarchy.root) for name in members_of(child)]
+        assert [name for name in names if name.endswith("/a")] == [f"l{n}/a" for n in range(1, 200)]
+
+
 def test_edges_pass_through_hidden_ops():
     graph = parse("x = Placeholder(dtype=f32)\na = Identity(x)\nb = Relu(a)\ny = Neg(b)")
     excerpt = groups(graph, hidden=("Identity", "activation")).excerpt
@@ -118,5 +148,5 @@ def test_edges_pass_through_hidden_ops():
 def test_many_clusters_in_a_large_graph_leave_its_scopes_whole_unless_asked_for():
     graph = chain([f"s{index // 10}/n{index}" for index in range(500)])
     graph = Graph.of(node.with_cluster(f"c{index // 15}") for index, node in enumerate(graph))
-    assert titles(groups(graph), "s1/n17") == ["s1"]
+    assert titles(groups(graph), "s0/n7") == ["s0"]
     assert titles(groups(graph, grouping="cluster"), "s1/n17") == ["c1"]

@@ -72,6 +72,14 @@ def test_before_after_and_diff_share_one_layout():
     assert "y" not in having(picture(subject, mode="after", compact=True), "card")
 
 
+def test_side_by_side_each_picture_is_under_its_label():
+    svg = picture(Subject(WINDOW, WINDOW.edited(remove=["y"])), mode="split")
+    panes = {pane.get("class"): words(pane)[0] for pane in svg.findall("{*}g")}
+    assert panes == {"mode-before": "Before", "mode-after": "After"}
+    assert float(svg.get("height")) > float(svg.find(".//{*}svg").get("height"))
+    assert not having(picture(WINDOW), "pane-label")
+
+
 def test_joining_a_cluster_is_a_new_box_and_leaving_one_is_a_change():
     bare = Graph.of(node.with_cluster(None) for node in WINDOW)
     joined, left = picture(Subject(bare, WINDOW)), picture(Subject(WINDOW, bare))

@@ -17,10 +17,23 @@ if TYPE_CHECKING:
     from ..diff.union import Union, Wire
 
 GroupKind: TypeAlias = Literal[
-    "scope", "frame", "cluster", "fold", "run", "source", "caller", "fusion"
-]
+    "scope", "frame", "cluster", "fold", "run", "source", "caller", "fusion",
+    "block", "series", "plumbing", "ends",
+]  # fmt: skip
+Role: TypeAlias = Literal["inputs", "outputs", "shapes", "variables", "constants", "housekeeping"]
 LoopRole: TypeAlias = Literal["", "enter", "invariant", "exit", "condition", "skeleton"]
 Inferred: TypeAlias = Callable[[TensorRef], TensorType | None]
+
+ASIDE: frozenset[Role] = frozenset({"shapes", "variables", "constants", "housekeeping"})
+"""The roles of plumbing, which is not on the way from a model's inputs to its outputs."""
+
+
+class Plumbing(NamedTuple):
+    """The nodes that serve a model, and are not what its author would draw."""
+
+    roles: Mapping[str, Role] = {}
+    hosts: Mapping[str, str] = {}
+    """For a variable, its reads and its initializer: the first node that computes with it."""
 
 
 class Enclosure(NamedTuple):
@@ -115,6 +128,9 @@ class Dialect(abc.ABC):
 
     def demands(self, graph: Graph) -> MustBeConst:
         return MustBeConst()
+
+    def plumbing(self, graph: Graph) -> Plumbing:
+        return Plumbing()
 
     def is_weight(self, graph: Graph, name: str) -> bool:
         return False

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from ...analysis.caching import per_graph
 from ...analysis.comparing import VALUES_SHOWN
 from ...analysis.frames import infer_frames
 from ...analysis.matching import match_renamed
@@ -25,7 +26,9 @@ from ...graph.facts import (
 from ...graph.ports import dtype_of, input_ports, output_ports
 from ...graph.text import format_attr, format_node
 from ..state import Grouping
-from .base import Dialect, Enclosure, Inferred, LoopRole
+from .base import Dialect, Enclosure, Inferred, LoopRole, Plumbing
+from .plumbing import find_plumbing
+from .unwrapping import UnwrappedGraph
 
 if TYPE_CHECKING:
     from ..diff.union import Union, Wire
@@ -114,6 +117,15 @@ class TensorFlowDialect(Dialect):
             for cluster, members in union.graph.clusters.items():
                 box = Enclosure("cluster", f"cluster:{cluster}", cluster, "XLA cluster")
                 found.update((name, (*found.get(name, ()), box)) for name in members)
+        if isinstance(graph := union.graph, UnwrappedGraph):
+            call = graph.call
+            box = Enclosure("caller", f"caller:{call.name}", graph.callee, call.op, call.name)
+            results = {n for n, _ in graph.results if n in graph and graph[n].op == "Identity"}
+            # The call is in its cluster, its loops are in the call, and its results have left it.
+            for name in graph.inner.keys() - results:
+                around = found.get(name, ())
+                clusters = [each for each in around if each.kind == "cluster"]
+                found[name] = (*clusters, box, *(each for each in around if each not in clusters))
         return found
 
     def inlined(self, graph: Graph, only_use: Mapping[str, Wire]) -> dict[str, str]:
@@ -176,6 +188,9 @@ class TensorFlowDialect(Dialect):
     def demands(self, graph: Graph) -> MustBeConst:
         return must_be_const(graph)
 
+    def plumbing(self, graph: Graph) -> Plumbing:
+        return _plumbing(graph.original)
+
     def is_weight(self, graph: Graph, name: str) -> bool:
         node = graph[name]
         if node.op in ("Identity", "ReadVariableOp") and node.inputs:
@@ -198,6 +213,13 @@ class TensorFlowDialect(Dialect):
 
     def is_back_edge(self, source: Node, target: Node) -> bool:
         return source.op in NEXT_ITERATION_OPS and target.op in MERGE_OPS
+
+
+@per_graph
+def _plumbing(graph: Graph) -> Plumbing:
+    return find_plumbing(
+        graph, lambda op: DIALECT.kind_of(op).name in ("matrix", "control", "input")
+    )
 
 
 def _frame(name: str) -> Enclosure:
@@ -224,4 +246,4 @@ def _scalar_text(value: np.generic) -> str:
     return f"{plain:.4g}" if isinstance(plain, float | complex) else str(plain).lower()
 
 
-DIALECT = TensorFlowDialect()
+DIALECT: Dialect = TensorFlowDialect()

@@ -11,9 +11,10 @@ from ...graph import Graph
 from ..caching import per_union
 from ..diff.union import DiffStatus, Union
 from ..layout import Arc, Box, Placement, Point, Rect, arrange
-from .groups import Group, Hierarchy
+from .groups import Hierarchy
 from .hubs import turn_hubs_into_chips
 from .labels import CardLabel, faces_of
+from .members import Group
 from .outline import Item, Link, Outline, outline
 
 Rows: TypeAlias = tuple[tuple[int, ...], ...]

@@ -37,6 +37,11 @@ class Excerpt:
         """Its index among the cards."""
         return self._by_name[bisect.bisect_left(self._by_name, card, key=self.cards.__getitem__)]
 
+    def first_card_in(self, scope: str) -> str | None:
+        index = bisect.bisect_left(self._by_name, scope, key=self.cards.__getitem__)
+        first = (self.cards[place] for place in self._by_name[index : index + 1])
+        return next((card for card in first if card.startswith(scope)), None)
+
     @functools.cached_property
     def _by_name(self) -> Sequence[int]:
         return array.array("i", sorted(range(len(self.cards)), key=self.cards.__getitem__))
@@ -49,14 +54,19 @@ class Excerpt:
 
 @per_union(lambda union: union)
 def excerpt(
-    union: Union, focus: Focus = "", focus_on: tuple[str, ...] = (), hidden: tuple[str, ...] = ()
+    union: Union,
+    focus: Focus = "",
+    focus_on: tuple[str, ...] = (),
+    hidden: tuple[str, ...] = (),
+    side: Graph | None = None,
 ) -> Excerpt:
+    """With a `side`, only that graph's edges say what is in focus, if it has the centres."""
     graph = union.graph
     names: Collection[str] = graph.nodes
     wires = Wires(union.wires())
     inlined = _inlined(union, wires)
     if centres := [name for name in focus_on if focus and name in graph]:
-        kept = _in_focus(graph, focus, centres)
+        kept = _in_focus(union, side, focus, centres)
         kept.update(name for name, reader in inlined.items() if inlined.get(reader, reader) in kept)
         names = dict.fromkeys(name for name in names if name in kept)
         wires = Wires(wire for wire in wires if wire.source in kept and wire.target in kept)
@@ -91,7 +101,19 @@ def _inlined(union: Union, wires: Wires) -> dict[str, str]:
     return union.dialect.inlined(union.graph, only_use)
 
 
-def _in_focus(graph: Graph, focus: Focus, centres: Sequence[str]) -> set[str]:
+def _in_focus(union: Union, side: Graph | None, focus: Focus, centres: Sequence[str]) -> set[str]:
+    """By each graph's own edges. A path that needs old and new ones was never in either."""
+    if side is not None and all(name in side for name in centres):
+        return _around(side, focus, centres)
+    kept = set(centres)
+    for graph in {union.before, union.after}:
+        present = [name for name in centres if name in graph]
+        if len(present) == len(centres) or (present and focus != "path"):
+            kept |= _around(graph, focus, present)
+    return kept
+
+
+def _around(graph: Graph, focus: Focus, centres: Sequence[str]) -> set[str]:
     if focus == "ancestors":
         return ancestors(graph, centres)
     if focus == "descendants":

@@ -7,48 +7,31 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from ...graph.node import SourceLine
-from ...graph.ordering import post_order
 from ...passes import Fold
 from ..caching import per_union
-from ..dialects.base import Enclosure, GroupKind
+from ..dialects.base import Enclosure
 from ..state import Grouping
 from .excerpt import Excerpt
+from .flow import Flow
+from .members import Group, Member, members_of
+from .repeats import Likeness, in_blocks, likenesses
+from .tidying import adopting_strays, without_plumbing
 
 T = TypeVar("T")
 
 SMALLEST_SCOPE = 3
-"""A scope with fewer cards gets no box."""
+"""In a small graph, a scope with fewer cards gets no box."""
 MOST_CHILDREN = 120
 """A group with more is cut into runs."""
 RUN_LENGTH = 48
-
-
-@dataclass(frozen=True, eq=False)
-class Group:
-    kind: GroupKind
-    key: str
-    """Stays the same from pass to pass. A scope that clusters cut up has it in each piece."""
-    title: str
-    members: Sequence[str]
-    """All the cards inside, at any depth."""
-    scope: str = ""
-    """The name scope that needs no further boxes inside, with its trailing slash."""
-    depth: int = 0
-    """How many containers it is, or is in."""
-    parts: tuple[Member, ...] = ()
-    """The children of a run."""
-    note: str = ""
-    """What sort of box it is."""
-    node: str = ""
-    """The node whose box it is, if any."""
-
-
-Member: TypeAlias = Group | str
+SMALL_GRAPH = 130
+"""One with no more cards is drawn whole, just as it is."""
+_SMALL_GROUP = 14
+"""One with no more cards keeps its plumbing in view."""
 
 
 def _once(method: Callable[[Hierarchy, Group], T]) -> Callable[[Hierarchy, Group], T]:
@@ -68,11 +51,26 @@ class Hierarchy:
     def __init__(self, excerpt: Excerpt, grouping: Grouping, folds: tuple[Fold, ...]) -> None:
         self.excerpt = excerpt
         self._graph, self._dialect = excerpt.union.graph, excerpt.union.dialect
-        self._path = self._dialect.paths(self._graph)
+        self.is_large = len(excerpt.cards) > SMALL_GRAPH or self._is_mostly_plumbing()
         self._by_scope = grouping in ("auto", "scope")
+        self._tidies = self.is_large and self._by_scope
+        self._path = self._dialect.paths(self._graph)
+        if self._tidies and self.flow.hosts:
+            self._path = _beside_their_readers(self._path, self.flow.hosts)
         self._containers = _containers(excerpt, grouping, folds)
         self.root = Group("scope", "", "", excerpt.cards, self._common_scope(excerpt.cards))
         self.answers: dict[tuple[str, Group], Any] = {}
+
+    @functools.cached_property
+    def flow(self) -> Flow:
+        return Flow(self.excerpt)
+
+    def _is_mostly_plumbing(self) -> bool:
+        """As the graph around a `jit_compile` function is, with a card for each variable."""
+        cards = self.excerpt.cards
+        return len(cards) > SMALL_GRAPH / 2 and sum(
+            c in self.flow.roles for c in cards
+        ) > 0.8 * len(cards)
 
     def groups_around(self, name: str) -> list[Group]:
         """Outermost first, without the root."""
@@ -81,6 +79,13 @@ class Hierarchy:
         while group := self._holders(around[-1]).get(card):
             around.append(group)
         return around[1:]
+
+    def groups_leading_to(self, key: str) -> list[Group]:
+        """Those around the scope that has this key."""
+        card = self.excerpt.first_card_in(key) if key.endswith("/") else None
+        around = self.groups_around(card) if card else []
+        keys = [group.key for group in around]
+        return around[: keys.index(key)] if key in keys else []
 
     @_once
     def size(self, group: Group) -> int:
@@ -101,18 +106,43 @@ class Hierarchy:
     @_once
     def children(self, group: Group) -> Sequence[Member]:
         children = group.parts or sorted(self._split(group), key=self.place)
-        if len(children) <= MOST_CHILDREN:
-            return children
-        if group.parts:
-            return _cut(children)
-        skeleton = [child for child in children if self._stays_in_frame(group, child)]
-        skeleton = skeleton if len(skeleton) <= MOST_CHILDREN else []
-        rest = [child for child in children if child not in skeleton]
-        return [*skeleton, *(_cut(self._depth_first(rest)) if len(rest) > RUN_LENGTH else rest)]
+        others: Sequence[Member] = ()
+        if self._tidies and group.kind == "block":
+            children = in_blocks(self.flow, group, children)
+        elif self._tidies and not group.parts and len(group.members) > _SMALL_GROUP:
+            children, others = without_plumbing(self.flow, group, children)
+            children = self.flow.in_order(adopting_strays(self.flow, children))
+            children = in_blocks(self.flow, group, children)
+        return [*self._in_runs(group, children), *others]
+
+    @_once
+    def reads(self, group: Group) -> Sequence[Mapping[int, None]]:
+        """For each child, the indices of those whose data it reads."""
+        return self.flow.reads(self.children(group))
+
+    @_once
+    def likenesses(self, group: Group) -> Mapping[Group, Likeness]:
+        """Which of its children are alike."""
+        return likenesses(self.flow, self.children(group)) if self.is_large else {}
 
     def place(self, child: Member) -> int:
         """Where it starts in the file."""
-        return self.excerpt.place(child if isinstance(child, str) else child.members[0])
+        names = members_of(child)
+        if self._tidies:  # Variables and shared constants stand anywhere.
+            names = [next((name for name in names if name not in self.flow.roles), names[0])]
+        return self.excerpt.place(names[0])
+
+    def _in_runs(self, group: Group, children: Sequence[Member]) -> Sequence[Member]:
+        if len(children) <= MOST_CHILDREN:
+            return children
+        if group.parts:
+            return _cut(group, children)
+        skeleton = [child for child in children if self._stays_in_frame(group, child)]
+        skeleton = skeleton if len(skeleton) <= MOST_CHILDREN else []
+        rest = [child for child in children if child not in skeleton]
+        if len(rest) <= RUN_LENGTH:
+            return [*skeleton, *rest]
+        return [*skeleton, *_cut(group, self.flow.in_order(rest, depth_first=True))]
 
     def _split(self, group: Group) -> Iterator[Member]:
         scoped: dict[str, list[str]] = defaultdict(list)
@@ -137,9 +167,10 @@ class Hierarchy:
 
         # An op's helpers may be named after it: `dense/kernel` and `dense/kernel/read`.
         for name in scoped.pop("", ()):
-            has_helpers = f"{name}/" in scoped or f"{name}/" in boxes
+            own = f"{self._path(name)}/"
+            has_helpers = own in scoped or own in boxes
             if self._by_scope and has_helpers and not self._stays_in_frame(group, name):
-                scoped[f"{name}/"].append(name)
+                scoped[own].append(name)
             else:
                 yield name
         yield from boxes.pop("", ())
@@ -164,6 +195,9 @@ class Hierarchy:
         return self._common_scope(own or members)
 
     def _common_scope(self, names: Sequence[str]) -> str:
+        """Plumbing has no say, so a scope that wraps all the rest needs no box."""
+        if self._tidies:
+            names = [name for name in names if name not in self.flow.roles] or names
         paths = list(map(self._path, names))
         first, last = (pick(paths, default="").split("/")[:-1] for pick in (min, max))
         pairs = itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
@@ -173,24 +207,11 @@ class Hierarchy:
         self, parent: Group, scope: str, cards: list[str], boxes: list[Group]
     ) -> Sequence[Member]:
         members = cards + [name for box in boxes for name in box.members]
-        if len(members) < SMALLEST_SCOPE or len(cards) + len(boxes) == 1:
+        if (len(members) < SMALLEST_SCOPE and not self._tidies) or len(cards) + len(boxes) == 1:
             return [*cards, *boxes]
         scope = max(scope, self._common_scope(members), key=len)
         title = scope.removeprefix(parent.scope).removesuffix("/")
         return [Group("scope", scope, title, members, scope, parent.depth)]
-
-    def _depth_first(self, children: Sequence[Member]) -> list[Member]:
-        """The children, each soon after those that it reads, so that few edges cross between
-        runs."""
-        index = {name: i for i, child in enumerate(children) for name in members_of(child)}
-        reads: list[dict[int, None]] = [{} for _ in children]
-        for name, reader in index.items():
-            for source in self._graph.nodes[name].sources:
-                if index.get(source, reader) != reader:
-                    reads[reader][index[source]] = None
-        read = {source for sources in reads for source in sources}
-        ends = [i for i in range(len(children)) if i not in read]
-        return [children[i] for i in post_order((*ends, *range(len(children))), reads.__getitem__)]
 
 
 @per_union(lambda excerpt: excerpt.union)
@@ -198,8 +219,15 @@ def hierarchy(excerpt: Excerpt, grouping: Grouping, folds: tuple[Fold, ...]) -> 
     return Hierarchy(excerpt, grouping, folds)
 
 
-def members_of(child: Member) -> Sequence[str]:
-    return (child,) if isinstance(child, str) else child.members
+def _beside_their_readers(
+    path: Callable[[str], str], hosts: Mapping[str, str]
+) -> Callable[[str], str]:
+    """Moves a variable that is named far from the layer that uses it into that layer's scope."""
+    moved = {}
+    for name, host in hosts.items():
+        if name.partition("/")[0] != host.partition("/")[0]:
+            moved[name] = host[: host.rfind("/") + 1] + name
+    return lambda name: moved.get(name) or path(name)
 
 
 def _next_scope(name: str, scope: str) -> str:
@@ -209,20 +237,11 @@ def _next_scope(name: str, scope: str) -> str:
     return name[: name.find("/", len(scope)) + 1]
 
 
-def _cut(children: Sequence[Member]) -> list[Group]:
+def _cut(group: Group, children: Sequence[Member]) -> list[Group]:
     """Runs of even length, and no more of them than one group can show."""
     count = min(math.ceil(len(children) / RUN_LENGTH), RUN_LENGTH)
     bounds = [len(children) * index // count for index in range(count + 1)]
-    return [_run(tuple(children[start:stop])) for start, stop in itertools.pairwise(bounds)]
-
-
-def _run(parts: tuple[Member, ...]) -> Group:
-    first, last = (
-        part.rpartition("/")[2] if isinstance(part, str) else part.title
-        for part in (parts[0], parts[-1])
-    )
-    members = [name for part in parts for name in members_of(part)]
-    return Group("run", f"run:{len(parts)}:{members[0]}", f"{first} … {last}", members, parts=parts)
+    return [group.run(children[start:stop]) for start, stop in itertools.pairwise(bounds)]
 
 
 def _containers(

@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-import heapq
-import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from ...graph.node import CONTROL
 from ..diff.union import DiffStatus, Union, Wire
-from .groups import Group, Hierarchy, Member, members_of
+from .groups import Hierarchy
+from .members import Group, Member, members_of
 
 LinkKind: TypeAlias = Literal["data", "control", "back"]
-
-OPEN_WHOLE = 130
-"""A graph with no more cards opens every group."""
-OPEN_UP_TO = 60
-"""A larger one opens groups while it shows no more items than this."""
-MOST_ITEMS = 2500
-"""The most items in view. No group opens past this many, whoever asks."""
 
 
 @dataclass(eq=False)
@@ -76,50 +68,6 @@ class Outline:
 def common_status(statuses: Iterable[DiffStatus]) -> DiffStatus:
     distinct = set(statuses)
     return distinct.pop() if len(distinct) == 1 else ""
-
-
-def open_groups(
-    hierarchy: Hierarchy, opened: Collection[str], closed: Collection[str]
-) -> frozenset[Group]:
-    """The groups that the user opened, and those that open by themselves and were not closed."""
-    automatic = _open_while_there_is_room(hierarchy)
-    chosen, work, shown = set(), [hierarchy.root], 0
-    for group in work:
-        chosen.add(group)
-        shown += len(hierarchy.children(group))
-        if shown > MOST_ITEMS:
-            break
-        work += (
-            child
-            for child in _inner_groups(hierarchy, group)
-            if child.key not in closed and (child.key in opened or child in automatic)
-        )
-    return frozenset(chosen)
-
-
-def _open_while_there_is_room(hierarchy: Hierarchy) -> set[Group]:
-    """Larger groups first, and among those of about one size, the earlier."""
-    root = hierarchy.root
-    room = MOST_ITEMS if len(root.members) <= OPEN_WHOLE else OPEN_UP_TO
-    chosen: set[Group] = set()
-    arrival = itertools.count()
-    waiting = [(0, next(arrival), root)]
-    while waiting and room > 0:
-        group = heapq.heappop(waiting)[-1]
-        cost = len(hierarchy.children(group)) - 1
-        if cost > room and group is not root:
-            break
-        room -= cost
-        chosen.add(group)
-        for child in _inner_groups(hierarchy, group):
-            if child.kind != "fold":
-                size = len(child.members).bit_length() // 2
-                heapq.heappush(waiting, (-size, next(arrival), child))
-    return chosen
-
-
-def _inner_groups(hierarchy: Hierarchy, group: Group) -> list[Group]:
-    return [child for child in hierarchy.children(group) if isinstance(child, Group)]
 
 
 def outline(hierarchy: Hierarchy, opened: frozenset[Group]) -> Outline:

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ..dialects import Dialect
+from ..dialects.unwrapping import UnwrappedGraph
 from ..diff.union import DiffStatus
 from ..kinds import KINDS
 from ..layout import Rect
-from ..scene.groups import Group
 from ..scene.labels import MARGIN, ROW_HEIGHT, SMALL_SIZE, TEXT_LEFT, TITLE_SIZE, CardLabel, Row
+from ..scene.members import Group
 from ..scene.outline import Item
 from .marks import Marks
 from .markup import element, escape, number, shorten, text, text_width
@@ -83,7 +84,16 @@ def _node_card(item: Item, name: str, marks: Marks) -> str:
         ),
         transform=_at(rect.x, rect.y),
         data_node=name,
+        **_in_function(name, marks),
     )
+
+
+def _in_function(name: str, marks: Marks) -> dict[str, str]:
+    """Where a click must lead, for a node whose function is drawn in the place of its call."""
+    graph = marks.drawing.union.graph
+    if isinstance(graph, UnwrappedGraph) and name in graph.inner:
+        return {"data_function": graph.callee, "data_inner": graph.inner[name]}
+    return {}
 
 
 def _stripe(item: Item, rect: Rect) -> str:
@@ -121,6 +131,7 @@ def _folded_card(item: Item, group: Group, marks: Marks) -> str:
         _tile(_CLOSED_ICON, "opener"),
         text(face.title, TEXT_LEFT, 17, "title"),
         text(face.note, TEXT_LEFT, 30, "note"),
+        text(face.likeness, rect.width - MARGIN, 30, "note alike"),
         _mixture(
             marks.dialect, tuple(marks.drawing.outline.hierarchy.ops(group).items()), rect.width
         ),
@@ -196,11 +207,11 @@ def _room(title: str, width: float, largest: float) -> str:
 
 
 def _describe(group: Group) -> str:
-    return (
-        group.key.removesuffix("/")
-        if group.kind == "scope"
-        else f"{group.note or group.kind} {group.title}"
-    )
+    if group.kind == "scope":
+        return group.key.removesuffix("/")
+    if group.kind == "plumbing":
+        return f"{group.title}: its edges are drawn once it is open"
+    return group.title if group.parts else f"{group.note or group.kind} {group.title}"
 
 
 def _cluster_of(group: Group) -> str | None:
@@ -240,6 +251,7 @@ def _row(row: Row, top: float, width: float, marks: Marks) -> str:
         node, group = (hub, None) if isinstance(hub, str) else (None, hub.key)
         status = link.status
     full_name = node or row.function or group
+    leads_to = {"data_function": row.function or "", **_in_function(node or "", marks)}
     return element(
         "g",
         element("title", escape(full_name)) if full_name else "",
@@ -257,8 +269,8 @@ def _row(row: Row, top: float, width: float, marks: Marks) -> str:
         ),
         transform=_at(0, top),
         data_node=row.node,
-        data_function=row.function,
         data_hub=node if row.chip else None,
+        **leads_to,
     )
 
 

@@ -12,6 +12,7 @@ from ...analysis.must_be_const import MustBeConst
 from ...graph import Graph, TensorRef, TensorType
 from ...graph.wording import format_seconds
 from ..dialects import Dialect
+from ..dialects.unwrapping import UnwrappedGraph, unwrapped
 from ..scene.drawing import Drawing
 from ..scene.outline import Item
 from ..scene.subject import Subject
@@ -61,11 +62,22 @@ class Marks:
     def _inferred(self, ref: TensorRef) -> TensorType | None:
         graph = self.graph_of(ref.node)
         is_after = graph is self.drawing.union.after
+        if isinstance(graph, UnwrappedGraph):
+            return self._inferred_through_call(graph, ref) if self.analysed else None
         if is_after and ref in self.subject.types:
             return self.subject.types[ref]
         # A renamed node is known to shape inference only by its name afterwards.
         is_known = self.analysed and not (self.subject.by_structure and not is_after)
         return self._shapes(graph)[ref].type if is_known else None
+
+    def _inferred_through_call(self, graph: UnwrappedGraph, ref: TensorRef) -> TensorType:
+        before, after = self.subject.before, self.subject.after
+        shapes = self._shapes(after if unwrapped(after) is graph else before)
+        if ref.node not in graph.inner:
+            return shapes[ref].type
+        return shapes.call(graph.call.name, graph.callee)[
+            ref._replace(node=graph.inner[ref.node])
+        ].type
 
     @functools.cached_property
     def _shapes(self) -> Callable[[Graph], Shapes]:
