@@ -1,14 +1,16 @@
 """Whether XLA takes a node, under auto-clustering or under `jit_compile=True`."""
 
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from ..graph import DType, Graph, Node
-from ..graph.facts import CALL_OPS, PLACEHOLDER_OPS, V1_CONTROL_FLOW_OPS, OpFacts
+from ..graph.facts import CALL_OPS, PLACEHOLDER_OPS, V1_CONTROL_FLOW_OPS, Types
 from ..graph.functions import as_tuple, callees, is_direct_call, reachable_functions, runs_functions
 from ..graph.ports import input_ports, is_reference, output_ports
 from .caching import per_graph
+from .placement import ON_GPU
 
 _MAX_CALL_DEPTH = 50
 _ALLOCATOR_ATTRS = ("_scoped_allocator", "_forward_from")
@@ -51,11 +53,12 @@ class _FunctionVerdict:
     depth: int
 
 
-def why_not_compilable(graph: Graph, node: Node) -> Refusal | None:
+def why_not_compilable(graph: Graph, node: Node, on_gpu: bool = False) -> Refusal | None:
     """Auto-clustering's test. A While, If, Case or call passes only if its functions do."""
     if node.op in ("_Arg", "_Retval"):
         return Refusal(node.name, node.op, "it stands for a feed or a fetch")
-    return _refusal(graph, node, _auto_clustering_fault, _auto_clustering_verdicts)
+    test = functools.partial(_auto_clustering_fault, on_gpu=on_gpu)
+    return _refusal(graph, node, test, _gpu_verdicts if on_gpu else _auto_clustering_verdicts)
 
 
 def xla_refusal(graph: Graph, node: Node) -> Refusal | None:
@@ -79,6 +82,11 @@ def _refusal(
 @per_graph
 def _auto_clustering_verdicts(graph: Graph) -> Mapping[str, _FunctionVerdict]:
     return _judge_functions(graph, _called_node_fault)
+
+
+@per_graph
+def _gpu_verdicts(graph: Graph) -> Mapping[str, _FunctionVerdict]:
+    return _judge_functions(graph, functools.partial(_called_node_fault, on_gpu=True))
 
 
 @per_graph
@@ -124,7 +132,7 @@ def _judge_callees(
     return _FunctionVerdict(None, depth)
 
 
-def kernel_fault(graph: Graph, node: Node) -> str | None:
+def kernel_fault(graph: Graph, node: Node, on_gpu: bool = False) -> str | None:
     facts = node.facts
     if facts is None:
         return None if node.op in graph.functions else f"TensorFlow has no op {node.op}"
@@ -134,12 +142,13 @@ def kernel_fault(graph: Graph, node: Node) -> str | None:
         return "XLA cannot compile v1 control flow"
     if not facts.xla_cpu:
         return "it is fed" if node.op in PLACEHOLDER_OPS else f"XLA has no kernel for {node.op}"
-    return _type_fault(node, facts)
+    on_gpu = on_gpu or ON_GPU in node.attrs
+    return _type_fault(node, facts.xla_gpu_types if on_gpu else facts.xla_cpu_types)
 
 
-def _type_fault(node: Node, facts: OpFacts) -> str | None:
+def _type_fault(node: Node, kernels: Sequence[Types]) -> str | None:
     fault = None
-    for kernel in facts.xla_cpu_types:
+    for kernel in kernels:
         misfits = [
             f"{attr}={dtype}"
             for attr, allowed in kernel.items()
@@ -152,8 +161,8 @@ def _type_fault(node: Node, facts: OpFacts) -> str | None:
     return fault
 
 
-def _auto_clustering_fault(graph: Graph, node: Node) -> str | None:
-    if why := kernel_fault(graph, node):
+def _auto_clustering_fault(graph: Graph, node: Node, on_gpu: bool) -> str | None:
+    if why := kernel_fault(graph, node, on_gpu):
         return why
     facts = node.facts
     if facts and not facts.auto_cluster_cpu and node.op not in ("_Arg", "_Retval"):
@@ -171,8 +180,8 @@ def _auto_clustering_fault(graph: Graph, node: Node) -> str | None:
     return None
 
 
-def _called_node_fault(body: Graph, node: Node) -> str | None:
-    if why := _auto_clustering_fault(body, node):
+def _called_node_fault(body: Graph, node: Node, on_gpu: bool = False) -> str | None:
+    if why := _auto_clustering_fault(body, node, on_gpu):
         return why
     if any(port.dtype is DType.RESOURCE for port in input_ports(node, body.functions)):
         return "auto-clustering takes no function that uses a variable"

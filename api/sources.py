@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     steps: int
     seed: int
     pipeline: str
+    target: str
     passes: Sequence[str]
     also: Sequence[str]
     settings: Mapping[str, object]
@@ -170,7 +171,9 @@ def _overridden(base: PassChoice, options: Options) -> PassChoice:
     passes = _several(options["passes"]) if "passes" in options else None
     pipeline, also = options.get("pipeline"), _several(options.get("also", ()))
     passes = base.passes if passes is None and pipeline is None else passes
-    return base.overridden(pipeline, passes, also, options.get("settings", {}))
+    return base.overridden(
+        pipeline, passes, also, options.get("settings", {}), options.get("target")
+    )
 
 
 def _several(names: Sequence[str]) -> Sequence[str]:

@@ -15,7 +15,7 @@ from ..formats.loading import require_graph
 from ..formats.recording import TAKES_NO_OPTIONS, Recording
 from ..graph import JitscopeError, Program
 from ..passes import PassChoice
-from ..passes.registry import PIPELINES
+from ..passes.registry import PIPELINES, TARGETS
 
 FILE = click.Path(path_type=Path)
 
@@ -59,6 +59,11 @@ _SHARED = (
         "--seed", type=int, default=0, metavar="N", help="The seed of a made-up workload."
     ),
     click.option("--pipeline", type=click.Choice(list(PIPELINES)), help="[default: tensorflow]"),
+    click.option(
+        "--target",
+        type=click.Choice(TARGETS),
+        help="The machine to auto-cluster for, which need not be this one.  [default: cpu]",
+    ),
     click.option("--passes", metavar="A,B", help="Run just these passes, in this order."),
     click.option("--also", multiple=True, metavar="PASS", help="Run this pass too."),
     click.option("--set", "settings", multiple=True, metavar="PASS.OPTION=VALUE"),
@@ -103,6 +108,7 @@ def request(command: Callable[..., None], required: bool = True) -> Callable[...
         steps: int | None,
         seed: int,
         pipeline: str | None,
+        target: str | None,
         passes: str | None,
         also: Sequence[str],
         settings: Sequence[str],
@@ -112,7 +118,9 @@ def request(command: Callable[..., None], required: bool = True) -> Callable[...
         selection = Selection(fetch, signature, arrays, inputs, steps, seed)
         named = None if passes is None else _names(passes)
         base = PassChoice.for_source(graph)
-        choice = base.overridden(pipeline, named, _names(*also), dict(map(_setting, settings)))
+        choice = base.overridden(
+            pipeline, named, _names(*also), dict(map(_setting, settings)), target
+        )
         files = tuple(Path(name) for name in (graph, feeds) if name)
         source = f"{graph}#{module}" if graph and module else graph
         command(Request(source or "", selection, choice, files), **others)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
+from typing import Any, TypeAlias
 
 from .attributes import AttrValue, FunctionRef, Scalar, ShapeAttr
 from .dtypes import DType
@@ -46,6 +46,17 @@ class ArgFacts:
         return bool(self.number_attr or self.type_list_attr)
 
 
+Types: TypeAlias = Mapping[str, frozenset[DType]]
+"""The types that each type attribute may take."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    types: Types
+    host_memory: frozenset[str]
+    """The args that it keeps in the host's memory."""
+
+
 @dataclass(frozen=True, eq=False)
 class OpFacts:
     name: str
@@ -65,8 +76,11 @@ class OpFacts:
     cpu_host_memory: frozenset[str]
     xla_cpu: bool
     auto_cluster_cpu: bool
-    xla_cpu_types: tuple[Mapping[str, frozenset[DType]], ...]
-    """For each XLA kernel, the types that each type attribute may take."""
+    xla_cpu_types: tuple[Types, ...]
+    """For each XLA kernel. A GPU has XLA kernels for the same ops, but not for the same types."""
+    xla_gpu_types: tuple[Types, ...]
+    gpu_kernels: tuple[Kernel, ...]
+    """The ordinary ones, in the order in which they are tried."""
 
 
 @functools.cache
@@ -75,7 +89,7 @@ def op_facts(op: str) -> OpFacts | None:
     if op not in _table():
         return None
     row = _table()[op]
-    attrs = row.get("attrs", {})
+    attrs, xla_types = row.get("attrs", {}), row.get("xla_cpu_types", ())
     return OpFacts(
         name=op,
         inputs=tuple(map(_arg, row.get("inputs", ()))),
@@ -94,9 +108,11 @@ def op_facts(op: str) -> OpFacts | None:
         cpu_host_memory=frozenset(row.get("cpu_host_memory", ())),
         xla_cpu=row.get("xla_cpu", False),
         auto_cluster_cpu=row.get("auto_cluster_cpu", False),
-        xla_cpu_types=tuple(
-            {attr: frozenset(map(DType.parse, names)) for attr, names in kernel.items()}
-            for kernel in row.get("xla_cpu_types", ())
+        xla_cpu_types=tuple(map(_types, xla_types)),
+        xla_gpu_types=tuple(map(_types, row.get("xla_gpu_types", xla_types))),
+        gpu_kernels=tuple(
+            Kernel(_types(kernel.get("types", {})), frozenset(kernel.get("host_memory", ())))
+            for kernel in row.get("gpu_kernels", ())
         ),
     )
 
@@ -106,9 +122,22 @@ def xla_ops() -> list[str]:
     return [op for op, row in _table().items() if row.get("xla_cpu")]
 
 
+def op_categories() -> dict[str, list[str]]:
+    """The groups of ops that `--tf_xla_ops_to_cluster` knows by name."""
+    categories: dict[str, list[str]] = {}
+    for op, row in _table().items():
+        for name in row.get("categories", ()):
+            categories.setdefault(name, []).append(op)
+    return dict(sorted(categories.items()))
+
+
 @functools.cache
 def _table() -> Any:
     return json.loads(resources.files(__package__).joinpath("op_facts.json").read_bytes())
+
+
+def _types(row: dict[str, list[str]]) -> Types:
+    return {attr: frozenset(map(DType.parse, names)) for attr, names in row.items()}
 
 
 def _arg(row: dict[str, Any]) -> ArgFacts:

@@ -26,9 +26,13 @@ class Option:
     maximum: int | None = None
     parse: Callable[[str], Any] | None = None
     """Reads a value that is not a bool, int or str. `str(value)` must parse back to it."""
+    choices: tuple[str, ...] = ()
+    """All the values of a text option, if they are few."""
 
     @property
     def allowed(self) -> str:
+        if self.choices:
+            return " or ".join(choice or "empty" for choice in self.choices)
         if isinstance(self.default, bool):
             return "true or false"
         if self.maximum is not None:
@@ -40,6 +44,8 @@ class Option:
         if self.parse:
             return self.parse(value) if isinstance(value, str) else value
         text = str(value).strip()
+        if self.choices and text not in self.choices:
+            raise ValueError(text)
         if isinstance(self.default, str):
             return text
         if isinstance(self.default, bool):
@@ -58,9 +64,16 @@ def option(
     minimum: int | None = None,
     maximum: int | None = None,
     parse: Callable[[str], T] | None = None,
+    choices: tuple[str, ...] = (),
 ) -> T:
     """A field of a pass's options. Fields made any other way are not offered to users."""
-    spec = {"help": help, "minimum": minimum, "maximum": maximum, "parse": parse}
+    spec = {
+        "help": help,
+        "minimum": minimum,
+        "maximum": maximum,
+        "parse": parse,
+        "choices": choices,
+    }
     return dataclasses.field(default=default, metadata={"option": spec})
 
 

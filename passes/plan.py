@@ -47,9 +47,11 @@ class PassChoice:
         passes: Sequence[str] | None,
         also: Sequence[str],
         settings: Mapping[str, object],
+        target: str | None = None,
     ) -> PassChoice:
         """The choice with what a user asked for on top."""
         extra = tuple(dict.fromkeys((*self.also, *also)))
+        settings = {**settings, "cluster.target": target} if target else settings
         return PassChoice(pipeline or self.pipeline, passes, extra, {**self.settings, **settings})
 
 

@@ -48,6 +48,8 @@ PIPELINES = {
 FIXES = {"tensorflow": "fix", "jit-compile": "fix-jit-compile", "marked": "fix-marked"}
 """For each way in which TensorFlow compiles, the pipeline that improves on it."""
 ORIGINALS = {fix: original for original, fix in FIXES.items()}
+TARGETS = ("cpu", "gpu")
+"""The machines that `cluster` can cluster for."""
 CLUSTERING = ("cluster", "cluster-all", "cluster-marked")
 COMPILE_TIME = ("specialize", "constant-arguments", "dynamic-conditional", "pad-dynamic")
 """The passes that run on every cluster. Others follow them, when they are named."""

@@ -5,13 +5,13 @@ from collections.abc import Container, Mapping
 
 from ...analysis.must_be_const import inside_clusters, must_be_const
 from ...analysis.orders import post_order
+from ...analysis.placement import ON_GPU, SHAPE_OPS, gpu_kernel
 from ...graph import Builder, DType, Graph, Node, TensorRef
 from ...graph.attributes import MUST_COMPILE
 from ...graph.facts import CALL_OPS, WHILE_OPS
 from ...graph.ports import Port, input_ports, output_ports
 from ...graph.wording import counted
 from ..base import Decision, Kind, Pass, PassResult
-from .cluster.contraction import SHAPE_OPS
 
 
 def decluster(graph: Graph) -> PassResult:
@@ -43,25 +43,34 @@ def _host_memory_producers(graph: Graph) -> dict[str, str]:
 
 
 def _host_memory_reader(graph: Graph, node: Node, picked: Container[str]) -> str | None:
-    cluster = node.cluster
+    """TensorFlow looks the reader's kernel up for the producer's device, wherever it runs."""
+    cluster, on_gpu = node.cluster, ON_GPU in node.attrs
     for edge in graph.consumers(node.name):
         reader = graph[edge.target]
         if edge.is_control or (reader.cluster == cluster and reader.name not in picked):
             continue
         made = output_ports(node, graph.functions)[edge.port : edge.port + 1]
-        if any(_is_in_host_memory(node, port) for port in made) and _is_in_host_memory(
-            reader, input_ports(reader, graph.functions)[edge.slot]
+        if any(_is_in_host_memory(node, port, on_gpu) for port in made) and _is_in_host_memory(
+            reader, input_ports(reader, graph.functions)[edge.slot], on_gpu
         ):
             return reader.name
     return None
 
 
-def _is_in_host_memory(node: Node, port: Port) -> bool:
+def _host_memory_args(node: Node, on_gpu: bool) -> frozenset[str] | None:
+    """Those of the node's ordinary kernel on a device; None if it has none there."""
+    if on_gpu:
+        kernel = gpu_kernel(node)
+        return kernel.host_memory if kernel else None
+    return node.facts.cpu_host_memory if node.facts and node.facts.cpu_kernel else None
+
+
+def _is_in_host_memory(node: Node, port: Port, on_gpu: bool) -> bool:
     if port.dtype in (DType.STRING, DType.RESOURCE):
         return True
-    facts = node.facts
-    if facts and facts.cpu_kernel and node.op not in WHILE_OPS | CALL_OPS:
-        return port.arg in facts.cpu_host_memory
+    args = _host_memory_args(node, on_gpu)
+    if args is not None and node.op not in WHILE_OPS | CALL_OPS:
+        return port.arg in args
     return port.dtype is DType.INT32 and node.attrs.get(MUST_COMPILE) is not True
 
 
@@ -112,11 +121,11 @@ def _release_constant_inputs(graph: Graph, released: set[str]) -> list[Decision]
     decisions = []
     pinned: dict[str, list[str]] = defaultdict(list)
     for node in reversed(post_order(graph)):
-        if node.name not in marked or node.op == "Const":
+        if node.name not in marked or (node.op == "Const" and not _waits_across(graph, node)):
             continue
         if _input_in_cluster(graph, node, released):
             pinned[str(node.cluster)].append(node.name)
-        elif node.facts and node.facts.cpu_kernel:
+        elif _host_memory_args(node, ON_GPU in node.attrs) is not None:
             released.add(node.name)
             reason = (
                 f"leaves {node.cluster}: it is a constant for {marked.operand(node.name)}, so the "
@@ -133,6 +142,12 @@ def _release_constant_inputs(graph: Graph, released: set[str]) -> list[Decision]
         )
         decisions.append(Decision(cluster, reason, read=tuple(names)))
     return decisions
+
+
+def _waits_across(graph: Graph, node: Node) -> bool:
+    """A Const that waits for the other device may be what keeps a loop in step on both."""
+    on_gpu = ON_GPU in node.attrs
+    return any((ON_GPU in graph[name].attrs) != on_gpu for name in node.controls if name in graph)
 
 
 def _release_root_shape_ops(graph: Graph, released: set[str]) -> list[Decision]:

@@ -1,5 +1,6 @@
 """TensorFlow's `IncreaseDynamismForAutoJitPass`: a Slice depends on its size, not its begin."""
 
+from ...analysis.placement import ON_GPU
 from ...graph import Builder, DType, Graph, Node, TensorRef
 from ...graph.attributes import CONSTANT_INPUTS
 from ..base import Decision, Fold, Kind, Pass, PassResult
@@ -78,6 +79,8 @@ def _rewrite(graph: Graph, node: Node) -> dict[str, Node]:
         shape = build.op("Shape", value, T=node.attr("T"), out_type=DType.INT64, name="input_shape")
         size = _explicit_size(build, shape, begin, sizes)
     attrs = {"T": node.attr("T"), "Index": DType.INT64, CONSTANT_INPUTS: ("size",)}
+    # Only the Slice stays on a GPU: TensorFlow puts the arithmetic on the CPU.
+    attrs |= {ON_GPU: True} if ON_GPU in node.attrs else {}
     build.node("Slice", value, begin, size, name=STATIC_SLICE, controls=node.controls, **attrs)
     return build.nodes
 

@@ -7,8 +7,7 @@ import pytest
 import jitscope
 from jitscope.analysis.report import analyze
 from jitscope.passes import PassChoice, make_plan
-from jitscope.runtime import predict, run
-from jitscope.runtime.compiler.monitoring import watch_compilations
+from jitscope.runtime import predict
 from support.corpus import PUBLIC, ROOT, cases, needs_public
 from support.running import products
 from support.stages import three_passes
@@ -24,10 +23,8 @@ ACCEPTED = [case for case in ALL if case.info["tf_jit_compile_compilations"] is 
 
 def compilations(case, pipeline):
     """How often a run compiles, once JAX's own count and the outputs have been checked."""
-    with watch_compilations() as xla:
-        result = run(case.program, make_plan(PassChoice(pipeline)))
-    assert len(xla.seconds) == result.compilations + result.other_compilations
-    case.check_outputs(result.outputs)
+    result, faults = case.measure(pipeline)
+    assert faults == []
     return result.compilations
 
 

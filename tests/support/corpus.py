@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from jitscope.formats import Selection, load, make_program, read_feeds
+from jitscope.passes import PassChoice, make_plan
+from jitscope.runtime import RunOptions, run
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
@@ -17,6 +19,7 @@ FORMATS = DATA / "formats"
 EXPORTS = DATA / "exports"
 PUBLIC = Path(os.environ.get("JITSCOPE_PUBLIC_GRAPHS", DATA / "public")).resolve()
 """Graphs that others have published. They are not part of the repository."""
+RECORDED_COUNTS = {"tensorflow": "tf_compilations", "jit-compile": "tf_jit_compile_compilations"}
 
 needs_public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="set JITSCOPE_PUBLIC_GRAPHS")
 
@@ -56,18 +59,40 @@ class Case:
         feeds = read_feeds(self.folder / "feeds.npz")
         return make_program(self.model, Selection(self.info["fetches"], feeds=feeds))
 
-    def check_outputs(self, outputs):
+    def recorded_compilations(self, pipeline="tensorflow"):
+        """None if TensorFlow cannot run it so."""
+        return self.info[RECORDED_COUNTS[pipeline]]
+
+    @property
+    def expected(self):
         with np.load(self.folder / "expected.npz") as expected:
-            for key, want in expected.items():
-                tolerance = self.info if want.dtype.kind == "f" else {"rtol": 0, "atol": 0}
-                np.testing.assert_allclose(
-                    outputs[key],
-                    want,
-                    tolerance["rtol"],
-                    tolerance["atol"],
-                    err_msg=key,
-                    strict=True,
-                )
+            return dict(expected)
+
+    def check_outputs(self, outputs):
+        for key, want in self.expected.items():
+            tolerance = self.info if want.dtype.kind == "f" else {"rtol": 0, "atol": 0}
+            np.testing.assert_allclose(
+                outputs[key], want, tolerance["rtol"], tolerance["atol"], err_msg=key, strict=True
+            )
+
+    def measure(self, pipeline, device=None):
+        """A compiled run, and each way in which it disagrees with TensorFlow's or JAX's figures."""
+        from jitscope.runtime.compiler.monitoring import watch_compilations
+
+        with watch_compilations() as xla:
+            result = run(self.program, make_plan(PassChoice(pipeline)), RunOptions(device=device))
+        faults = []
+        if len(xla.seconds) != result.compilations + result.other_compilations:
+            faults.append(f"JAX counts {len(xla.seconds)} compilations")
+        if self.recorded_compilations(pipeline) not in (None, result.compilations):
+            faults.append("the counts differ")
+        if any("cannot lower it" in warning for warning in result.warnings):
+            faults.append("a cluster ran on the host")
+        try:
+            self.check_outputs(result.outputs)
+        except AssertionError as error:
+            faults.append(f"the outputs differ: {' '.join(str(error).split())[:200]}")
+        return result, faults
 
 
 _load = functools.cache(load)

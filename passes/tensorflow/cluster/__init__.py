@@ -1,38 +1,43 @@
-"""Auto-clustering: TensorFlow's `MarkForCompilationPass`, for one CPU device."""
+"""Auto-clustering: TensorFlow's `MarkForCompilationPass`, for a CPU or for one GPU beside it."""
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 
 from ....analysis.frames import infer_frames
+from ....analysis.placement import ON_GPU, kept_on_cpu
 from ....graph import AttrValue, Graph, Node
 from ....graph.attributes import ALREADY_CLUSTERED, CLUSTER, MUST_COMPILE
 from ....graph.facts import IF_OPS, WHILE_OPS
 from ....graph.wording import counted
 from ...base import Decision, Kind, Pass, PassResult
-from ...options import option
 from . import reasons
 from .candidates import asks_to_compile, compiles_alone, why_not_candidate
 from .contraction import PartialCluster, contract_edges
 from .layout import cycle_graph
+from .options import ClusterOptions
 
-
-@dataclass(frozen=True)
-class ClusterOptions:
-    min_cluster_size: int = option(
-        4, "The fewest ops, Const and Identity aside, that are worth a cluster.", minimum=0
-    )
-    as_session: bool = option(
-        False,
-        "Cluster as a Session.run does, not as TensorFlow's pass alone does on a fresh import.",
-    )
-
+__all__ = ["PASS", "ClusterOptions", "cluster", "label_marked_calls"]
 
 _DEFAULTS = ClusterOptions()
 
 
 def cluster(graph: Graph, options: ClusterOptions = _DEFAULTS) -> PassResult:
     """Labels each node that XLA is to compile with the name of its cluster."""
+    result = _cluster(graph, options)
+    return replace(result, graph=_with_devices(result.graph)) if options.target == "gpu" else result
+
+
+def _with_devices(graph: Graph) -> Graph:
+    """Notes the device of the nodes that `decluster` asks about."""
+    asked = [name for names in graph.clusters.values() for name in names]
+    asked += (name for node in graph.nodes_with_op("Const") for name in node.controls)
+    on_cpu = kept_on_cpu(graph.original)
+    placed = [graph[n].with_attrs({ON_GPU: True}) for n in asked if n in graph and n not in on_cpu]
+    return graph.reclustered(placed) if placed and graph.clusters else graph
+
+
+def _cluster(graph: Graph, options: ClusterOptions) -> PassResult:
     if marked := next((node for node in graph if ALREADY_CLUSTERED in node.attrs), None):
         reason = f"has {ALREADY_CLUSTERED}, so the graph keeps the clusters that it came with"
         return label_marked_calls(graph, Decision(marked.name, reason, read=(marked.name,)))
@@ -43,8 +48,9 @@ def cluster(graph: Graph, options: ClusterOptions = _DEFAULTS) -> PassResult:
         reason = "has a cycle, if each loop counts as one node, so nothing is clustered"
         return PassResult(graph, (Decision("the graph", reason),))
 
-    refusals = {node.name: why for node in graph.order if (why := why_not_candidate(graph, node))}
-    groups = contract_edges(graph, [n for n in graph.order if n.name not in refusals], *layout)
+    refusals = {n.name: why for n in graph.order if (why := why_not_candidate(graph, n, options))}
+    candidates = [node for node in graph.order if node.name not in refusals]
+    groups = contract_edges(graph, candidates, *layout, options.max_cluster_size)
     del layout  # It is as large as the graph, and the labelled nodes can have its room.
     return _label(graph, groups, refusals, options)
 
@@ -98,7 +104,7 @@ def _label(
     declined = (
         *reasons.describe_small_groups(small, options.min_cluster_size),
         *reasons.describe_refusals(graph, refusals),
-        *reasons.describe_boundaries(graph, groups, names),
+        *reasons.describe_boundaries(graph, groups, names, options.max_cluster_size),
     )
     return PassResult(graph.reclustered(labelled) if clusters else graph, (*clusters, *declined))
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ....analysis.deadness import deadness
+from ....analysis.placement import SHAPE_OPS
 from ....analysis.predicates import Formula
 from ....graph import FunctionRef, Graph, Node
 from ....graph.facts import NEXT_ITERATION_OPS
 from .cycles import CycleGraph
 
-SHAPE_OPS = frozenset({"Shape", "Rank", "Size"})
 _SCOPE = "_XlaInternalScope"
 
 
@@ -21,6 +21,7 @@ class Hindrance(enum.Enum):
 
     DEADNESS = enum.auto()
     SCOPE = enum.auto()
+    SIZE = enum.auto()
     VARIABLES = enum.auto()
     CYCLE = enum.auto()
 
@@ -42,18 +43,24 @@ class PartialCluster:
     def lone(self) -> Node | None:
         return self.members[0] if len(self.members) == 1 else None
 
-    def hindrance_to(self, later: PartialCluster) -> Hindrance | None:
+    def hindrance_to(self, later: PartialCluster, max_size: int) -> Hindrance | None:
         """Cycles aside, which only the cycle graph knows of."""
         if self.deadness is not later.deadness:
             return Hindrance.DEADNESS
         if self.scope and later.scope and self.scope != later.scope:
             return Hindrance.SCOPE
+        if max_size and len(self.members) + len(later.members) > max_size:
+            return Hindrance.SIZE
         # A cluster reads all its variables when it starts, so it would miss its own write.
         return Hindrance.VARIABLES if self.writes & later.reads_after else None
 
 
 def contract_edges(
-    graph: Graph, candidates: Sequence[Node], cycles: CycleGraph, vertices: Mapping[str, int]
+    graph: Graph,
+    candidates: Sequence[Node],
+    cycles: CycleGraph,
+    vertices: Mapping[str, int],
+    max_size: int,
 ) -> dict[str, PartialCluster]:
     """Each candidate's group, once no two neighbouring groups can be joined."""
     alive, accesses = deadness(graph), _variable_accesses(graph)
@@ -71,7 +78,7 @@ def contract_edges(
         """A closing NoOp or a step counter would tie together work that is better kept apart."""
         return not _is_final_no_op(graph, target.lone) and not _is_counter(graph, source.lone)
 
-    contraction = _Contraction(cycles, groups, vertices)
+    contraction = _Contraction(cycles, groups, vertices, max_size)
     for wanted in (into_shape_op, is_not_incidental, lambda source, target: True):
         contraction.run_phase(wanted)
     return {node.name: group for node in candidates if (group := groups[vertices[node.name]])}
@@ -83,6 +90,7 @@ class _Contraction:
     groups: list[PartialCluster | None]
     """By the first vertex of every candidate."""
     vertices: Mapping[str, int]
+    max_size: int
 
     def run_phase(self, wanted: Callable[[PartialCluster, PartialCluster], bool]) -> None:
         groups = self.groups
@@ -90,7 +98,9 @@ class _Contraction:
         for vertex in self.cycles.by_descending_rank(standing):
             for successor in self.cycles.successors(self._group(vertex).vertex):
                 source, target = self._group(vertex), groups[successor]
-                if target and wanted(source, target) and not source.hindrance_to(target):
+                if not (target and wanted(source, target)):
+                    continue
+                if not source.hindrance_to(target, self.max_size):
                     self._try_joining(source, target)
 
     def _group(self, vertex: int) -> PartialCluster:

@@ -12,6 +12,7 @@ _MAX_SMALL_GROUPS = 100
 _HINDRANCES = {
     Hindrance.DEADNESS: "they do not always run together (live when: {}; against: {})",
     Hindrance.SCOPE: "they have different values of _XlaInternalScope",
+    Hindrance.SIZE: "together they have more nodes than max_cluster_size",
     Hindrance.VARIABLES: "a cluster could not read a variable after writing one",
     Hindrance.CYCLE: "another path between them leaves both, so one cluster would feed itself",
 }
@@ -51,7 +52,10 @@ def describe_refusals(graph: Graph, refusals: Mapping[str, str]) -> Iterator[Dec
 
 
 def describe_boundaries(
-    graph: Graph, groups: Mapping[str, PartialCluster], names: Mapping[PartialCluster, str]
+    graph: Graph,
+    groups: Mapping[str, PartialCluster],
+    names: Mapping[PartialCluster, str],
+    max_size: int,
 ) -> Iterator[Decision]:
     """Why each cluster was not joined to its neighbours: other clusters, and host candidates."""
     edges: dict[tuple[str | None, str | None, Hindrance], list[tuple[str, str]]] = defaultdict(list)
@@ -59,7 +63,7 @@ def describe_boundaries(
         for producer in graph[name].sources:
             source = groups.get(producer, target)
             if source is not target and (source in names or target in names):
-                hindrance = source.hindrance_to(target) or Hindrance.CYCLE
+                hindrance = source.hindrance_to(target, max_size) or Hindrance.CYCLE
                 edges[names.get(source), names.get(target), hindrance].append((producer, name))
     for (feeding, fed, hindrance), pairs in edges.items():
         producer, consumer = pairs[0]
