@@ -17,8 +17,9 @@ window.dash_clientside.page = {
     return now === count ? window.dash_clientside.no_update : now;
   },
 
-  scrollToStage(index) {
-    document.querySelectorAll(".stages .stage")[index]?.scrollIntoView({ block: "nearest" });
+  scrollToStage() {
+    const stage = window.jitscope?.state().stage;
+    document.querySelectorAll(".stages .stage")[stage]?.scrollIntoView({ block: "nearest" });
   },
 
   /** Keeps a control equal to the field of the view state that has the same name. */
@@ -45,6 +46,9 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("#columns")) document.documentElement.classList.toggle("canvas-only");
   if (target.closest("button:not(#error *)")) window.dash_clientside.page.dismissError();
 });
+
+// Open options take room from the list of stages.
+document.addEventListener("toggle", window.dash_clientside.page.scrollToStage, { capture: true });
 
 document.addEventListener("keydown", ({ key }) => {
   if (key === "Escape") window.dash_clientside.page.dismissError();

@@ -29,7 +29,6 @@ _EXPORT_KERAS = f"In Keras, call model.export('folder'), and open that folder. {
 _EXPORT_SOURCE = "Open the SavedModel that it was converted from, or export one from TensorFlow."
 KERAS = f"is a Keras archive, which holds layers and weights but no graph. {_EXPORT_KERAS}"
 PYTORCH = "is a PyTorch or pickle file. Only TensorFlow's graphs open: export a SavedModel."
-WORKLOAD = "holds NumPy arrays, not a graph. Give a workload with --feeds, after the graph."
 _HDF5 = f"is an HDF5 file, which holds Keras weights but no graph. {_EXPORT_KERAS}"
 _TFLITE = f"is a TensorFlow Lite model, which XLA does not compile. {_EXPORT_SOURCE}"
 _ONNX = f"is an ONNX model, not a TensorFlow graph. {_EXPORT_SOURCE}"
@@ -39,7 +38,6 @@ _WEIGHTS = "is part of a checkpoint, which holds no graph. Open its .meta file o
 _BY_CONTENT = {
     rb"\x89HDF\r\n": _HDF5,
     rb"(?s:.{4})TFL3": _TFLITE,
-    rb"\x93NUMPY": WORKLOAD,
     rb"\x80[\x02-\x05]": PYTORCH,
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|(?s:.{257})ustar": "is a tar or compressed file. Unpack it.",
     rb"(?i)\s*<(!doctype html|html)": "is a web page, not a graph. Download the raw file.",

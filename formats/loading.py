@@ -76,7 +76,8 @@ def _load_demo(demo: Demo) -> Model | Recording:
     lesson = demo.folder / "lesson.toml"
     name, steps = DEMO_PREFIX + demo.name, read_lesson(lesson) if lesson.exists() else ()
     if is_recording(demo.folder):
-        return dataclasses.replace(read_recording(demo.folder), name=name, lesson=steps)
+        recording = read_recording(demo.folder)
+        return dataclasses.replace(recording, name=name, lesson=steps, lesson_title=demo.title)
     companions: dict[str, Model] = {}
     for key in dict.fromkeys(("", *(step.graph for step in steps))):
         path = demo.folder / (key or demo.graph)

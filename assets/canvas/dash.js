@@ -21,6 +21,7 @@ export function connect(fields) {
   }
   if (fields) patch(fields);
   if (fields?.refresh) redraw();
+  if (fields?.leave_for) location.assign(fields.leave_for);
 }
 
 function publish(changed) {

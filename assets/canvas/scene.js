@@ -19,7 +19,7 @@ const REVEALING = [
   "document",
   "firing",
 ];
-const NOT_DRAWN = { tab: null, gallery: null, lesson: null };
+const NOT_DRAWN = { tab: null, gallery: null };
 const SOUGHT = {
   selected: ".selected, .card.lit",
   highlight: ".card.lit",
@@ -87,7 +87,8 @@ subscribe((changed, { quiet, restored }) => {
   const isSet = (field) => [state[field]].flat().some((value) => value !== null);
   pending.reveal ||=
     !restored && changed.some((field) => REVEALING.includes(field)) && !changed.includes("closed");
-  pending.seek.push(...changed.filter((field) => field in SOUGHT && isSet(field)));
+  const asked = changed.includes("lesson") ? Object.keys(SOUGHT) : changed;
+  pending.seek.push(...asked.filter((field) => field in SOUGHT && isSet(field)));
   // From stage to stage, the server finds what the selection has become.
   if (restored || changed.includes("selected") || changed.includes("document"))
     pending.carries = false;
@@ -133,6 +134,7 @@ function place() {
     direction,
     grouping,
     mode === "split",
+    state.lesson,
   ]);
 }
 

@@ -19,8 +19,8 @@ from ...formats import Model, Selection, make_program, opening_graph
 from ...graph import Constant, Graph, NDArray, Program
 from ...graph.cancelling import stop_if_cancelled
 from ...passes import Kind, PassResult, Plan, Stage, recorded_stages, run_graph_passes
+from ...passes.before_rewrites import before_rewrites
 from ...passes.hlo import dumped_stages
-from ..jobs.runs import before_rewrites
 from ..jobs.xla import through_xla
 from .background import Task
 from .recipes import Recipe

@@ -80,16 +80,17 @@ class Documents:
         return self._keep(Document(recipe, document.model, selection or document.selection))
 
     def stop(self, document: Document, step: int) -> Document:
-        """A document with only what has ended. The work goes on if another tab waits for it."""
+        """A document with only what has ended. The work goes on while another tab waits for it."""
 
-        def cancel_unless_wanted() -> None:
-            if time.monotonic() - document.last_wanted > _GRACE_S / 2:
-                self._put(Document(document.recipe, document.model, document.selection))
-                document.cancel(step)
+        def cancel_once_unwanted() -> None:
+            tasks = (document.verdict_before_rewrites, document.compile_time(step))
+            while not all(task.done for task in tasks):
+                time.sleep(_GRACE_S)
+                if time.monotonic() - document.last_wanted > _GRACE_S:
+                    self._put(Document(document.recipe, document.model, document.selection))
+                    document.cancel(step)
 
-        timer = threading.Timer(_GRACE_S, cancel_unless_wanted)
-        timer.daemon = True
-        timer.start()
+        threading.Thread(target=cancel_once_unwanted, daemon=True).start()
         return self._put(document.as_far_as_it_got(step))
 
     def get(self, key: str) -> Document:

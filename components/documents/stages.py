@@ -35,10 +35,12 @@ def on_existing_step(document: Document, state: ViewState) -> ViewState:
 
 
 def on_named_stage(document: Document, state: ViewState) -> ViewState:
-    """The view with a number in place of `stage_like`, and never one past the last stage."""
+    """The view with a number in place of `stage_like`, and none past the end of the list."""
     stages = document.stages(*state.call)
     index = _like(stages, state.stage_like) if state.stage_like else state.stage
-    return state.replace(stage=min(index, len(stages) - 1), stage_like=())
+    # The list of stages ends in a row for the one that failed, which gives the cause.
+    has_failed = document.passes.error or document.compile_time(state.step).error or state.xla
+    return state.replace(stage=min(index, len(stages) - (not has_failed)), stage_like=())
 
 
 def rival_of(document: Document, state: ViewState) -> Document:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from ...graph import Program
 from ...passes import PassChoice, Plan
-from ...passes.registry import CLUSTERING
+from ...passes.before_rewrites import before_rewrites
 
 if TYPE_CHECKING:
     from ...diagnosis import Proof
@@ -36,16 +36,6 @@ class StepDone:
 
 
 OnProgress: TypeAlias = Callable[[StepDone], None]
-
-
-def before_rewrites(plan: Plan) -> Plan | None:
-    """The plan cut off once the clusters are formed; None if nothing follows that."""
-    ends = [count for count, name in enumerate(plan.names, start=1) if name in CLUSTERING]
-    if not ends:
-        return None
-    cut = plan.first(ends[0]).without_extras()
-    is_whole = (cut.names, cut.compile_time_passes) == (plan.names, plan.compile_time_passes)
-    return None if is_whole else cut
 
 
 def plans_to_measure(plan: Plan) -> dict[str, Plan]:

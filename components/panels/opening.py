@@ -40,8 +40,10 @@ def layout() -> Component:
         "Open", id="open", leftSection=icon("folder"), variant="default", size="xs", **attributes
     )
     dialog = dmc.Modal(_dialog(), id="gallery", title="Open a graph", size="68rem")
-    unseen = [dcc.Location("leave", refresh=True), dcc.Store("upload-refused")]
-    return html.Div([html.Div(id="graph-title"), button, dialog, *unseen], className="header-group")
+    return html.Div(
+        [html.Div(id="graph-title"), button, dialog, dcc.Store("upload-refused")],
+        className="header-group",
+    )
 
 
 def _dialog() -> list[Component]:
@@ -142,13 +144,9 @@ def _open(
     view: ViewState,
 ) -> None:
     if isinstance(found, Recording):
-        _leave_for(open_recording(found))
+        patch_view(leave_for=open_recording(found))
     else:
         _show(open_document(view, found, feeds, source), purpose, view)
-
-
-def _leave_for(address: str) -> None:
-    set_props("leave", {"href": address})
 
 
 def _show(document: Document, purpose: str, view: ViewState) -> None:
@@ -181,7 +179,7 @@ def register(app: Dash) -> None:
         demo = find_demo(ctx.triggered_id["demo"])
         key = DEMO_PREFIX + demo.name
         if is_recording(demo.folder):
-            _leave_for(address_of(key))
+            patch_view(leave_for=address_of(key))
         else:
             _show(documents.get(key), purpose, ViewState.from_json(view))
 

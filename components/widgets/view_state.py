@@ -37,7 +37,10 @@ def whole_view() -> State:
 
 
 def patch_view(**fields: Any) -> None:
-    """Changes fields from inside any callback. Only its last call counts."""
+    """Changes fields from inside any callback. Only its last call counts.
+
+    `refresh=True` draws the picture again, and `leave_for=ADDRESS` goes to another page.
+    """
     set_props(_PATCH, {"data": fields})
 
 

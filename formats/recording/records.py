@@ -160,6 +160,7 @@ class Recording:
     folder: Path | None = None
     """Where to read it again."""
     lesson: tuple[LessonStep, ...] = ()
+    lesson_title: str = ""
     dumps: Mapping[str, XlaDump] = field(default_factory=dict, repr=False)
     """By the name of its folder: each process's dump."""
 

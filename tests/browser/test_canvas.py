@@ -56,6 +56,8 @@ def stage_named(document, name):
 def test_a_large_graph_opens_folded_and_is_explored_and_shared(page, site):
     open_canvas(page, site, tower())
     assert card(page, "x").bounding_box()["height"] > 28
+    expect(page.locator("#minimap")).to_be_hidden()
+    click(page, card(page, "stage_0/"))
     expect(page.locator("#minimap")).to_be_visible()
 
     block = card(page, "stage_0/block_0/")

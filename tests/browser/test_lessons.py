@@ -41,7 +41,6 @@ def test_every_lesson_plays_twice_with_its_nodes_in_view(page, site):
                     assert shown[field] == getattr(meant, field), (key, number, field)
                 for name in filter(None, (step.select, *step.highlight)):
                     drawn = page.locator(f'#panes .sheet:not(.leaving) [data-node="{name}"]')
-                    drawn = drawn if drawn.count() else page.locator("#panes .selected")
                     if not is_uncovered(drawn.last):
                         covered.append((key, number + 1, name))
             press(page, "Finish")

@@ -31,7 +31,7 @@ def test_the_page_follows_a_running_program_to_its_end(page, site, tmp_path):
     halve = jax.jit(lambda x: x / 2)
     with jitscope.watch(tmp_path):
         halve(np.ones(2))
-        page.goto(site.url + open_recording(load_any(tmp_path))[1:])
+        page.goto(site.url + open_recording(load_any(tmp_path)))
         expect(page.locator("#headline")).to_contain_text("still running. 1 compilation")
         page.click("#signature-1 summary")
         halve(np.ones(3))

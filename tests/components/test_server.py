@@ -1,5 +1,6 @@
 import contextlib
 import http.client
+import mimetypes
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import urllib.parse
 import pytest
 
 import jitscope
+from jitscope.components.documents.recipes import Provenance, Recipe
 from jitscope.components.documents.registry import documents
 from jitscope.components.server.canvas_routes import Home
 from jitscope.components.server.site import Server, create_site, serve
@@ -16,10 +18,10 @@ from jitscope.graph import JitscopeError
 from jitscope.passes import PassChoice
 
 
-def client(host="127.0.0.1", local=True):
+def client(host="127.0.0.1", local=True, allow_hosts=()):
     home = Home()
     home.set(documents.get("demo:moving-window"))
-    return create_site(home, host, local).test_client()
+    return create_site(home, host, local, allow_hosts).test_client()
 
 
 @pytest.mark.parametrize(
@@ -37,6 +39,30 @@ def client(host="127.0.0.1", local=True):
 def test_only_known_host_names_are_answered(header, local, status):
     site = client("127.0.0.1" if local else "0.0.0.0", local)
     assert site.post("/canvas/text", json={}, headers={"Host": header}).status_code == status
+
+
+def test_a_proxys_headers_earn_no_trust():
+    headers = {"Host": "other.example", "X-Forwarded-Prefix": "/a", "X-Forwarded-Host": "localhost"}
+    assert client().post("/canvas/text", json={}, headers=headers).status_code == 400
+    named = client(allow_hosts=["https://Other.example:443/"])
+    assert named.post("/canvas/text", json={}, headers=headers).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("server", "opens"),
+    [({}, True), ({"local": False}, False), ({"allow_hosts": ["proxy.example"]}, False)],
+)
+def test_a_link_makes_only_a_private_server_read_a_file(tmp_path, server, opens):
+    (tmp_path / "a.graph").write_text("x = Const(1)")
+    state = {"document": Recipe(Provenance.of(tmp_path / "a.graph")).key}
+    answer = client(**server).post("/canvas/picture", json={"state": state}).json
+    assert "panes" in answer if opens else "This server is shared" in answer["error"]
+
+
+def test_scripts_keep_their_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    with client().get("/assets/canvas/main.js") as answer:
+        assert answer.mimetype == "text/javascript"
 
 
 def test_a_taken_port_is_named_with_the_way_out():

@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from jitscope.components.application import create_app
-from jitscope.components.documents.document import documents
+from jitscope.components.documents.registry import documents
 from jitscope.components.documents.uploads import Upload, read_model, read_workload
 from jitscope.components.panels.opening import open_document, read_paths
 from jitscope.formats import load

@@ -3,6 +3,7 @@
 Import the fixtures into a conftest.py: `from support.browser import browser, page, site`.
 """
 
+import os
 import shutil
 from urllib.parse import urlencode
 
@@ -31,15 +32,18 @@ def site():
 
 @pytest.fixture(scope="session")
 def browser():
-    """The system's Chromium, or else the one that `playwright install` fetched."""
+    """The system's Chromium, or else Playwright's. `JITSCOPE_FIREFOX` names a Firefox to use."""
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=TIMEOUT_MS)
     executable = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=executable)
-        yield chromium
-        chromium.close()
+        if firefox := os.environ.get("JITSCOPE_FIREFOX"):
+            launched = playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            launched = playwright.chromium.launch(executable_path=executable)
+        yield launched
+        launched.close()
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import pytest
 from jitscope.graph.text import parse
 from jitscope.passes import Decision, Kind, PassResult, Stage
 from jitscope.view.diff.comparison import diff_graphs, text_diff
+from jitscope.view.diff.differences import differences
 from jitscope.view.diff.history import node_history
 from support.corpus import Case
 
@@ -103,3 +104,39 @@ def test_a_history_names_the_passes_that_made_changed_and_removed_a_node():
         ("edit", "changed", ("x: y → a",)),
         ("drop", "removed", ()),
     ]
+
+
+CALLS = """
+    x = Placeholder(dtype=f32, shape=[2])
+    y = PartitionedCall(x, f=@outer)
+    z = Neg(y)
+    return z
+    function outer(a: f32) -> (out: f32) {
+      b = PartitionedCall(a, f=@inner)
+      return b
+    }
+    function inner(a: f32) -> (out: f32) {
+      b = Exp(a)
+      return b
+    }
+"""
+
+
+def listed(text):
+    found = differences(parse(CALLS), parse(text))
+    return [(d.function, d.subject, d.reason, d.applied) for d in found]
+
+
+def test_a_difference_in_a_function_marks_the_call_that_leads_to_it():
+    assert listed(CALLS.replace("Exp", "Tanh")) == [
+        (None, "y", "calls inner, which differs", True),
+        ("inner", "b", "op: Exp → Tanh", True),
+    ]
+
+
+def test_a_new_name_cluster_or_result_is_listed_though_it_marks_nothing():
+    assert listed(CALLS) == []
+    assert listed(CALLS.replace("z", "w")) == [(None, "w", "was named z", False)]
+    assert listed(CALLS.replace("return z", "return y")) == [(None, "return", "z → y", False)]
+    (clustered,) = listed(CALLS.replace("Neg(y)", 'Neg(y, _XlaCluster="c")'))
+    assert (clustered[1], clustered[3]) == ("z", False)
