@@ -247,6 +247,20 @@ def test_the_call_is_a_card_where_it_has_changed_and_in_a_report():
     assert "call" in cards(graph, focus="ancestors", focus_on=("call",))
 
 
+def test_a_cluster_that_gets_its_weights_as_arguments_opens_on_its_layers_too():
+    graph = encoder(8)
+    starts = [node.name for node in graph if node.name.endswith(("/start", "/init"))]
+    arguments = (
+        node.replace(op="_Arg", attrs={"T": node.attr("dtype")})
+        for node in graph.nodes_with_op("VarHandleOp", "Placeholder")
+    )
+    reads = (node.replace(op="Identity") for node in graph.nodes_with_op("ReadVariableOp"))
+    cluster = graph.edited([*arguments, *reads], remove=starts)
+    roles = dialect_of(cluster).plumbing(cluster).roles
+    assert (roles["x"], roles["net/core/head/read"]) == ("inputs", "arguments")
+    assert cards(cluster) == cards(graph)
+
+
 def test_a_small_graph_is_drawn_as_it_is():
     graph = encoder(1)
     assert set(cards(graph)) == {node.name for node in graph if node.op != "Const"}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 from ...analysis.must_be_const import MustBeConst
 from ...graph import Graph, Node, TensorRef, TensorType
@@ -20,11 +20,13 @@ GroupKind: TypeAlias = Literal[
     "scope", "frame", "cluster", "fold", "run", "source", "caller", "fusion",
     "block", "series", "plumbing", "ends",
 ]  # fmt: skip
-Role: TypeAlias = Literal["inputs", "outputs", "shapes", "variables", "constants", "housekeeping"]
+Role: TypeAlias = Literal[
+    "inputs", "outputs", "shapes", "variables", "arguments", "constants", "housekeeping"
+]
 LoopRole: TypeAlias = Literal["", "enter", "invariant", "exit", "condition", "skeleton"]
 Inferred: TypeAlias = Callable[[TensorRef], TensorType | None]
 
-ASIDE: frozenset[Role] = frozenset({"shapes", "variables", "constants", "housekeeping"})
+ASIDE: frozenset[Role] = frozenset(get_args(Role)) - {"inputs", "outputs"}
 """The roles of plumbing, which is not on the way from a model's inputs to its outputs."""
 
 

@@ -10,6 +10,8 @@ from .base import Plumbing, Role
 
 _LARGEST_SHAPE = 8
 """A constant with more values is a weight."""
+_MOST_ARGUMENTS = 16
+"""A cluster with more gets its weights as arguments, which are named in their layers' scopes."""
 _PATTERNS = {
     "input": r"Placeholder(V2)?$|_Arg$",
     "default": r"PlaceholderWithDefault$",
@@ -62,6 +64,7 @@ def _by_sources(
     """The roles that follow from what nodes read, and the nodes made from constants alone."""
     roles: dict[str, Role] = {}
     fresh: set[str] = set()
+    has_many_arguments = sum(node.op == "_Arg" for node in ordered) > _MOST_ARGUMENTS
     for node in ordered:
         name, sort, inputs = node.name, sorts[node.op], node.inputs
         if node.op == "Const":
@@ -77,7 +80,8 @@ def _by_sources(
             continue
         if sort != "assign":
             if role := _role(node, sort, {roles.get(ref.node) for ref in inputs}):
-                roles[name] = role
+                is_weight = has_many_arguments and node.op == "_Arg" and "/" in name
+                roles[name] = "arguments" if is_weight and role == "inputs" else role
         elif len(inputs) == 2 and inputs[1].node in fresh:
             roles[name] = "variables"
         elif len(inputs) == 2 and roles.get(inputs[1].node) == "housekeeping":
@@ -120,8 +124,10 @@ def _role(node: Node, sort: str, read: Collection[Role | None]) -> Role | None:
     if None in read or not read:
         return None
     varying = {role for role in read if role != "constants"}
-    if varying == {"variables"}:
-        return "variables" if sort in ("copy", "read") else None
+    if varying in ({"variables"}, {"arguments"}):
+        return varying.pop() if sort in ("copy", "read") else None
+    if varying == {"inputs"} and node.op == "Identity":
+        return "inputs"
     if varying in ({"shapes"}, {"housekeeping"}):
         return varying.pop()
     return None if varying else "constants"

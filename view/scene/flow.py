@@ -1,43 +1,23 @@
 """How a model's own data flows through its cards and groups. Plumbing is no part of that."""
 
-from __future__ import annotations
-
-import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 from ...graph.ordering import post_order
 from ..dialects.base import ASIDE, Role
 from .excerpt import Excerpt
-from .members import Member, members_of
-
-T = TypeVar("T")
-
-
-def _kept(method: Callable[[Flow, Member], T]) -> Callable[[Flow, Member], T]:
-    """Remembers the answer for a group. A card's is as quickly found again."""
-
-    @functools.wraps(method)
-    def remembered(self: Flow, child: Member, /) -> T:
-        if isinstance(child, str):
-            return method(self, child)
-        key = method.__name__, child
-        if key not in self.answers:
-            self.answers[key] = method(self, child)
-        return cast("T", self.answers[key])
-
-    return remembered
+from .members import Group, Member, members_of, per_group
 
 
 class Flow:
     def __init__(self, excerpt: Excerpt) -> None:
         self.graph, self.dialect = excerpt.union.graph, excerpt.union.dialect
         self.roles, self.hosts = self.dialect.plumbing(self.graph)
-        self.answers: dict[tuple[str, Member], Any] = {}
+        self.answers: dict[tuple[str, Group], Any] = {}
 
-    @_kept
+    @per_group
     def essence(self, child: Member) -> Sequence[str]:
         """Its cards that have no side role."""
         return list(itertools.filterfalse(self.roles.__contains__, members_of(child)))
@@ -49,7 +29,7 @@ class Flow:
         roles = Counter([self.roles[name] for name in members_of(child)])
         return "inputs" if roles["inputs"] else roles.most_common(1)[0][0]
 
-    @_kept
+    @per_group
     def products(self, child: Member) -> int:
         """How many matrix products and convolutions it holds, which is where a model's work is."""
         nodes, kind_of = self.graph.nodes, self.dialect.kind_of
@@ -64,7 +44,7 @@ class Flow:
         index = {name: place for place, names in enumerate(held) for name in names}
         return [dict.fromkeys(index[s] for s in names if s in index) for names in sources]
 
-    @_kept
+    @per_group
     def _sources(self, child: Member) -> Sequence[str]:
         """The nodes outside it that its data comes from, back edges aside."""
         nodes, roles, inside = self.graph.nodes, self.roles, set(members_of(child))
@@ -104,7 +84,7 @@ class Flow:
             n in inside or self.roles.get(n) in ASIDE for n in itertools.chain(sources, readers)
         )
 
-    @_kept
+    @per_group
     def structure(self, child: Member) -> Hashable:
         """Equal for two that have the same ops, each fed by the same ops inside."""
         nodes = self.graph.nodes

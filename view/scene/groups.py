@@ -1,4 +1,7 @@
-"""Nests cards in name scopes, frames, clusters and runs. A group is split only when it opens."""
+"""Nests cards in name scopes, frames, clusters and runs. A group is split only on demand.
+
+A large graph's groups are also tidied, and gathered into blocks, so that its layers stand out.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import PurePath
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from ...graph.node import SourceLine
 from ...passes import Fold
@@ -17,11 +20,9 @@ from ..dialects.base import Enclosure
 from ..state import Grouping
 from .excerpt import Excerpt
 from .flow import Flow
-from .members import Group, Member, members_of
+from .members import Group, Member, members_of, per_group
 from .repeats import Likeness, in_blocks, likenesses
 from .tidying import adopting_strays, without_plumbing
-
-T = TypeVar("T")
 
 SMALLEST_SCOPE = 3
 """In a small graph, a scope with fewer cards gets no box."""
@@ -32,19 +33,6 @@ SMALL_GRAPH = 130
 """One with no more cards is drawn whole, just as it is."""
 _SMALL_GROUP = 14
 """One with no more cards keeps its plumbing in view."""
-
-
-def _once(method: Callable[[Hierarchy, Group], T]) -> Callable[[Hierarchy, Group], T]:
-    """Caching a bound method would make a cycle, and keep a forgotten hierarchy in memory."""
-
-    @functools.wraps(method)
-    def remembered(self: Hierarchy, group: Group, /) -> T:
-        key = method.__name__, group
-        if key not in self.answers:
-            self.answers.setdefault(key, method(self, group))
-        return cast("T", self.answers[key])
-
-    return remembered
 
 
 class Hierarchy:
@@ -87,23 +75,23 @@ class Hierarchy:
         keys = [group.key for group in around]
         return around[: keys.index(key)] if key in keys else []
 
-    @_once
+    @per_group
     def size(self, group: Group) -> int:
         """How many nodes it holds, inlined constants included."""
         constants = self.excerpt.constants_on
         return len(group.members) + sum(constants.get(name, 0) for name in group.members)
 
-    @_once
+    @per_group
     def _holders(self, group: Group) -> Mapping[str, Group]:
         inner = (child for child in self.children(group) if isinstance(child, Group))
         return {name: child for child in inner for name in child.members}
 
-    @_once
+    @per_group
     def ops(self, group: Group) -> Counter[str]:
         nodes = self._graph.nodes
         return Counter([nodes[name].op for name in group.members])
 
-    @_once
+    @per_group
     def children(self, group: Group) -> Sequence[Member]:
         children = group.parts or sorted(self._split(group), key=self.place)
         others: Sequence[Member] = ()
@@ -115,12 +103,12 @@ class Hierarchy:
             children = in_blocks(self.flow, group, children)
         return [*self._in_runs(group, children), *others]
 
-    @_once
+    @per_group
     def reads(self, group: Group) -> Sequence[Mapping[int, None]]:
         """For each child, the indices of those whose data it reads."""
         return self.flow.reads(self.children(group))
 
-    @_once
+    @per_group
     def likenesses(self, group: Group) -> Mapping[Group, Likeness]:
         """Which of its children are alike."""
         return likenesses(self.flow, self.children(group)) if self.is_large else {}

@@ -1,6 +1,6 @@
-"""Replaces a hub's edges by chips on its neighbours.
+"""Replaces the edges of hubs, and in a large graph those of plumbing, by chips.
 
-Its long edges would cost more to lay out than all the rest, and hide the rest too.
+Such long edges would cost more to lay out than all the rest, and hide the rest too.
 """
 
 from collections import Counter, defaultdict

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from ..dialects.base import GroupKind
 
@@ -59,3 +60,30 @@ Member: TypeAlias = Group | str
 
 def members_of(child: Member) -> Sequence[str]:
     return (child,) if isinstance(child, str) else child.members
+
+
+class _Keeper(Protocol):
+    answers: dict[tuple[str, Group], Any]
+
+
+K = TypeVar("K", bound=_Keeper)
+M = TypeVar("M", bound=Member)
+T = TypeVar("T")
+
+
+def per_group(method: Callable[[K, M], T]) -> Callable[[K, M], T]:
+    """Remembers a method's answer for a group. A card's is as quickly found again.
+
+    Caching a bound method would make a cycle, and keep a forgotten hierarchy in memory.
+    """
+
+    @functools.wraps(method)
+    def remembered(self: K, child: M, /) -> T:
+        if not isinstance(child, Group):
+            return method(self, child)
+        key = method.__name__, child
+        if key not in self.answers:
+            self.answers.setdefault(key, method(self, child))
+        return cast("T", self.answers[key])
+
+    return remembered
