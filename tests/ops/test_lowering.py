@@ -16,8 +16,13 @@ WIDE_BY_DESIGN = {
     "UniformRequantize",
 }
 """They go from qint32 to qint32 by way of a float, and float32 would lose bits."""
-WIDE_INSIDE_JAX = {"Svd", "XlaSvd"}
-"""Once 64-bit types are on, JAX's SVD for a TPU holds a table of float64 coefficients."""
+WIDE_INSIDE_JAX = {"Svd", "XlaSvd"} | {
+    "Ndtri",
+    "ParameterizedTruncatedNormal",
+    "StatelessParameterizedTruncatedNormal",
+}
+"""Only once 64-bit types are on: JAX's SVD for a TPU then holds a table of float64 coefficients,
+and its `ndtri`, in 0.12, a float64 constant."""
 GRAPH_CASES = [c for c in cases_of(GRAPHS) if not c.graph.nodes_with_op("TensorArrayV3", "StackV2")]
 """Clusters with those two run on the host."""
 

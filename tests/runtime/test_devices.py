@@ -44,7 +44,8 @@ class Machine:
         (self._plugins / "stand_in.py").write_text(PLUGIN.format(plugin))
         own = ("JAX_PLATFORMS", "XLA_PYTHON_CLIENT", "XLA_CLIENT", "TPU_")
         env = {name: value for name, value in os.environ.items() if not name.startswith(own)}
-        env |= {"PYTHONPATH": str(self._folder)} | settings
+        paths = filter(None, [str(self._folder), env.get("PYTHONPATH")])
+        env |= {"PYTHONPATH": os.pathsep.join(paths)} | settings
         command = [sys.executable, "-c", *map(str, arguments)]
         return subprocess.run(command, env=env, cwd=self._folder, capture_output=True, text=True)
 
