@@ -88,7 +88,7 @@ def _value_pattern(value: str) -> re.Pattern[str]:
     typed = _squeezed(value)
     if typed in _TYPES:  # A whole name, or `f16` would find `bf16`.
         return re.compile(rf"(?<!\w)({re.escape(typed)}|{_TYPES[typed]})(?!\w)")
-    listed = typed.replace(",)", ")").translate(str.maketrans("()", "[]"))
+    listed = re.sub(r"\(([^()]*?),?\)", r"[\1]", typed)  # A Python tuple.
     printed = _ITEM.sub(lambda item: _printed(item[0]), listed)
     spellings = (typed, printed, printed.replace("-1", "?") if "[" in printed else printed)
     return re.compile("|".join(map(re.escape, spellings)))

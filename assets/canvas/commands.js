@@ -47,6 +47,10 @@ export function toggleHidden(name) {
 export const hideSelectedOp = () => scene.selection && toggleHidden(scene.selection.op);
 
 export function select(node) {
+  // A function that is drawn in its call's place is entered for one of its nodes.
+  const inside = all("[data-inner]").find((item) => item.dataset.node === node)?.dataset;
+  if (inside)
+    return patch({ functions: [...state.functions, inside.function], selected: inside.inner });
   // The server's picture follows, but a click should not wait for it.
   for (const item of all("[data-node]"))
     item.classList.toggle("selected", item.dataset.node === node);

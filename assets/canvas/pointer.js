@@ -69,7 +69,7 @@ function click(target, wantsPath) {
     "[data-node], [data-hub], [data-function], [data-group], [data-folds]",
   );
   const { node = item?.dataset.hub, function: body, group, folds, cluster } = item?.dataset ?? {};
-  if (body) return enterFunction(body);
+  if (body && !node) return enterFunction(body);
   if (node && wantsPath && state.selected) {
     return patch({ focus: "path", focus_on: [state.selected, node], selected: node });
   }

@@ -29,6 +29,9 @@ def _control(step: Pass, option: Option, value: object) -> Component:
     if isinstance(option.default, bool):
         data = [{"value": "true", "label": "On"}, {"value": "false", "label": "Off"}]
         control = dmc.Select(value=_as_text(value), data=data, allowDeselect=False, **common)
+    elif option.choices:
+        data = [{"value": choice, "label": choice or "None"} for choice in option.choices]
+        control = dmc.Select(value=_as_text(value), data=data, allowDeselect=False, **common)
     elif isinstance(option.default, int) and not option.parse:
         # A value out of range reaches the server, whose refusal gives the range.
         limits = {"min": option.minimum, "max": option.maximum, "clampBehavior": "none"}

@@ -95,7 +95,8 @@ def prove(
     If `choice` is itself a fix, the original is the pipeline that it improves on.
     """
     pipeline = ORIGINALS.get(choice.pipeline, choice.pipeline)
-    before = choice if pipeline == choice.pipeline else PassChoice(pipeline)
+    is_fix = pipeline != choice.pipeline
+    before = PassChoice(pipeline, settings=choice.settings) if is_fix else choice
     original = runtime.run(
         program, plan_passes(program, before), options, _named(on_step, "original")
     )

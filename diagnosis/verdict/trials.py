@@ -11,7 +11,7 @@ from ... import runtime
 from ...graph import JitscopeError, Program, Workload
 from ...graph.wording import counted
 from ...passes import PassChoice, Plan, run_graph_passes
-from ...passes.registry import FIXES
+from ...passes.registry import FIXES, find_pass
 from ...passes.tensorflow.prune import without_unneeded
 from ...runtime.results import RunResult
 from ..export import exported
@@ -96,8 +96,11 @@ class Trials:
 
     @functools.cached_property
     def _fixed(self) -> RunResult | None:
+        clustering = vars(self.plan.options_of(find_pass("cluster")))
+        settings = {f"cluster.{name}": value for name, value in clustering.items()}
         try:
-            plan = plan_passes(self.program, PassChoice(FIXES[self.plan.pipeline]))
+            fix = PassChoice(FIXES[self.plan.pipeline], settings=settings)
+            plan = plan_passes(self.program, fix)
             graph = final_graph(self.program, list(run_graph_passes(self.program.graph, plan)))
             after = runtime.predict(self.program, plan, graph=graph)
             if after.compilations >= self.before.compilations:

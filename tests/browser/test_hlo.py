@@ -79,7 +79,7 @@ def test_the_lesson_on_the_padder_crosses_from_the_graph_to_the_dump_and_back(pa
 
 def test_a_recorded_compilation_opens_its_passes(page, site, tmp_path):
     program = "import jax; jax.jit(lambda x: jax.lax.erf(x) * x)(1.0)  # the only line"
-    page.goto(site.url + open_recording(watch(tmp_path, program, "--xla").recording)[1:])
+    page.goto(site.url + open_recording(watch(tmp_path, program, "--xla").recording))
     page.get_by_role("link", name="Open XLA's passes").click()
     page.locator("#canvas-slot .sheet .card", has_text="erf").click()
     expect(page.locator("#node .source")).to_contain_text("# the only line")

@@ -113,3 +113,10 @@ def test_a_fix_whose_outputs_differ_is_not_offered(monkeypatch):
     proof = prove(program_of(MASKED, BATCHES), PassChoice("jit-compile"), RunOptions())
     assert proof.graph is None
     assert proof.headline.startswith("The fix differs from the original in '0/out:0'")
+
+
+def test_the_original_of_a_fix_is_clustered_with_the_same_options():
+    text = "x = Placeholder(dtype=f32, shape=[?,3])\na = Tanh(x)\nb = Neg(a)\nreturn b"
+    batches = [{"x": np.ones((size, 3), np.float32)} for size in (1, 2, 3)]
+    choice = PassChoice("fix", settings={"cluster.min_cluster_size": 2})
+    assert prove(program_of(text, batches), choice, RunOptions()).original.compilations == 3

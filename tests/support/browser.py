@@ -17,6 +17,7 @@ from support.serving import Served
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 TIMEOUT_MS = 60_000
+_CALM = {"ui.prefersReducedMotion": 1}
 
 
 @pytest.fixture(scope="session")
@@ -39,17 +40,24 @@ def browser():
     executable = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
     with sync_playwright() as playwright:
         if firefox := os.environ.get("JITSCOPE_FIREFOX"):
-            launched = playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+            launched = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=_CALM
+            )
         else:
             launched = playwright.chromium.launch(executable_path=executable)
         yield launched
         launched.close()
 
 
+def _new_context(browser):
+    motion = "reduce" if browser.browser_type.name == "chromium" else "null"
+    return browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion=motion)
+
+
 @pytest.fixture
 def page(browser, site):
     """A new tab. The test fails if the console is not clean or another host is asked."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+    context = _new_context(browser)
     tab = context.new_page()
     tab.set_default_timeout(TIMEOUT_MS)
     faults = []
@@ -66,7 +74,7 @@ def page(browser, site):
 @pytest.fixture
 def unchecked_page(browser):
     """A tab whose requests may fail, as they do while its server is down."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+    context = _new_context(browser)
     context.set_default_timeout(TIMEOUT_MS)
     yield context.new_page()
     context.close()
