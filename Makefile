@@ -31,7 +31,7 @@ chromium: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,hub]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@# An editable install compiles no bytecode, and the first picture would wait for that.
 	$(BIN)/python -m compileall -q *.py */
 	touch $@

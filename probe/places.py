@@ -18,18 +18,21 @@ _MACHINERY = re.compile(
 )
 _INSTALLED = re.compile(r"/(site|dist)-packages/")
 _OWN_FOLDERS = tuple(
-    os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "")
+    os.path.join(os.path.dirname(os.path.dirname(os.path.realpath(__file__))), name, "")
     for name in ("probe", "formats", "api")
 )
 """Those whose code can be on the stack while the user's is traced."""
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
+@functools.lru_cache(4096)
 def is_machinery(file: str) -> bool:
     """Whether a file is part of Python, of a framework or of jitscope."""
     path = file.replace("\\", "/")
     is_standard = file.startswith(_STANDARD_LIBRARY) and not _INSTALLED.search(path)
-    return is_standard or file.startswith(_OWN_FOLDERS) or bool(_MACHINERY.search(path))
+    if is_standard or _MACHINERY.search(path):
+        return True
+    return os.path.realpath(file).startswith(_OWN_FOLDERS)  # A link may lead to jitscope.
 
 
 @functools.lru_cache(4096)

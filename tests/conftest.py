@@ -1,4 +1,5 @@
 import os
+from importlib.metadata import version
 
 from hypothesis import HealthCheck, settings
 
@@ -13,6 +14,7 @@ settings.register_profile(
 settings.load_profile("quick")
 
 # No test looks at a time, so XLA need not optimise. TensorFlow's own XLA is left as it is.
-os.environ.setdefault(
-    "XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
-)
+QUICK = "--xla_backend_optimization_level=0"
+if version("jaxlib").startswith("0.10."):  # A later XLA aborts on this flag.
+    QUICK += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", QUICK)

@@ -21,7 +21,7 @@ def is_ready(document: Document, state: ViewState) -> bool:
     if not state.against_document:
         return True
     return _has_named(
-        rival_of(document, state), state, document.stage(state.stage, *state.call).name
+        other_document(document, state), state, document.stage(state.stage, *state.call).name
     )
 
 
@@ -43,7 +43,7 @@ def on_named_stage(document: Document, state: ViewState) -> ViewState:
     return state.replace(stage=min(index, len(stages) - (not has_failed)), stage_like=())
 
 
-def rival_of(document: Document, state: ViewState) -> Document:
+def other_document(document: Document, state: ViewState) -> Document:
     """The other graph, under this one's passes and, if it has none and that fits, its workload."""
     other = documents.get(state.against_document or "")
     if other.model.is_hlo or document.model.is_hlo:
@@ -61,7 +61,7 @@ def stage_against(document: Document, state: ViewState) -> Stage:
     if not state.against_document:
         return document.stage(state.against or 0, *state.call)
     names = [stage.name for stage in document.stages(*state.call)[: state.stage + 1]]
-    other = rival_of(document, state)
+    other = other_document(document, state)
     while not _has_named(other, state, names[-1]):
         pass  # Each look waits a while.
     stages = other.stages(*state.call)

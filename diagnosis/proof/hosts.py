@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ...graph import Graph, NDArray, Node
@@ -67,6 +66,8 @@ class JitteringHost(RepeatingHost):
 
 def precision(x: NDArray) -> tuple[float, float]:
     """Its type's epsilon, and its smallest normal number."""
+    import ml_dtypes
+
     describe: Any = ml_dtypes.finfo
     return float(describe(x.dtype).eps), float(describe(x.dtype).tiny)
 

@@ -64,7 +64,7 @@ def test_a_large_graph_opens_folded_and_is_explored_and_shared(page, site):
     was = place(block)
     click(page, block)
     assert place(page.locator('.box[data-group="stage_0/block_0/"]')).expected == was
-    click(page, page.locator('[data-folds="stage_0/block_0/"] .title'))
+    click(page, page.locator('[data-folds="stage_0/block_0/"]'))
     expect(block).to_be_visible()
 
     page.keyboard.press("/")

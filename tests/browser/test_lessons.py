@@ -40,7 +40,8 @@ def test_every_lesson_plays_twice_with_its_nodes_in_view(page, site):
                 for field in ("document", "stage", "selected", "tab"):
                     assert shown[field] == getattr(meant, field), (key, number, field)
                 for name in filter(None, (step.select, *step.highlight)):
-                    drawn = page.locator(f'#panes .sheet:not(.leaving) [data-node="{name}"]')
+                    own = f':is([data-node="{name}"], [data-caller="{name}"])'
+                    drawn = page.locator(f"#panes .sheet:not(.leaving) {own}")
                     if not is_uncovered(drawn.last):
                         covered.append((key, number + 1, name))
             press(page, "Finish")
@@ -54,7 +55,7 @@ def test_a_question_is_about_its_step_whatever_was_switched(page, site):
     strict = view_state(page)["document"]
     page.locator("#policy").get_by_text("lazy").click()
     page.wait_for_function("key => jitscope.state().document !== key", arg=strict)
-    page.wait_for_load_state("networkidle")
+    wait_for_picture(page)
     page.get_by_label("Your guess").fill("10")
     press(page, "Run it")
     expect(page.locator(".lesson")).to_contain_text("Right. 10 in 12 calls.")

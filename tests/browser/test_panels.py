@@ -6,7 +6,7 @@ from jitscope.components.documents.registry import documents
 from jitscope.components.jobs.runs import runs
 from jitscope.formats import load
 from jitscope.formats.saving import write_graph
-from support.browser import current_pass, open_page, view_state, wait_for_picture
+from support.browser import current_pass, open_page, upload_folder, view_state, wait_for_picture
 from support.corpus import FORMATS, cases
 
 pytestmark = pytest.mark.browser
@@ -134,14 +134,14 @@ def test_runs_go_to_the_chosen_device(page, site, monkeypatch):
 
 def test_folders_upload_whole_and_a_second_graph_is_compared_by_path(page, site):
     open_page(page, site, gallery="true")
-    page.locator(".uploads input[webkitdirectory]").set_input_files(FORMATS / "saved_model")
+    upload_folder(page, FORMATS / "saved_model")
     saved = load(FORMATS / "saved_model")
     expect(page.locator("#graph-title")).to_contain_text(saved.format)
     uploaded = documents.get(view_state(page)["document"]).model
     assert uploaded.variables.keys() == saved.variables.keys() != set()
 
     page.click("#open")
-    page.locator(".uploads input[webkitdirectory]").set_input_files(FORMATS / "tf_pass_dump")
+    upload_folder(page, FORMATS / "tf_pass_dump")
     page.locator(".stage-notable", has_text="MarkForCompilation").click()
     expect(page.locator("#decisions")).to_contain_text("_XlaCluster")
 

@@ -91,6 +91,8 @@ def test_an_error_covers_nothing_and_goes_with_the_next_action(page, site):
     open_page(page, site, tab="Edit")
     page.fill("#scratch-text", typed("Exp").replace("(x)", "(z)"))
     expect(page.locator("#scratch-status")).to_contain_text("Go to line 2")
+    page.fill("#scratch-text", typed("Exp("))
+    expect(page.locator("#scratch-status")).to_contain_text("the last good one")
     press(page, "Save as GraphDef")
     expect(page.locator("#error")).to_be_visible()
     assert is_uncovered(page.get_by_role("button", name="Save as text"))

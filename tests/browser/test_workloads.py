@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from jitscope.components.documents.registry import documents
 from jitscope.components.documents.uploads import MAX_UPLOAD_BYTES
 from jitscope.formats import Selection, load
-from support.browser import open_page, view_state
+from support.browser import upload_folder, open_page, view_state
 from support.corpus import FORMATS
 
 pytestmark = pytest.mark.browser
@@ -57,7 +57,7 @@ def test_a_workload_comes_with_its_folder_or_zip_and_not_with_the_next_path(page
     archive = shutil.make_archive(tmp_path / "export", "zip", SAVED)
     open_page(page, site)
     page.click("#open")
-    page.locator(".uploads input[webkitdirectory]").set_input_files(SAVED)
+    upload_folder(page, SAVED)
     expect(page.locator("#verdict")).to_contain_text("The workload is 'feeds.npz'")
     expect(page.locator("#workload")).to_have_text("Workload: 6 steps")
 

@@ -40,6 +40,7 @@ def browser():
     executable = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
     with sync_playwright() as playwright:
         if firefox := os.environ.get("JITSCOPE_FIREFOX"):
+            _fill_by_typing()
             launched = playwright.firefox.launch(
                 channel="moz-firefox", executable_path=firefox, firefox_user_prefs=_CALM
             )
@@ -47,6 +48,19 @@ def browser():
             launched = playwright.chromium.launch(executable_path=executable)
         yield launched
         launched.close()
+
+
+def _fill_by_typing():
+    """In a stock Firefox, Playwright fills a field in a way that React does not notice."""
+    from playwright.sync_api import Locator, Page
+
+    def fill(field, text):
+        field.select_text()
+        field.press("Delete")
+        field.press_sequentially(text)
+
+    Locator.fill = fill
+    Page.fill = lambda page, selector, text: fill(page.locator(selector), text)
 
 
 def _new_context(browser):
@@ -96,6 +110,12 @@ def open_page(page, site, source=None, **view):
 def wait_for_page(page):
     page.wait_for_selector("#canvas-slot > #canvas")
     wait_for_picture(page)
+
+
+def upload_folder(page, folder):
+    if page.context.browser.browser_type.name == "firefox":
+        pytest.skip("Playwright cannot choose a folder in a stock Firefox.")
+    page.locator(".uploads input[webkitdirectory]").set_input_files(folder)
 
 
 def choose_pipeline(page, name):

@@ -38,7 +38,7 @@ class Engine:
     def stop(self) -> None:
         process, self._process = self._process, None
         if process:
-            with contextlib.suppress(BrokenPipeError), process:
+            with contextlib.suppress(OSError), process:  # On Windows a broken pipe is EINVAL.
                 process.kill()
 
     def run(self, dot: str, seconds: float) -> Any:

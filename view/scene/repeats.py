@@ -63,7 +63,7 @@ def likenesses(flow: Flow, children: Iterable[Member]) -> Mapping[Group, Likenes
         found.update({group: Likeness(n, n, len(same)) for n, group in enumerate(same, 1)})
         for whole in series:
             if whole.kind == "series" and set(whole.parts) <= set(same):
-                first = same.index(whole.parts[0]) + 1
+                first = next(n for n, group in enumerate(same, 1) if group is whole.parts[0])
                 found[whole] = Likeness(first, first + len(whole.parts) - 1, len(same))
     return found
 
