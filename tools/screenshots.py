@@ -1,8 +1,14 @@
-"""Regenerates the pictures in docs/images from the real page: `python tools/screenshots.py`."""
+"""Regenerates the pictures in docs/images from the real page.
+
+    python tools/screenshots.py [MINILM]
+
+MINILM is the SavedModel that benchmarks/make_minilm.py wrote. Without it, that picture stays.
+"""
 
 import contextlib
 import io
 import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlencode
@@ -12,6 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from jitscope.components.documents.registry import documents
 from jitscope.components.server.site import Server
+from jitscope.formats import Selection, load, read_feeds
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 _CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -55,6 +62,13 @@ def xla(page: Page) -> None:
     page.wait_for_selector("#node >> text=In the end")
 
 
+def architecture(page: Page) -> None:
+    model = Path(sys.argv[1])
+    document = documents.open(load(model), Selection(feeds=read_feeds(model.with_suffix(".npz"))))
+    page.goto("?" + urlencode({"document": document.key}))
+    page.wait_for_selector("#verdict .headline")
+
+
 def recording(page: Page) -> None:
     page.set_viewport_size({"width": 1080, "height": 720})
     page.goto("recording/demo:watched-training")
@@ -81,7 +95,7 @@ def main() -> None:
     with contextlib.closing(Server()) as server, sync_playwright() as playwright:
         server.show(documents.get("demo:moving-window"))
         browser = playwright.chromium.launch(executable_path=chromium)
-        for scene in SCENES:
+        for scene in [*SCENES, architecture] if sys.argv[1:] else SCENES:
             page = browser.new_page(
                 base_url=server.url,
                 viewport={"width": 1360, "height": 820},

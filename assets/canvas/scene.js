@@ -4,7 +4,7 @@ import { bringIntoView, camera, openView, picture, rest } from "./camera.js";
 import { all, canvas, make, notify, viewButton } from "./dom.js";
 import { byNearness, holdStill, mount, showMode } from "./panes.js";
 import { ask, oneAtATime } from "./server.js";
-import { returnToSpot } from "./spot.js";
+import { noteSpotSoon, returnToSpot } from "./spot.js";
 import { patch, same, setHomeDocument, state, subscribe } from "./state.js";
 
 const REVEALING = [
@@ -112,6 +112,7 @@ function show(answer) {
   mount(answer.panes, state.mode, (before, after) => aim(before, after, anchor));
   const sought = Object.keys(SOUGHT).filter((field) => seek.includes(field));
   if (shown || !returnToSpot()) bringIntoView([...new Set(sought.flatMap(elementsFor))]);
+  noteSpotSoon();
   shown = { place: place(), stage: state.stage };
   for (const listener of listeners) listener();
   canvas.dataset.status = answer.analysed ? "complete" : "draft";

@@ -74,6 +74,7 @@ export function patch(fields, { quiet = false } = {}) {
   next.owner = owner;
   if (same(next, state)) return;
   const isStep = !quiet && !same({ ...next, tab: state.tab }, state);
+  if (isStep) spot = null; // The new view may point the camera elsewhere.
   history[isStep ? "pushState" : "replaceState"](next, "", toAddress(next));
   become(next, { quiet });
 }

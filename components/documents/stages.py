@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ...passes import Stage
 from ...view.state import ViewState
 from .document import Document
+from .outline import outline
 from .registry import documents
 
 _PATIENCE_S = 0.3
@@ -38,9 +39,8 @@ def on_named_stage(document: Document, state: ViewState) -> ViewState:
     """The view with a number in place of `stage_like`, and none past the end of the list."""
     stages = document.stages(*state.call)
     index = _like(stages, state.stage_like) if state.stage_like else state.stage
-    # The list of stages ends in a row for the one that failed, which gives the cause.
-    has_failed = document.passes.error or document.compile_time(state.step).error or state.xla
-    return state.replace(stage=min(index, len(stages) - (not has_failed)), stage_like=())
+    rows = outline(document, *state.call)  # A stage that failed has one too, which gives the cause.
+    return state.replace(stage=min(index, len(rows) - 1), stage_like=())
 
 
 def other_document(document: Document, state: ViewState) -> Document:

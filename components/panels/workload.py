@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, dcc, html, set_props
+from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from dash.development.base_component import Component
 
 from ...formats import Model, Selection, make_program
@@ -13,6 +13,7 @@ from ...formats.workloads.programs import DEFAULT_STEPS, needed_inputs
 from ...formats.workloads.specs import MAX_STEPS, default_spec, parse_spec
 from ...graph import JitscopeError
 from ...graph.wording import counted
+from ...passes import PassChoice
 from ..documents.document import Document
 from ..documents.uploads import LIMITED, Upload
 from ..widgets.elements import code, facts, heading, hint, icon, on_key
@@ -34,8 +35,8 @@ def layout() -> Component:
         "Workload", id="workload", leftSection=icon("steps"), variant="default", size="xs",
         **on_key("w", "Edit the workload"),
     )  # fmt: skip
-    dialog = dmc.Modal(id="workload-dialog", title="Workload", size=640)
-    return html.Div([button, dialog])
+    dialog = dmc.Modal(id="workload-dialog", title="Workload", size=640, keepMounted=True)
+    return html.Div([button, dialog, dcc.Store("workload-for")])
 
 
 def editor(document: Document) -> list[Component]:
@@ -203,6 +204,7 @@ def _apply(showing: TabContext, selection: Selection) -> None:
     make_program(showing.document.model, selection)  # A refusal leaves the editor open.
     TabContext(showing.document, showing.view.replace(step=0)).revise(selection=selection)
     set_props("workload-dialog", {"opened": False})
+    set_props("workload-for", {"data": None})
 
 
 def register(app: Dash) -> None:
@@ -220,12 +222,17 @@ def register(app: Dash) -> None:
     @app.callback(
         Output("workload-dialog", "children"),
         Output("workload-dialog", "opened"),
+        Output("workload-for", "data"),
         Input("workload", "n_clicks"),
+        State("workload-for", "data"),
         whole_view(),
         prevent_initial_call=True,
     )
-    def show_editor(_: int, view: ViewData) -> tuple[list[Component], bool]:
-        return editor(TabContext.of(view).document), True
+    def show_editor(_: int, made_for: str | None, view: ViewData) -> tuple[object, bool, str]:
+        """What was typed and not applied stays, until the graph or its workload is another."""
+        document = TabContext.of(view).document
+        subject = document.recipe.replace(choice=PassChoice(), policy="strict").key
+        return no_update if subject == made_for else editor(document), True, subject
 
     @app.callback(
         output=Output("workload-inputs", "value"),

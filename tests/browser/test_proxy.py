@@ -67,7 +67,7 @@ def test_the_whole_page_works_under_the_hubs_prefix(tab, hub, monkeypatch):
         tab.get_by_role("button", name="A real program, watched").click()
         tab.locator("#value").get_by_role("link", name="Open its graph").click()
         expect(tab.locator("#verdict .headline")).to_contain_text("6 compilations in 6 steps")
-        tab.evaluate("history.back()")
+        tab.go_back()
         tab.get_by_role("link", name="Open another").click()
         expect(tab.locator(".demos")).to_be_visible()
         assert not faults

@@ -23,7 +23,7 @@ def test_from_the_gallery_through_the_lesson_to_a_findings_graph_and_back(page, 
     wait_for_picture(page)
     expect(page.locator("#node .source mark")).to_contain_text("text[:, :filled]")
     expect(page.locator("#verdict .headline")).to_contain_text("6 compilations in 6 steps")
-    page.evaluate("history.back()")
+    page.go_back()
     expect(page.locator("#functions")).to_contain_text("next_token")
 
 

@@ -3,8 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from jitscope.components.documents.registry import documents
 from jitscope.formats import load
-from support.browser import is_uncovered, open_page, patch_view, wait_for_page
+from support.browser import is_uncovered, open_page, patch_view, view_state, wait_for_page
 
 pytestmark = pytest.mark.browser
 
@@ -99,3 +100,18 @@ def test_an_error_covers_nothing_and_goes_with_the_next_action(page, site):
     assert is_uncovered(page.get_by_role("button", name="Fit"))
     page.fill("#scratch-text", typed("Exp"))
     expect(page.locator("#error")).to_be_hidden()
+
+
+def test_a_workload_that_was_typed_outlives_its_dialog(page, site):
+    open_page(page, site)
+    page.click("#workload")
+    page.fill("#workload-inputs", "position=i32[1]:4|5|6")
+    page.keyboard.press("Escape")
+    expect(page.locator("#workload-apply")).to_be_hidden()
+    page.click("#workload")
+    expect(page.locator("#workload-inputs")).to_have_value("position=i32[1]:4|5|6")
+    page.click("#workload-apply")
+    expect(page.locator("#workload-apply")).to_be_hidden()
+    assert documents.get(view_state(page)["document"]).selection.inputs == (
+        "position=i32[1]:4|5|6",
+    )

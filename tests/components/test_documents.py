@@ -7,10 +7,12 @@ import pytest
 
 from jitscope.components.documents.outline import outline
 from jitscope.components.documents.registry import Documents, documents
+from jitscope.components.documents.stages import on_named_stage
 from jitscope.formats import Model, Selection, load
 from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse
 from jitscope.passes import Kind, Pass, PassChoice, PassResult, registry
+from jitscope.view import ViewState
 from support.panels import open_graph, settled
 
 DEMO = "demo:moving-window"
@@ -163,3 +165,12 @@ def test_a_demos_name_is_a_key_and_a_path_is_not(tmp_path):
     (tmp_path / "a.graph").write_text("x = Const(1)")
     with pytest.raises(JitscopeError, match="no longer open"):
         Documents().get(str(tmp_path / "a.graph"))
+
+
+def test_a_view_stays_on_a_stage_that_failed_but_not_beyond(add_pass):
+    def fail(graph, options):
+        raise JitscopeError("No good.")
+
+    add_pass("failing", fail)
+    document = open_graph("x = Const(1)\nreturn x", passes=["prune", "failing"])
+    assert [on_named_stage(document, ViewState(stage=n)).stage for n in (1, 2, 9)] == [1, 2, 2]

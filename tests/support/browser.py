@@ -17,7 +17,8 @@ from support.serving import Served
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 TIMEOUT_MS = 60_000
-_CALM = {"ui.prefersReducedMotion": 1}
+# Playwright loses track of a page that Firefox brings back from its back-forward cache.
+_FIREFOX = {"ui.prefersReducedMotion": 1, "browser.sessionhistory.max_total_viewers": 0}
 
 
 @pytest.fixture(scope="session")
@@ -42,7 +43,7 @@ def browser():
         if firefox := os.environ.get("JITSCOPE_FIREFOX"):
             _fill_by_typing()
             launched = playwright.firefox.launch(
-                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=_CALM
+                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=_FIREFOX
             )
         else:
             launched = playwright.chromium.launch(executable_path=executable)
