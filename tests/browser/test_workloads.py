@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from jitscope.components.documents.registry import documents
 from jitscope.components.documents.uploads import MAX_UPLOAD_BYTES
 from jitscope.formats import Selection, load
-from support.browser import upload_folder, open_page, view_state
+from support.browser import open_page, upload_folder, view_state
 from support.corpus import FORMATS
 
 pytestmark = pytest.mark.browser
