@@ -34,7 +34,6 @@ onAnswer(() => {
   showSelection();
   reflectState();
   one("#modes").classList.toggle("idle", !scene.differs);
-  one("[data-field=overlay]").value = scene.overlay;
   one("[data-field=overlay]").hidden = !scene.hasOverlays;
 });
 reflectState();
@@ -49,6 +48,7 @@ function reflectState() {
   for (const control of all("[data-field]")) {
     control[control.type === "checkbox" ? "checked" : "value"] = state[control.dataset.field] ?? "";
   }
+  one("[data-field=overlay]").value = state.overlay || (scene?.overlay ?? "none");
 }
 
 function fillMenus() {

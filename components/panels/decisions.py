@@ -98,6 +98,8 @@ def decisions_of(showing: TabContext) -> Sequence[Decision]:
     document, view, stage = showing.document, showing.view, showing.stage
     if view.against is not None:
         return differences(stage_against(document, view).after, stage.after)
+    if not showing.has_stage:
+        return ()
     if document.model.recorded and stage.changed:
         return differences(stage.before, stage.after)
     return sorted(stage.decisions, key=lambda decision: not decision.applied)
@@ -124,8 +126,10 @@ def decision_list(showing: TabContext, decisions: Sequence[Decision], page: int)
         titles = {"applied": "changed", "declined": "noted"}
     rows: list[Child] = []
     for outcome in dict.fromkeys(map(_outcome, shown)):
-        total = sum(_outcome(decision) == outcome for decision in decisions)
-        rows.append(html.H4(f"{total:,} {titles[outcome]}"))
+        own = [decision for decision in decisions if _outcome(decision) == outcome]
+        inner = sum(decision.function is not None for decision in own)
+        unseen = f", {inner:,} inside functions" if inner else ""
+        rows.append(html.H4(f"{len(own):,} {titles[outcome]}{unseen}"))
         rows += [_row(stage, decision) for decision in shown if _outcome(decision) == outcome]
     return rows
 
@@ -194,7 +198,9 @@ def _nothing(showing: TabContext, is_filtered: bool) -> Child:
         return hint("The graphs are the same.")
     stage = showing.stage
     is_pass = stage.pipelines if stage.kind is Kind.XLA else showing.view.stage
-    return hint("Nothing to do here.") if is_pass and not stage.changed else None
+    return (
+        hint("Nothing to do here.") if is_pass and showing.has_stage and not stage.changed else None
+    )
 
 
 PANEL = Panel("Decisions", Place.SIDEBAR, layout, register)

@@ -48,6 +48,11 @@ class TabContext:
         return self.document.stage(self.view.stage, *self.view.call)
 
     @property
+    def has_stage(self) -> bool:
+        """False for one that failed or is to come. Then `stage` is the last that ended."""
+        return self.view.stage < len(self.document.stages(*self.view.call))
+
+    @property
     def xla_part(self) -> XlaPart:
         return XlaPart.of(self.document.stages(*self.view.call))
 

@@ -64,6 +64,7 @@ def test_a_fold_around_the_selection_the_tab_and_the_camera_come_back(page, site
     page.wait_for_url("**at=**")
     page.get_by_role("tab", name="Trace").click()
     page.wait_for_url("**tab=Trace**")
+    expect(page.get_by_label("Overlay")).to_have_value("none")
     folded = page.locator("#panes .sheet:not(.leaving) .folded")
     before, place = drawn(page), folded.bounding_box()
     page.reload()

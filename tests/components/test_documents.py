@@ -8,6 +8,8 @@ import pytest
 from jitscope.components.documents.outline import outline
 from jitscope.components.documents.registry import Documents, documents
 from jitscope.components.documents.stages import on_named_stage
+from jitscope.components.panels.decisions import decisions_of
+from jitscope.components.widgets.showing import TabContext
 from jitscope.formats import Model, Selection, load
 from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse
@@ -172,5 +174,7 @@ def test_a_view_stays_on_a_stage_that_failed_but_not_beyond(add_pass):
         raise JitscopeError("No good.")
 
     add_pass("failing", fail)
-    document = open_graph("x = Const(1)\nreturn x", passes=["prune", "failing"])
+    document = open_graph("x = Const(1)\ny = Neg(x)\nreturn x", passes=["prune", "failing"])
     assert [on_named_stage(document, ViewState(stage=n)).stage for n in (1, 2, 9)] == [1, 2, 2]
+    assert not decisions_of(TabContext(document, ViewState(stage=2)))
+    assert decisions_of(TabContext(document, ViewState(stage=1)))

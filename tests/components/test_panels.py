@@ -137,7 +137,7 @@ def test_thousands_of_decisions_are_paged_and_filtered_with_the_applied_first(ad
     found = decisions.decisions_of(at)
     rows = decisions.decision_list(at, found, page=1)
     assert len(find_all(rows, "decision")) == decisions.PAGE_SIZE
-    assert text_of(rows).startswith("3 applied n999 in f because")
+    assert text_of(rows).startswith("3 applied, 3 inside functions n999 in f because")
     assert "2,997 declined" in text_of(rows)
     assert click(rows, "n999")["functions"] == ["f"]
     assert [d.subject for d in decisions.matching(found, "N1999 applied")] == ["n1999"]
