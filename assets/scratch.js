@@ -35,7 +35,11 @@
     const last = earlier().findLast((pad) => !same(pad, own()));
     if (!last) return;
     setAside(own(), "unshift");
-    write(localStorage, EARLIER, earlier().filter((pad) => !same(pad, last)));
+    write(
+      localStorage,
+      EARLIER,
+      earlier().filter((pad) => !same(pad, last)),
+    );
     keep(last);
   }
 

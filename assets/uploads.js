@@ -39,7 +39,9 @@
     const dropped = [...event.dataTransfer.items]
       .filter((item) => item.kind === "file")
       .map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
-    const found = await Promise.all(dropped.map(({ entry, file }) => (entry ? filesIn(entry) : file)));
+    const found = await Promise.all(
+      dropped.map(({ entry, file }) => (entry ? filesIn(entry) : file)),
+    );
     const kept = admits(zone, found.flat()) ? dropped : [];
     const again = new Event("drop", { bubbles: true, cancelable: true });
     again.dataTransfer = {

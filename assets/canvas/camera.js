@@ -76,7 +76,8 @@ export function openView(isSideways) {
   camera.isUntouched = true;
   lastOpening = isSideways;
   const size = pictureSize();
-  const isOutline = all(".folded:not(.fold)", picture()).length > all(".card", picture()).length / 3;
+  const isOutline =
+    all(".folded:not(.fold)", picture()).length > all(".card", picture()).length / 3;
   if (fittingZoom(size) >= (isOutline ? OUTLINE_READABLE : STILL_READABLE)) return fit();
   const cards = all(".card", picture()).map(boundsOf);
   if (!cards.length) return fit();

@@ -1,6 +1,6 @@
 // Joins the canvas to the Dash panels. components/widgets/view_state.py is the other half.
 
-import { canvas } from "./dom.js";
+import { canvas, one } from "./dom.js";
 import { fail, redraw } from "./scene.js";
 import { ask, NO_ANSWER } from "./server.js";
 import { DEFAULTS, patch, same, state, subscribe } from "./state.js";
@@ -32,7 +32,7 @@ function publish(changed) {
 
 /** A panel that waits would wait for ever, since Dash passes over a request that fails. */
 async function watchServer(known = null) {
-  const isLost = canvas.querySelector("#notice.error:not([hidden])")?.textContent.includes(NO_ANSWER);
+  const isLost = one("#notice.error:not([hidden])")?.textContent.includes(NO_ANSWER);
   if (!known || isLost || document.querySelector(".waiting")) {
     const { server } = await ask("pulse");
     if (!server && !isLost) fail(NO_ANSWER);

@@ -1,6 +1,15 @@
 // The whole picture in small, with a window on the part that is in view.
 
-import { boundsOf, camera, centreOn, isInView, onMove, pane, picture, pictureSize } from "./camera.js";
+import {
+  boundsOf,
+  camera,
+  centreOn,
+  isInView,
+  onMove,
+  pane,
+  picture,
+  pictureSize,
+} from "./camera.js";
 import { all, one } from "./dom.js";
 import { onScene, scene } from "./scene.js";
 

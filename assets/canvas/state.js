@@ -32,7 +32,9 @@ export const DEFAULTS = Object.freeze({
 
 // Changing the field on the left resets those on the right, unless the same patch gives them.
 const RESETS = {
-  document: Object.keys(DEFAULTS).filter((field) => !["direction", "grouping", "tab"].includes(field)),
+  document: Object.keys(DEFAULTS).filter(
+    (field) => !["direction", "grouping", "tab"].includes(field),
+  ),
   stage: ["stage_like", "highlight", "firing"],
   step: ["firing"],
   firing: ["highlight"],

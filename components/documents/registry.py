@@ -49,9 +49,8 @@ class Documents:
         """Returns at once. A pinned document, such as the command line's, is never forgotten."""
         origin = source if isinstance(source, Provenance) else Provenance.of(source)
         module = model.module.id if model.dump and model.module else None
-        recipe = self._selecting(
-            Recipe(origin, "", module, choice=choice, policy=policy), selection
-        )
+        recipe = Recipe(origin, module=module, choice=choice, policy=policy)
+        recipe = self._selecting(recipe, selection)
         if origin.function:
             recipe = recipe.replace(feeds=origin)
         if not pinned:
@@ -123,9 +122,8 @@ class Documents:
         feeds, origin = selection.feeds, None
         if feeds is not None:
             fresh = Provenance.of(feeds.path if isinstance(feeds, FeedsFile) else None)
-            origin = next(
-                (d.recipe.feeds for d in self._all() if d.selection.feeds is feeds), fresh
-            )
+            known = (d.recipe.feeds for d in self._all() if d.selection.feeds is feeds)
+            origin = next(known, fresh)
         chosen = {name: getattr(selection, name) for name in _SELECTED}
         return dataclasses.replace(recipe, feeds=origin, **chosen)
 

@@ -21,9 +21,8 @@ def is_ready(document: Document, state: ViewState) -> bool:
         return False
     if not state.against_document:
         return True
-    return _has_named(
-        other_document(document, state), state, document.stage(state.stage, *state.call).name
-    )
+    name = document.stage(state.stage, *state.call).name
+    return _has_named(other_document(document, state), state, name)
 
 
 def on_existing_step(document: Document, state: ViewState) -> ViewState:
@@ -48,12 +47,12 @@ def other_document(document: Document, state: ViewState) -> Document:
     other = documents.get(state.against_document or "")
     if other.model.is_hlo or document.model.is_hlo:
         return other
-    other = documents.revise(other, choice=document.choice, policy=document.policy)
-    if other.selection.feeds is not None or other.selection.inputs:
-        return other
-    fed = documents.revise(other, selection=document.selection)
-    fed.program.settle()
-    return other if fed.program.error else fed
+    if other.selection.feeds is None and not other.selection.inputs:
+        fed = documents.revise(other, document.selection, document.choice, document.policy)
+        fed.program.settle()
+        if not fed.program.error:
+            return fed
+    return documents.revise(other, None, document.choice, document.policy)
 
 
 def stage_against(document: Document, state: ViewState) -> Stage:
