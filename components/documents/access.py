@@ -20,5 +20,10 @@ def offer(path: str | None) -> None:
 
 
 def require_access(path: str) -> None:
-    if not (path.startswith(DEMO_PREFIX) or path in _offered or opens_paths()):
+    if not (path.startswith(DEMO_PREFIX) or path in _offered):
+        require_private_server()
+
+
+def require_private_server() -> None:
+    if not opens_paths():
         raise JitscopeError("This server is shared, so it opens none of its files. Upload yours.")

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import dash_mantine_components as dmc
-import flask
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, set_props
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
@@ -18,7 +17,7 @@ from ...formats.workloads.programs import choose_signature
 from ...graph import JitscopeError, NDArray
 from ...view.dialects import dialect_of
 from ...view.state import ViewState
-from .. import OPENS_PATHS
+from ..documents.access import opens_paths, require_private_server
 from ..documents.document import Document
 from ..documents.recordings import address_of, open_recording
 from ..documents.registry import documents
@@ -106,8 +105,7 @@ def graph_title(document: Document) -> list[Component]:
 def read_paths(
     graph: str, feeds: str
 ) -> tuple[Model | Recording | None, dict[str, NDArray] | None]:
-    if not flask.current_app.config[OPENS_PATHS]:
-        raise JitscopeError("This server is shared, so it opens none of its files. Upload yours.")
+    require_private_server()
     if not graph and not feeds:
         raise JitscopeError("Type the path of a graph, such as ~/models/frozen.pb.")
     model = load_any(Path(graph).expanduser()) if graph else None
@@ -170,7 +168,7 @@ def register(app: Dash) -> None:
 
     @app.callback(Output("open-paths", "hidden"), Output("open-purpose", "value"), watch("gallery"))
     def reset_dialog(_: bool) -> tuple[bool, str]:
-        return not flask.current_app.config[OPENS_PATHS], "open"
+        return not opens_paths(), "open"
 
     @app.callback(Input({"demo": ALL}, "n_clicks"), *purpose_and_view, prevent_initial_call=True)
     def open_demo(clicks: list[int | None], purpose: str, view: ViewData) -> None:

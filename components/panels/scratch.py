@@ -72,11 +72,11 @@ def editable(document: Document) -> dict[str, str]:
     return {"text": to_text(graph), "inputs": "\n".join(inputs)}
 
 
-def open_text(text: str, inputs: str, view: ViewState) -> Document:
+def open_text(text: str, inputs: str, like: Recipe | None) -> Document:
     """The text's graph, under the passes and the policy in use."""
     specs = tuple(line for line in inputs.splitlines() if line.strip())
     recipe = Recipe(Provenance(text=text), inputs=specs)
-    if like := Recipe.of_key(view.document):
+    if like:
         recipe = recipe.replace(choice=like.choice, policy=like.policy)
     return documents.make(recipe)
 
@@ -137,7 +137,7 @@ def register(app: Dash) -> None:
         shown = Recipe.of_key(view.document)
         is_typing = is_touched and watch("tab").component_id not in ctx.triggered_prop_ids.values()
         try:
-            document = open_text(text, inputs, view)
+            document = open_text(text, inputs, shown)
         except JitscopeError as error:
             return [fault(error, "The picture is the last good one.")]
         if is_typing:

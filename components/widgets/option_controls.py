@@ -26,11 +26,8 @@ def _control(step: Pass, option: Option, value: object) -> Component:
         "size": "xs",
     }
     control: Component
-    if isinstance(option.default, bool):
-        data = [{"value": "true", "label": "On"}, {"value": "false", "label": "Off"}]
-        control = dmc.Select(value=_as_text(value), data=data, allowDeselect=False, **common)
-    elif option.choices:
-        data = [{"value": choice, "label": choice or "None"} for choice in option.choices]
+    if labels := _labels(option):
+        data = [{"value": text, "label": label} for text, label in labels.items()]
         control = dmc.Select(value=_as_text(value), data=data, allowDeselect=False, **common)
     elif isinstance(option.default, int) and not option.parse:
         # A value out of range reaches the server, whose refusal gives the range.
@@ -39,6 +36,13 @@ def _control(step: Pass, option: Option, value: object) -> Component:
     else:
         control = dmc.TextInput(value=_as_text(value), debounce=True, **common)
     return html.Div(control, className="option")
+
+
+def _labels(option: Option) -> dict[str, str]:
+    """By value, for an option that has only a few."""
+    if isinstance(option.default, bool):
+        return {"true": "On", "false": "Off"}
+    return {choice: choice or "None" for choice in option.choices}
 
 
 def _as_text(value: object) -> str:
