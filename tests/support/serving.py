@@ -15,9 +15,11 @@ class Served:
         self.port, self._process = free_port(), None
         self.url = f"http://127.0.0.1:{self.port}/"
 
-    def start(self, *arguments):
+    def start(self, *arguments, prelude=""):
+        """`prelude` is Python that the process runs first."""
         self._arguments = [*map(str, arguments)] or self._arguments
-        command = [sys.executable, "-c", "from jitscope.cli import main; main()", *self._arguments]
+        program = f"{prelude}\nfrom jitscope.cli import main; main()"
+        command = [sys.executable, "-c", program, *self._arguments]
         self._process = subprocess.Popen(
             [*command, "--port", str(self.port), "--no-browser"], stdout=subprocess.PIPE, text=True
         )
