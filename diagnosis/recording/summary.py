@@ -80,7 +80,7 @@ def explain_recording(recording: Recording) -> ProgramVerdict:
         recompilations=repeats,
         traces=len(traces),
         compile_s=sum(item.seconds for item in compiled),
-        trace_s=sum(item.seconds for item in traces if not item.is_nested),
+        trace_s=_trace_seconds(recording),
         run_s=recording.seconds,
         status=recording.header.status,
         is_complete=is_complete,
@@ -132,10 +132,16 @@ def _outcome(
         text += f" That includes {counted(repeats, 'recompilation')}."
     if fallbacks:
         text += f" {counted(fallbacks, 'call')} silently ran without XLA."
-    if repeats or fallbacks or is_blind:
-        return text
-    is_whole = not _ending(recording) and not recording.blind_spots and not findings
-    return f"{text} {'Nothing recompiled.' if is_whole else 'None of those is a recompilation.'}"
+    if not (repeats or fallbacks or is_blind):
+        is_whole = not _ending(recording) and not recording.blind_spots and not findings
+        text += " Nothing recompiled." if is_whole else " None of those is a recompilation."
+    if findings and (tracing := _trace_seconds(recording)):
+        text += f" Tracing added {format_seconds(tracing)}."  # A finding's time has both.
+    return text
+
+
+def _trace_seconds(recording: Recording) -> float:
+    return sum(item.seconds for item in recording.of("trace") if not item.is_nested)
 
 
 def _covered(items: Sequence[Occurrence]) -> float:

@@ -18,6 +18,7 @@ from jitscope.formats.recording.records import HEADER_FILE
 from jitscope.formats.source_code import code_around
 from jitscope.graph import JitscopeError
 from jitscope.graph.node import SourceLine
+from jitscope.graph.wording import format_seconds
 from jitscope.view import ViewState, render_svg
 from jitscope.view.recording import render_recording
 
@@ -54,6 +55,11 @@ def test_each_finding_names_its_function_argument_and_line():
     assert sum(finding.compilations for finding in verdict.findings) == verdict.compilations - 4
     seconds = [finding.seconds for finding in verdict.findings]
     assert seconds == sorted(seconds, reverse=True)
+
+
+def test_the_headline_names_the_tracing_that_the_findings_times_include():
+    verdict = jitscope.explain(DEMO)
+    assert verdict.headline.endswith(f"Tracing added {format_seconds(verdict.trace_s)}.")
 
 
 @pytest.mark.parametrize("kind", ["shape", "value"])
