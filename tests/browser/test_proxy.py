@@ -41,8 +41,10 @@ def hub(tmp_path_factory):
 
 @pytest.fixture
 def tab(unchecked_page, hub, monkeypatch):
+    """Logged in through another tab, so that no late request of Jupyter's counts as ours."""
     monkeypatch.setenv("JUPYTERHUB_SERVICE_PREFIX", PREFIX)
-    unchecked_page.goto(f"{hub}{PREFIX}?token={TOKEN}")
+    with unchecked_page.context.new_page() as login:
+        login.goto(f"{hub}{PREFIX}?token={TOKEN}")
     return unchecked_page
 
 

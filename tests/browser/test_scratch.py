@@ -1,5 +1,7 @@
 """Typed work is never dropped."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -53,9 +55,10 @@ def test_every_text_that_was_typed_in_any_tab_can_be_brought_back(page, site):
     editor = page.locator("#scratch-text")
     for demo, op in (("attention", "Softmax"), ("rebound", "Minimum")):
         patch_view(page, document=f"demo:{demo}")
+        expect(page.locator("#graph-title")).to_contain_text(demo)
         press(page, "Edit the open graph")
         expect(page.locator("#graph-title")).to_contain_text("scratch pad")
-        assert op in editor.input_value()
+        expect(editor).to_have_value(re.compile(op))
     found = set()
     for _ in range(2):
         before = editor.input_value()
@@ -110,8 +113,10 @@ def test_a_workload_that_was_typed_outlives_its_dialog(page, site):
     expect(page.locator("#workload-apply")).to_be_hidden()
     page.click("#workload")
     expect(page.locator("#workload-inputs")).to_have_value("position=i32[1]:4|5|6")
+    before = view_state(page)["document"]
     page.click("#workload-apply")
     expect(page.locator("#workload-apply")).to_be_hidden()
+    page.wait_for_function("key => jitscope.state().document !== key", arg=before)
     assert documents.get(view_state(page)["document"]).selection.inputs == (
         "position=i32[1]:4|5|6",
     )
