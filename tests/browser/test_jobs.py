@@ -15,8 +15,8 @@ from jitscope.components.jobs.runs import measure, runs
 from jitscope.components.panels import run as run_panel
 from jitscope.formats import load
 from jitscope.graph.cancelling import stop_if_cancelled
-from jitscope.passes import Kind, Pass, PassChoice, PassResult, registry
-from support.browser import open_page, view_state, wait_for_page
+from jitscope.passes import PassChoice, PassResult, registry
+from support.browser import open_page, switch_policy, wait_for_page
 
 pytestmark = pytest.mark.browser
 
@@ -43,7 +43,7 @@ def stalling(monkeypatch):
 
 
 @pytest.fixture
-def held(monkeypatch):
+def held(add_pass):
     """A document whose first pass goes on until it is released or cancelled."""
     release, ended = threading.Event(), threading.Event()
 
@@ -55,7 +55,7 @@ def held(monkeypatch):
             ended.set()
         return PassResult(graph)
 
-    monkeypatch.setitem(registry._registered, "held", Pass("held", Kind.GRAPH, "", hold))
+    add_pass("held", hold)
     choice = PassChoice(passes=["held", *registry.PIPELINES["tensorflow"]])
     document = documents.open(load(DEMO), choice=choice)
     yield SimpleNamespace(document=document, release=release, ended=ended)
@@ -71,12 +71,6 @@ def start_run(page, site):
 def cancel_prediction(page):
     page.locator("#verdict").get_by_role("button", name="Cancel").click()
     expect(page.locator("#verdict")).to_contain_text("Cancelled")
-
-
-def switch_policy(page, name):
-    before = view_state(page)["document"]
-    page.locator("#policy").get_by_text(name).click()
-    page.wait_for_function("key => jitscope.state().document !== key", arg=before)
 
 
 def test_a_run_outlives_a_reload_and_a_killed_worker(page, site, stalling):

@@ -7,7 +7,7 @@ from jitscope.components.documents.lessons import step_of
 from jitscope.components.documents.registry import documents
 from jitscope.formats.demos.catalog import list_demos
 from jitscope.formats.recording import is_recording
-from support.browser import is_uncovered, open_page, view_state, wait_for_picture
+from support.browser import is_uncovered, open_page, switch_policy, view_state, wait_for_picture
 
 pytestmark = pytest.mark.browser
 
@@ -53,8 +53,7 @@ def test_a_question_is_about_its_step_whatever_was_switched(page, site):
     press(page, "Start the lesson")
     arrive(page, 0)
     strict = view_state(page)["document"]
-    page.locator("#policy").get_by_text("lazy").click()
-    page.wait_for_function("key => jitscope.state().document !== key", arg=strict)
+    switch_policy(page, "lazy")
     wait_for_picture(page)
     page.get_by_label("Your guess").fill("10")
     press(page, "Run it")

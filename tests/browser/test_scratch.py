@@ -7,7 +7,14 @@ from playwright.sync_api import expect
 
 from jitscope.components.documents.registry import documents
 from jitscope.formats import load
-from support.browser import is_uncovered, open_page, patch_view, view_state, wait_for_page
+from support.browser import (
+    click_to_revise,
+    is_uncovered,
+    open_page,
+    patch_view,
+    view_state,
+    wait_for_page,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -113,10 +120,8 @@ def test_a_workload_that_was_typed_outlives_its_dialog(page, site):
     expect(page.locator("#workload-apply")).to_be_hidden()
     page.click("#workload")
     expect(page.locator("#workload-inputs")).to_have_value("position=i32[1]:4|5|6")
-    before = view_state(page)["document"]
-    page.click("#workload-apply")
+    click_to_revise(page, page.locator("#workload-apply"))
     expect(page.locator("#workload-apply")).to_be_hidden()
-    page.wait_for_function("key => jitscope.state().document !== key", arg=before)
     assert documents.get(view_state(page)["document"]).selection.inputs == (
         "position=i32[1]:4|5|6",
     )

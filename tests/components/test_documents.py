@@ -13,19 +13,11 @@ from jitscope.components.widgets.showing import TabContext
 from jitscope.formats import Model, Selection, load
 from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse
-from jitscope.passes import Kind, Pass, PassChoice, PassResult, registry
+from jitscope.passes import Kind, PassChoice, PassResult, registry
 from jitscope.view import ViewState
 from support.panels import open_graph, settled
 
 DEMO = "demo:moving-window"
-
-
-@pytest.fixture
-def add_pass(monkeypatch):
-    def add(name, run, kind=Kind.GRAPH):
-        monkeypatch.setitem(registry._registered, name, Pass(name, kind, "", run))
-
-    return add
 
 
 def test_the_store_loads_nothing_that_the_first_picture_does_not_need():

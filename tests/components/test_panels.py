@@ -14,7 +14,7 @@ from jitscope.formats import Model, Selection, load
 from jitscope.formats.demos.catalog import list_demos
 from jitscope.graph import JitscopeError
 from jitscope.graph.text import parse
-from jitscope.passes import Decision, Kind, Pass, PassChoice, PassResult, make_plan, registry
+from jitscope.passes import Decision, PassChoice, PassResult, make_plan, registry
 from jitscope.passes.options import describe_options, option
 from support.panels import by_id, click, find_all, open_graph, settled, showing, text_of, walk
 
@@ -43,16 +43,6 @@ CALL = """
 @pytest.fixture(scope="module")
 def window():
     return settled(documents.get("demo:moving-window"))
-
-
-@pytest.fixture
-def add_pass(monkeypatch):
-    def add(run, **fields):
-        step = Pass("mine", Kind.GRAPH, "A pass of my own.", run, **fields)
-        monkeypatch.setitem(registry._registered, step.name, step)
-        return step
-
-    return add
 
 
 def test_the_verdict_says_what_the_rewrites_cured(window):
@@ -132,7 +122,7 @@ def test_thousands_of_decisions_are_paged_and_filtered_with_the_applied_first(ad
     made = [
         Decision(f"n{i}", "because", applied=i % 1000 == 999, function="f") for i in range(3000)
     ]
-    add_pass(lambda graph, _: PassResult(graph, tuple(made)))
+    add_pass("mine", lambda graph, _: PassResult(graph, tuple(made)))
     at = showing(open_graph(RESHAPE, passes=["mine"]), "mine")
     found = decisions.decisions_of(at)
     rows = decisions.decision_list(at, found, page=1)
@@ -158,7 +148,7 @@ class Knobs:
 
 
 def test_any_pass_gets_controls_for_its_options(add_pass):
-    add_pass(lambda graph, _: PassResult(graph), options=Knobs)
+    add_pass("mine", lambda graph, _: PassResult(graph), options=Knobs)
     document = open_graph(RESHAPE, passes=["mine"], settings={"mine.splits": "4"})
     summary = decisions.pass_summary(showing(document, "mine"))
     values = [by_id(summary, {"pass": "mine", "option": o}).value for o in vars(Knobs())]
@@ -166,7 +156,7 @@ def test_any_pass_gets_controls_for_its_options(add_pass):
 
 
 def test_a_control_sets_only_what_changed_and_a_bad_value_gets_the_range(add_pass):
-    add_pass(lambda graph, _: PassResult(graph), options=Knobs)
+    add_pass("mine", lambda graph, _: PassResult(graph), options=Knobs)
     choice = PassChoice(passes=["mine"])
     plan, values = make_plan(choice), {"enabled": "true", "splits": 8, "label": ""}
     assert with_option_values(choice, plan, "mine", values) is None
@@ -189,7 +179,7 @@ def test_a_failed_pass_shows_its_message_beside_its_options(add_pass):
     def fail(graph, options):
         raise JitscopeError("Too many splits.", ["y"])
 
-    add_pass(fail, options=Knobs)
+    add_pass("mine", fail, options=Knobs)
     at = showing(open_graph(RESHAPE, passes=["mine"]))
     summary = decisions.pass_summary(dataclasses.replace(at, view=at.view.replace(stage=1)))
     assert "Too many splits." in text_of(summary)
@@ -258,7 +248,7 @@ def test_a_broken_node_can_still_be_inspected():
 
 def test_a_passs_record_is_drawn_by_its_type(add_pass, monkeypatch):
     monkeypatch.setitem(records.DRAWINGS, Knobs, lambda record, _: f"{record.splits} pieces")
-    add_pass(lambda graph, _: PassResult(graph, details={"y": Knobs(), "a": object()}))
+    add_pass("mine", lambda graph, _: PassResult(graph, details={"y": Knobs(), "a": object()}))
     document = open_graph(RESHAPE, passes=["mine"])
     assert "8 pieces" in text_of(node.node_view(showing(document, "mine", selected="y")))
     assert "pieces" not in text_of(node.node_view(showing(document, "mine", selected="a")))

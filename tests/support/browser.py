@@ -124,6 +124,17 @@ def choose_pipeline(page, name):
     page.get_by_role("option", name=name, exact=True).click()
 
 
+def click_to_revise(page, control):
+    """Clicks, and waits for the tab to move to another document."""
+    before = view_state(page)["document"]
+    control.click()
+    page.wait_for_function("key => jitscope.state().document !== key", arg=before)
+
+
+def switch_policy(page, name):
+    click_to_revise(page, page.locator("#policy").get_by_text(name))
+
+
 def current_pass(page):
     return page.locator(".stage[aria-current=step] .stage-name")
 

@@ -1,0 +1,1 @@
+from support.passes import add_pass  # noqa: F401
