@@ -133,16 +133,26 @@ def test_cancelling_a_prediction_leaves_another_tabs_alone(page, site, held):
         expect(tab.locator("#verdict")).to_contain_text("Running held")
     cancel_prediction(page)
     page.wait_for_timeout(1500 * _GRACE_S)
+    other.reload()
+    expect(other.locator("#verdict .waiting")).to_be_visible()
     held.release.set()
     expect(other.locator("#verdict .headline")).to_be_visible()
     expect(page.locator("#verdict")).to_contain_text("Cancelled")
 
 
 def test_a_prediction_that_no_tab_waits_for_stops_and_can_start_again(page, site, held):
+    def cancel_and_see_it_stop():
+        expect(page.locator("#verdict")).to_contain_text("Running held")
+        cancel_prediction(page)
+        assert held.ended.wait(60)
+        held.ended.clear()
+
+    again = page.get_by_role("button", name="Start again")
     open_page(page, site, held.document)
-    expect(page.locator("#verdict")).to_contain_text("Running held")
-    cancel_prediction(page)
-    assert held.ended.wait(60)
+    cancel_and_see_it_stop()
+    assert str(held.document.verdict.error) == "Cancelled."
+    again.click()
+    cancel_and_see_it_stop()
     held.release.set()
-    page.get_by_role("button", name="Start again").click()
+    again.click()
     expect(page.locator("#verdict .headline")).to_be_visible()
